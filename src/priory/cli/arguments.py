@@ -1,0 +1,74 @@
+"""Arguments and output that the commands share."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+import priory as pr
+from priory.core.errors import ModelError
+from priory.core.labels import Labels
+from priory.display.blocks import Block
+from priory.display.text import to_text
+
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model file, or the name of a bundled example.")
+]
+GivenOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--given",
+        "-g",
+        metavar="NAME=STATE",
+        help="A finding; repeat it for more. NAME=A,B means one of those states, "
+        "and NAME=A:0.7,B:0.3 is a likelihood.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+
+
+def open_model(source: str, *kinds: type) -> Any:
+    """The model in a file, or else the example of that name. It must be one of `kinds`, if any."""
+    is_file = os.path.isfile(source) or "." in source or os.sep in source
+    model = pr.load(source) if is_file else pr.example(source)
+    if kinds and not isinstance(model, kinds):
+        wanted = " or a ".join(kind.__name__ for kind in kinds)
+        raise ModelError(f"{source} holds a {type(model).__name__}; this command takes a {wanted}.")
+    return model
+
+
+def apply_given(model: Any, given: Sequence[str] | None) -> Any:
+    """The model's belief after each `--given`."""
+    belief = model.given()
+    names = Labels(model.variables, are_states=False)
+    for text in given or ():
+        # Names and states may hold "=" themselves, as in "Age=>=65".
+        splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
+        if not splits:
+            raise typer.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
+        name, value = next((s for s in splits if names.find(s[0]) is not None), splits[0])
+        belief = belief.given({name: _finding(Labels(model.states(name)), value)})
+    return belief
+
+
+def show(blocks: Iterable[Block]) -> None:
+    """Print a result as aligned text."""
+    print(to_text(blocks))
+
+
+def show_json(document: object) -> None:
+    """Print a result as JSON."""
+    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def _finding(states: Labels, text: str) -> object:
+    if "," not in text or states.find(text) is not None:
+        return text
+    parts = text.split(",")
+    if all(":" in part and states.find(part) is None for part in parts):
+        return pr.Likelihood(
+            {state: weight for state, _, weight in (p.rpartition(":") for p in parts)}
+        )
+    return parts

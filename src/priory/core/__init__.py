@@ -1,0 +1,1 @@
+"""Labels, tables, graphs and errors: the types that every algorithm works on."""

@@ -1,0 +1,27 @@
+"""Names for the kinds of array in use."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Numbers = NDArray[Any]
+"""Either float64, or objects that are all `Fraction`s."""
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def frozen(array: _Array) -> _Array:
+    """The same array, made read-only."""
+    array.flags.writeable = False
+    return array
+
+
+def starts(sizes: Any) -> Ints:
+    """Where each of these sizes starts when they are laid end to end, and then the total."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets

@@ -1,0 +1,116 @@
+"""A probability for each state of one variable, or for each combination of several."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import ModelError
+from priory.core.evidence import Findings, add_findings, finding_weights, impossible, read_event
+from priory.core.factor import Factor
+from priory.core.labelled import Labelled
+from priory.core.numbers import exact_array, floats
+from priory.core.rows import Rows
+from priory.core.table import Table
+from priory.core.variable import Names
+from priory.display.blocks import Bar
+
+
+class Distribution(Labelled):
+    """The answer to a query, or a joint table typed by hand, which answers queries in turn.
+
+    >>> joint = Distribution(
+    ...     {("sun", "hot"): 0.3, ("sun", "cold"): 0.2,
+    ...      ("rain", "hot"): 0.1, ("rain", "cold"): 0.4},
+    ...     variables=["Sky", "Air"],
+    ... )
+    >>> joint.given(Air="hot").query("Sky")
+    Sky   Probability
+    sun        0.7500  ███████████████
+    rain       0.2500  █████
+    """
+
+    __slots__ = ()
+
+    def __init__(self, entries: Mapping[Any, object], variables: Sequence[str] | str = "X") -> None:
+        super().__init__(entries, variables)
+        rows = Rows(self._array.ravel(), "The distribution", lambda _: "the distribution")
+        checked = rows.exact() if self._array.dtype == object else rows.probabilities
+        self._array = checked.reshape(self._array.shape)
+
+    @property
+    def states(self) -> tuple[Any, ...]:
+        """The states, or the combinations of states, in order."""
+        return tuple(self)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The probabilities, read-only, with an axis for each variable."""
+        return floats(self.array)
+
+    @property
+    def mode(self) -> Any:
+        """The likeliest state, or combination of states; the first, if several tie."""
+        where = np.unravel_index(self._array.argmax(), self._array.shape)
+        states = tuple(axis.states[i] for axis, i in zip(self._axes, where, strict=True))
+        return states[0] if len(states) == 1 else states
+
+    @property
+    def factor(self) -> Factor:
+        """The same numbers as a `Factor`."""
+        return Factor.from_array(self._axes, self._array)
+
+    def given(
+        self, findings: Mapping[str, Any] | None = None, /, **keywords: Any
+    ) -> "Distribution":
+        """The distribution over the same variables, conditioned on findings."""
+        read = add_findings({}, Names(self.variables), self._axes, findings, keywords)
+        weighted = self._weighted(read)
+        if not weighted.array.any():
+            raise impossible(self._axes, read)
+        return Distribution.from_array(self._axes, weighted.normalized().array)
+
+    def query(self, *variables: str, by: Sequence[str] | str | None = None) -> Any:
+        """The distribution of some of the variables; with `by`, their conditional `Table`."""
+        names = Names(self.variables)
+        conditions = [] if by is None else [by]
+        asked = names.distinct_indexes([*conditions, *variables])
+        axes = tuple(self._axes[position] for position in asked)
+        rest = set(self.variables) - {axis.name for axis in axes}
+        array = self.factor.sum_out(*rest).aligned(axes)
+        if by is None:
+            return Distribution.from_array(axes, array)
+        if len(asked) != len(names.indexes(by)) + 1:
+            raise ModelError("A conditional table is for one variable. Ask for one with by=.")
+        return Table.from_joint(axes, array)
+
+    def marginals(self) -> dict[str, "Distribution"]:
+        """Each variable's own distribution."""
+        return {name: self.query(name) for name in self.variables}
+
+    def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> Any:
+        """The probability that at least one event holds."""
+        holds = np.zeros(self._array.shape, bool)
+        for each in (event, *or_events):
+            findings = read_event(Names(self.variables), self._axes, each)
+            everywhere = Distribution.from_array(self._axes, np.ones(self._array.shape))
+            holds |= everywhere._weighted(findings).array > 0
+        return np.asarray((self._array * holds).sum()).item()
+
+    def _weighted(self, findings: Findings) -> Factor:
+        factor = self.factor
+        for position, finding in findings.items():
+            axis = self._axes[position]
+            weights = finding_weights(finding, len(axis))
+            if self._array.dtype == object:
+                weights = exact_array(weights if isinstance(finding, int) else finding)
+            factor = factor.with_finding(axis, weights / (weights.max() or 1))
+        return factor
+
+    def _titles(self) -> tuple[str, ...]:
+        return ("Probability", "")
+
+    def _cells(self, entry: int) -> tuple[object, ...]:
+        probability = self._array.item(entry)
+        return (probability, Bar(float(probability)))

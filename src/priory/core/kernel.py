@@ -1,0 +1,141 @@
+"""Hot loops that run as plain Python while the work is small, and compiled once it is not.
+
+A kernel's helpers are plain functions in the kernel's own file: Numba's disk cache does not
+notice an edit elsewhere. Both forms must agree, so cast narrow integers with `int()` and use
+`np.log`, not `math.log`.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from priory.core.progress import notify
+from priory.core.settings import settings
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Inner-loop steps that plain Python gets through in the time that it takes to import Numba
+# and load a kernel, and to load one more kernel after that.
+_WORTH_IMPORTING = 400_000
+_WORTH_LOADING = 5_000
+
+# Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+class _Process:
+    """What all kernels share."""
+
+    lock = threading.RLock()
+    steps_uncompiled = 0.0
+    numba_ready = False
+    announced = False
+    helpers: set[FunctionType] = set()  # noqa: RUF012
+
+
+class Kernel(Generic[P, R]):
+    """One source with two ways to run. Call it as `kernel.sized(steps)(arguments)`."""
+
+    def __init__(self, source: Callable[P, R], options: dict[str, Any]) -> None:
+        self.source = source
+        self._options = _OPTIONS | options
+        self._compiled: Callable[P, R] | None = None
+        self._steps_uncompiled = 0.0
+
+    def sized(self, steps: float) -> Callable[P, R]:
+        """The form to call for a job of about this many inner-loop steps."""
+        if settings.compile == "never":
+            return self._uncompiled
+        if self._compiled is None:
+            self._steps_uncompiled += steps
+            _Process.steps_uncompiled += steps
+            if settings.compile != "always" and not self._is_worth_compiling():
+                return self._uncompiled
+            with _Process.lock:
+                self._compiled = self._compiled or self._compile()
+        return self._compiled
+
+    def _is_worth_compiling(self) -> bool:
+        is_loaded = "numba" in sys.modules
+        return self._steps_uncompiled > _WORTH_LOADING and (
+            is_loaded or _Process.steps_uncompiled > _WORTH_IMPORTING
+        )
+
+    def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        with np.errstate(all="ignore"):
+            return self.source(*args, **kwargs)
+
+    def _compile(self) -> Callable[P, R]:
+        import numba
+
+        _listen_for_compilation()
+        _register_helpers(self.source, self._options)
+        jit: Any = numba.njit
+        try:
+            compiled: Callable[P, R] = jit(cache=True, nogil=True, **self._options)(self.source)
+        except RuntimeError:  # There is no folder that the cache could be written to.
+            compiled = jit(nogil=True, **self._options)(self.source)
+        return compiled
+
+
+def kernel(source: Callable[P, R]) -> Kernel[P, R]:
+    """Mark a function as a hot loop."""
+    return Kernel(source, {})
+
+
+def lean_kernel(source: Callable[P, R]) -> Kernel[P, R]:
+    """Mark a hot loop that creates no arrays, so that slices and calls count no references."""
+    return Kernel(source, {"_nrt": False})
+
+
+def inlined(helper: Callable[P, R]) -> Callable[P, R]:
+    """Mark a helper whose call would cost as much as its work."""
+    helper.__dict__["inlined"] = True
+    return helper
+
+
+def _register_helpers(function: Any, options: dict[str, Any]) -> None:
+    from numba.extending import register_jitable
+
+    register: Any = register_jitable
+    for name in function.__code__.co_names:
+        helper = function.__globals__.get(name)
+        if not isinstance(helper, FunctionType) or helper in _Process.helpers:
+            continue
+        if helper.__module__ == function.__module__:
+            _Process.helpers.add(helper)
+            inline = getattr(helper, "inlined", False)
+            register(forceinline=inline, no_cfunc_wrapper=True, **options)(helper)
+            _register_helpers(helper, options)
+
+
+def _listen_for_compilation() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, event: Any) -> None:
+            if not _Process.announced:
+                _Process.announced = True
+                notify("Compiling the fast path. This takes some seconds, and happens only once.")
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    if not _Process.numba_ready:
+        _Process.numba_ready = True
+        register: Any = event.register
+        register("numba:compile", Announcer())
+
+
+def _reset_lock() -> None:
+    _Process.lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_lock)

@@ -1,0 +1,123 @@
+"""The one rule that matches what a user typed to a name or a state."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+
+import numpy as np
+
+from priory.core.errors import UnknownName, listing
+
+Label = str | int | bool
+
+_NUMERIC_TEXT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,9})?")
+_TRUTH_WORDS = {"true": True, "false": False, "yes": True, "no": False}
+
+
+def plain(value: object) -> object:
+    """A NumPy scalar as the Python value that it stands for."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_blank(value: object) -> bool:
+    """Whether a value means "not observed": None, NaN or empty text."""
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ == "NAType"
+
+
+def text_key(value: object) -> str:
+    """A value's text, apart from letter case and outer spaces."""
+    return unicodedata.normalize("NFC", str(value)).strip().casefold()
+
+
+def number_key(value: object) -> Decimal | None:
+    """The value of a number or of numeric text. A boolean has none."""
+    text = text_key(value)
+    try:
+        return Decimal(text) if _NUMERIC_TEXT.fullmatch(text) else None
+    except InvalidOperation:
+        return None
+
+
+def truth_key(value: object) -> bool | None:
+    """Which side of true/false, yes/no or 1/0 a value is on, if either."""
+    number = number_key(value)
+    return bool(number) if number in (0, 1) else _TRUTH_WORDS.get(text_key(value))
+
+
+class Labels:
+    """Distinct labels in their declared order, found as users type them.
+
+    >>> Labels((1, 2, 3)).find("2"), Labels((1, 2, 3)).find(True), Labels(("no", "yes")).find(True)
+    (1, None, 1)
+    """
+
+    def __init__(self, labels: Iterable[Label], *, are_states: bool = True) -> None:
+        self.labels: tuple[Label, ...] = tuple(labels)
+        self.positions: dict[object, int] = {label: i for i, label in enumerate(self.labels)}
+        self._are_states = are_states
+
+    def find(self, value: object) -> int | None:
+        """The position of the one label that `value` means, or None."""
+        try:
+            position = self.positions.get(value)
+        except TypeError:
+            return None
+        if position is not None and type(self.labels[position]) is type(value):
+            return position
+        matches = self._matches(plain(value))
+        return matches[0] if len(matches) == 1 else None
+
+    def nearest(self, value: object) -> Label | None:
+        """The label that `value` most resembles, if it resembles any."""
+        from difflib import get_close_matches
+
+        by_text = {text_key(label): label for label in self.labels}
+        close = get_close_matches(text_key(value)[:200], by_text, n=1, cutoff=0.5)
+        return by_text[close[0]] if close else None
+
+    def unknown(self, value: object, what: str) -> UnknownName:
+        """The error for a value that was not found; `what` reads like "a state of Gear"."""
+        matches = [self.labels[i] for i in self._matches(plain(value))]
+        if matches:
+            choices = listing(map(repr, matches))
+            return UnknownName(f"{value!r} is ambiguous as {what}: write one of {choices}.")
+        nearest = self.nearest(value)
+        hint = "" if nearest is None else f" Did you mean {nearest!r}?"
+        message = f"{plain(value)!r} is not {what}.{hint} Choose from: {listing(self.labels)}."
+        return UnknownName(message, nearest)
+
+    def _matches(self, value: object) -> Sequence[int]:
+        position = self.positions.get(value) if isinstance(value, Label) else None
+        if position is not None and type(self.labels[position]) is type(value):
+            return [position]
+        for key, index in self._loose_indexes:
+            if matches := index.get(key(value)):
+                return matches
+        return []
+
+    @cached_property
+    def _loose_indexes(
+        self,
+    ) -> list[tuple[Callable[[object], Hashable], dict[Hashable, list[int]]]]:
+        keys: list[Callable[[object], Hashable]] = [text_key, number_key]
+        if self._are_states and self.is_boolean:
+            keys.append(truth_key)
+        indexes = []
+        for key in keys:
+            index: dict[Hashable, list[int]] = {}
+            for position, label in enumerate(self.labels):
+                index.setdefault(key(label), []).append(position)
+            index.pop(None, None)
+            indexes.append((key, index))
+        return indexes
+
+    @cached_property
+    def is_boolean(self) -> bool:
+        """Whether the labels are a pair such as true/false, yes/no or 1/0."""
+        return len(self.labels) == 2 and set(map(truth_key, self.labels)) == {True, False}

@@ -1,0 +1,17 @@
+"""What every way of answering a query provides."""
+
+from collections.abc import Sequence
+
+from priory.core.distribution import Distribution
+from priory.core.evidence import Findings
+from priory.core.network import Network
+
+
+class Method:
+    """A value to pass as `method=`, in place of the automatic exact engine."""
+
+    def posteriors(
+        self, network: Network, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """For each question, the joint distribution of the variables at those positions."""
+        raise NotImplementedError

@@ -1,0 +1,144 @@
+"""Noisy-OR and noisy-MAX: causes that act independently, of which the strongest shows."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Floats, Numbers, frozen
+from priory.core.errors import ModelError
+from priory.core.labels import Label
+from priory.core.rows import Rows
+from priory.core.settings import require_memory
+from priory.core.table import Table
+from priory.core.variable import Variable
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+
+
+class NoisyTable(Table):
+    """A noisy-MAX table, held as one small table for each cause. Inference never expands it.
+
+    `links[i][s]` is the distribution of the effect that parent `i` has alone in its state `s`,
+    and `leak` that of all causes outside the model. The states are graded: `absent` is the first
+    or the last of them, and the other end is the strongest.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        states: Iterable[object],
+        parents: Iterable[str | Variable],
+        links: Sequence[Any],
+        leak: Any,
+        absent: Label,
+    ) -> None:
+        self._declare(name, states, parents)
+        size = len(self.variable)
+        self.absent_index = self.variable.index(absent)
+        if self.absent_index not in (0, size - 1):
+            raise ModelError(f"The state of {name} that means no effect must be its first or last.")
+        if len(links) != len(self.parents):
+            raise ModelError(f"{name} needs one table of effects for each of its parents.")
+        self._leak = _effects(leak, f"the leak of {name}", (size,))
+        self._links = tuple(
+            _effects(link, f"the effect of {parent} on {name}", (-1, size))
+            for parent, link in zip(self.parents, links, strict=True)
+        )
+        self.shape = (*(len(link) for link in self.links), size)
+        self._check_parent_sizes()
+
+    @property
+    def links(self) -> tuple[Floats, ...]:
+        """For each parent, its states by the effect's states."""
+        return tuple(link.probabilities for link in self._links)
+
+    @property
+    def leak(self) -> Floats:
+        """The distribution of the effect when no parent causes anything."""
+        return self._leak.probabilities
+
+    @property
+    def probabilities(self) -> Floats:
+        """The full array, built on request. It raises `TooLarge` for many parents."""
+        return frozen(self._expanded(self.leak, self.links))
+
+    @property
+    def free_parameters(self) -> int:
+        """The numbers in the leak and in each row of a link, if they can cause anything."""
+        rows = np.vstack((self.leak, *self.links))
+        return int((rows[:, self.absent_index] < 1).sum()) * (len(self.variable) - 1)
+
+    @property
+    def has_fractions(self) -> bool:
+        """Whether any number was given as a fraction."""
+        return any(rows.given.dtype == object for rows in (self._leak, *self._links))
+
+    def exact_parts(self) -> tuple[Numbers, list[Numbers]]:
+        """The leak and the links, as fractions."""
+        return self._leak.exact(), [link.exact() for link in self._links]
+
+    def exact(self) -> Numbers:
+        """The full array, as fractions."""
+        return self._expanded(*self.exact_parts())
+
+    def row(self, parent_states: tuple[int, ...]) -> Floats:
+        """The distribution for the parents' states at these positions."""
+        effects = (link[state] for link, state in zip(self.links, parent_states, strict=True))
+        return reduce(self.strongest, effects, self.leak)
+
+    def strongest(self, first: Numbers, second: Numbers) -> Numbers:
+        """The distribution of the stronger of two independent effects, along the last axis."""
+        upward = slice(None, None, -1 if self.absent_index else 1)
+        first, second = first[..., upward], second[..., upward]
+        # Only sums of products: a difference of cumulative sums would lose a rare effect.
+        first_weaker = np.zeros_like(first)
+        first_weaker[..., 1:] = np.cumsum(first[..., :-1], axis=-1)
+        stronger: Numbers = first * np.cumsum(second, axis=-1) + first_weaker * second
+        return stronger[..., upward]
+
+    def chain(self) -> list[Floats]:
+        """Tables that take in one parent each, with the strongest effect so far between them.
+
+        The first is P(so far | parent), and the rest are P(so far | before, parent).
+        """
+        if not self.parents:
+            return [self.leak]
+        before = np.eye(len(self.variable))[:, None, :]
+        first, *rest = self.links
+        return [self.strongest(self.leak, first), *(self.strongest(before, link) for link in rest)]
+
+    def blocks(self) -> list[Block]:
+        """The effect of each cause alone."""
+        rows: list[tuple[object, ...]] = [("(leak)", None, *self.leak.tolist())]
+        for parent, link in zip(self.parent_variables, self.links, strict=True):
+            rows += [
+                (parent.name, state, *effect.tolist())
+                for state, effect in zip(parent.states, link, strict=True)
+                if effect[self.absent_index] < 1
+            ]
+        header = ("Cause", "State", *(f"{self.name}={state}" for state in self.states))
+        kind = "noisy-OR" if len(self.states) == 2 else "noisy-MAX"
+        return [
+            Paragraph(f"{self.name} is a {kind}. Each cause alone gives:"),
+            Grid(header, rows[:SHOWN_ROWS], max(0, len(rows) - SHOWN_ROWS)),
+        ]
+
+    def _expanded(self, leak: Numbers, links: Iterable[Numbers]) -> Numbers:
+        advice = "Its .links and .leak hold the same information."
+        require_memory(32 * math.prod(self.shape), f"The full table of {self.name}", advice)
+        table = leak
+        for link in links:
+            table = self.strongest(table[..., None, :], link)
+        return np.ascontiguousarray(table)
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return (self.absent_index, self.leak, *self.links)
+
+
+def _effects(values: Any, what: str, shape: tuple[int, ...]) -> Rows:
+    rows = Rows(values, f"In {what}", lambda _: what)
+    if rows.given.ndim != len(shape) or rows.given.shape[-1] != shape[-1]:
+        raise ModelError(f"Each row of {what} needs {shape[-1]} probabilities, one for each state.")
+    return rows

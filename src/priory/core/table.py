@@ -1,0 +1,200 @@
+"""A variable's conditional probability table."""
+
+import copy
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice, product
+from typing import Any, Self
+
+import numpy as np
+
+from priory.core.arrays import Floats, Numbers
+from priory.core.errors import ModelError
+from priory.core.factor import Factor
+from priory.core.immutable import Immutable
+from priory.core.labels import Label
+from priory.core.rows import Rows, describe_row
+from priory.core.variable import Variable, check_name
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.display.showable import Showable
+
+
+class Table(Immutable, Showable):
+    """P(variable | parents): an axis for each parent, in order, and then the variable's own.
+
+    A parent is a name. A network labels the rows with the parents' states when it takes the table.
+
+    >>> Table("Wet", ["yes", "no"], parents=["Rain"], probabilities=[[0.9, 0.1], [0.2, 0.8]]).shape
+    (2, 2)
+    """
+
+    def __init__(
+        self,
+        name: str,
+        states: Iterable[object],
+        parents: Iterable[str | Variable] = (),
+        probabilities: Any = None,
+    ) -> None:
+        self._declare(name, states, parents)
+        if probabilities is None:
+            raise ModelError(f"The table of {name} needs probabilities=.")
+        self._rows = Rows(probabilities, f"The table of {name}", self._describe_row)
+        self.shape: tuple[int, ...] = self._rows.given.shape
+        if len(self.shape) != len(self.parents) + 1 or self.shape[-1] != len(self.variable):
+            raise ModelError(
+                f"The table of {name} has the shape {self.shape}. It needs an axis for each of its "
+                f"{len(self.parents)} parents, and then one for its {len(self.variable)} states."
+            )
+        self._check_parent_sizes()
+
+    @classmethod
+    def from_joint(cls, axes: Sequence[Variable], joint: Numbers) -> "Table":
+        """The last variable given the others, from their joint weights.
+
+        A row whose parents' states cannot occur is uniform, and is listed in `impossible_rows`.
+        """
+        is_empty = joint.sum(axis=-1, keepdims=True) == 0
+        filled = joint + is_empty
+        rows = filled / filled.sum(axis=-1, keepdims=True)
+        table = Table(axes[-1].name, axes[-1].states, axes[:-1], rows)
+        table._impossible_rows = tuple(
+            tuple(axis.states[i] for axis, i in zip(axes[:-1], row, strict=False))
+            for row in np.argwhere(is_empty)
+        )
+        return table
+
+    def _declare(
+        self, name: str, states: Iterable[object], parents: Iterable[str | Variable]
+    ) -> None:
+        self.variable = Variable(name, states)
+        given = [parents] if isinstance(parents, str) else list(parents)
+        known = tuple(parent for parent in given if isinstance(parent, Variable))
+        self._parents = tuple(p.name if isinstance(p, Variable) else check_name(p) for p in given)
+        self._parent_variables = known if len(known) == len(given) else None
+        self._impossible_rows: tuple[tuple[Label, ...], ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The variable's name."""
+        return self.variable.name
+
+    @property
+    def states(self) -> tuple[Label, ...]:
+        """The variable's states."""
+        return self.variable.states
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        """The parents' names."""
+        return self._parents
+
+    @property
+    def parent_variables(self) -> tuple[Variable, ...]:
+        """The parents with their states, which are positions until a network labels them."""
+        if self._parent_variables is None:
+            return tuple(map(Variable, self.parents, map(range, self.shape)))
+        return self._parent_variables
+
+    @property
+    def probabilities(self) -> Floats:
+        """The read-only array."""
+        return self._rows.probabilities
+
+    @property
+    def impossible_rows(self) -> tuple[tuple[Label, ...], ...]:
+        """In the answer to a query, the parents' states that cannot occur."""
+        return self._impossible_rows
+
+    @property
+    def free_parameters(self) -> int:
+        """How many numbers it takes to fix the table."""
+        return math.prod(self.shape[:-1]) * (self.shape[-1] - 1)
+
+    @property
+    def factor(self) -> Factor:
+        """The table as a `Factor` over the parents and the variable."""
+        return Factor.from_array((*self.parent_variables, self.variable), self.probabilities)
+
+    @property
+    def has_fractions(self) -> bool:
+        """Whether the numbers were given as fractions."""
+        return bool(self._rows.given.dtype == object)
+
+    def exact(self) -> Numbers:
+        """The probabilities as the fractions that they were given as."""
+        return self._rows.exact()
+
+    def under(self, parents: tuple[Variable, ...]) -> Self:
+        """The table with its rows labelled by these parents' states."""
+        if self._parent_variables == parents:
+            return self
+        for known, parent in zip(self._parent_variables or (), parents, strict=False):
+            if known.states != parent.states:
+                raise ModelError(
+                    f"The table of {self.name} is for the states {known.states} of {parent.name}, "
+                    f"which has {parent.states} here."
+                )
+        table = copy.copy(self)
+        table._parents = tuple(parent.name for parent in parents)
+        table._parent_variables = parents
+        table._check_parent_sizes()
+        return table
+
+    def __getitem__(self, key: object) -> Any:
+        """A row by its parents' states, or one entry if the variable's own state follows."""
+        from priory.core.distribution import Distribution
+
+        states = key if isinstance(key, tuple) else (key,)
+        if len(states) - len(self.parents) not in (0, 1):
+            raise ModelError(f"Index this by a state for each of ({', '.join(self.parents)}).")
+        row = tuple(map(Variable.index, self.parent_variables, states))
+        distribution = Distribution.from_array((self.variable,), self.row(row))
+        return distribution[states[-1]] if len(states) > len(row) else distribution
+
+    def row(self, parent_states: tuple[int, ...]) -> Floats:
+        """The distribution for the parents' states at these positions."""
+        row: Floats = self.probabilities[parent_states]
+        return row
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
+        return np.array(self.probabilities, dtype)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Table)
+            and type(other) is type(self)
+            and (self.variable, self.parents) == (other.variable, other.parents)
+            and all(map(np.array_equal, self._parameters(), other._parameters()))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.variable, self.parents))
+
+    def blocks(self) -> list[Block]:
+        """A row for each combination of the parents' states."""
+        keys = islice(product(*(parent.states for parent in self.parent_variables)), SHOWN_ROWS)
+        numbers = self.probabilities.reshape(-1, self.shape[-1])
+        rows = [(*key, *row.tolist()) for key, row in zip(keys, numbers, strict=False)]
+        header = (*self.parents, *(f"{self.name}={state}" for state in self.states))
+        blocks: list[Block] = [Grid(header, rows, len(numbers) - len(rows))]
+        if self.impossible_rows:
+            cases = "; ".join(", ".join(map(str, row)) for row in self.impossible_rows[:12])
+            blocks.append(Paragraph(f"Rows that cannot occur are shown as uniform: {cases}."))
+        return blocks
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return (self.probabilities,)
+
+    def _describe_row(self, row: tuple[int, ...]) -> str:
+        try:
+            return describe_row(self.name, self._parent_variables or (), row)
+        except (IndexError, ValueError):  # The parents' states are not known, or do not fit.
+            return f"row {list(row)} of {self.name}"
+
+    def _check_parent_sizes(self) -> None:
+        for parent, size in zip(self._parent_variables or (), self.shape, strict=False):
+            if len(parent) != size:
+                raise ModelError(
+                    f"The table of {self.name} has {size} rows along {parent.name}, "
+                    f"which has {len(parent)} states. The parents' axes come first, in order."
+                )

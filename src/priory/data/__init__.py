@@ -1,0 +1,1 @@
+"""Frames and files of cases, to integer codes and back."""

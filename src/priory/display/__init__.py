@@ -1,0 +1,1 @@
+"""Plain rows, numbers and formulas, rendered as text or HTML."""

@@ -1,0 +1,1 @@
+"""The exact engine: choose an order, plan pairwise contractions, run them."""

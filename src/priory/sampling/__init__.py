@@ -1,0 +1,1 @@
+"""Drawing, weighting and resampling."""

@@ -1,0 +1,1 @@
+"""Algorithms for reasoning over time."""

@@ -1,0 +1,1 @@
+"""Worked solutions: the steps of an algorithm, in exact arithmetic."""
