@@ -1,0 +1,1 @@
+"""Counting, the one EM loop, and search."""
