@@ -1,0 +1,87 @@
+"""From a file's nodes to a checked model."""
+
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import FormatError, ModelError, listing
+from priory.core.graph import Graph
+from priory.core.notation import find_parents
+from priory.core.rows import ROUNDING, RowError
+from priory.core.table import Table
+from priory.core.variable import Names, Variable
+from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node
+from priory.models.bayes_net import BayesNet
+
+
+def build(draft: Draft) -> Any:
+    """A `BayesNet`, or a `DecisionNet` if there are decisions or utilities."""
+    nodes = list(draft.nodes.values())
+    if not nodes:
+        raise FormatError("The file declares no variables.", line=1)
+    bare = [node for node in nodes if node.table is None and node.kind != DECISION]
+    if bare:
+        names = listing(node.name for node in bare)
+        raise bare[0].refusal(f"There is no table for {names}. Give each variable one.")
+    variables = {node.name: node.variable() for node in nodes if node.kind != UTILITY}
+    empty_rows: list[tuple[Node, Any]] = []
+    tables = [_table(node, variables, empty_rows) for node in nodes if node.kind == CHANCE]
+    drawing: dict[str, Any] = {
+        "titles": {n.name: n.title for n in nodes if n.title},
+        "positions": {n.name: n.position for n in nodes if n.position},
+    }
+    try:
+        if len(tables) == len(nodes):
+            model: Any = BayesNet(tables, **drawing)
+        else:
+            from priory.formats.diagrams import build_diagram
+
+            model = build_diagram(draft, variables, tables, drawing)
+    except ModelError as fault:
+        raise _culprit(draft, str(fault)).refusal(str(fault)) from None
+    if empty_rows:
+        from priory.formats.empty_rows import check_empty_rows
+
+        choices = [variables[node.name] for node in nodes if node.kind == DECISION]
+        check_empty_rows(tables, choices, empty_rows)
+    return model
+
+
+def graph_of(draft: Draft) -> Graph:
+    """The arcs between all of a file's nodes."""
+    names = Names(draft.nodes)
+    parents = [find_parents(names, name, node.parents) for name, node in draft.nodes.items()]
+    return Graph.from_indexes(names, parents)
+
+
+def _table(node: Node, variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]) -> Table:
+    if isinstance(node.table, Table):
+        return node.table
+    assert node.table is not None
+    states, parents = variables[node.name].states, [variables[name] for name in node.parents]
+    with np.errstate(over="ignore", invalid="ignore"):
+        try:
+            return Table(node.name, states, parents, node.table)
+        except RowError:
+            rows, is_empty = _as_meant(node.table)
+        if is_empty.any():
+            empty_rows.append((node, is_empty))
+        try:
+            return Table(node.name, states, parents, rows)
+        except ModelError as fault:
+            raise node.refusal(str(fault)) from None
+
+
+def _as_meant(rows: Floats) -> tuple[Floats, Any]:
+    """Percentages as probabilities, and rows of zeros as uniform; and where the zeros were."""
+    is_empty = ~rows.any(axis=-1)
+    if (is_empty | (np.abs(rows.sum(axis=-1) / 100 - 1) <= ROUNDING)).all():
+        rows = rows / 100
+    return np.where(is_empty[..., None], 1 / rows.shape[-1], rows), is_empty
+
+
+def _culprit(draft: Draft, message: str) -> Node:
+    """The first node that a message names, for its line."""
+    named = (draft.nodes.get(word.strip(".,:'")) for word in message.split())
+    return next(filter(None, named), next(iter(draft.nodes.values())))

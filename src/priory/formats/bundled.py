@@ -1,0 +1,36 @@
+"""The example models that come with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from priory.core.labels import Labels
+from priory.formats.files import load
+
+_FOLDER = Path(__file__).parent.parent / "examples"
+
+
+def example(name: str) -> Any:
+    """A bundled model.
+
+    >>> example("burglary").variables
+    ('Burglary', 'Earthquake', 'Alarm', 'John', 'Mary')
+    """
+    return load(_path(name))
+
+
+def example_names() -> list[str]:
+    """The name of every bundled model."""
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+def example_description(name: str) -> str:
+    """One line on what a bundled model is about."""
+    return _path(name).read_text("utf-8").partition("\n")[0].removeprefix("#").strip()
+
+
+def _path(name: str) -> Path:
+    names = Labels(example_names(), are_states=False)
+    position = names.find(name)
+    if position is None:
+        raise names.unknown(name, "an example")
+    return _FOLDER / f"{names.labels[position]}.toml"

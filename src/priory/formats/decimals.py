@@ -1,0 +1,139 @@
+"""Decimal text to float64, correctly rounded, for all of a file's tables in one pass."""
+
+import math
+import re
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.core.errors import FormatError
+
+# Polars converts several times faster than NumPy. These are the characters of text that repay
+# a call to it, and importing it.
+_WORTH_CALLING = 100_000
+_WORTH_IMPORTING = 10_000_000
+_BLOCK = 1 << 20
+
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+
+
+class _Process:
+    characters_converted = 0
+
+
+class Decimals:
+    """Collects runs of numbers, and converts them together when the first is asked for.
+
+    White space and the characters in `separators` part one number from the next.
+    """
+
+    def __init__(self, separators: str = "") -> None:
+        blanks = (separators + "\t\n\r\f\v").encode()
+        self._blanks = bytes.maketrans(blanks, b" " * len(blanks))
+        self._waiting: list[Run] = []
+
+    def add(self, pieces: Sequence[str], line: int) -> "Run":
+        """Note the pieces of text, such as rows, that hold a table which starts on `line`."""
+        run = Run(self, pieces, line)
+        self._waiting.append(run)
+        return run
+
+    def convert(self) -> None:
+        """Give every waiting run its numbers."""
+        runs, self._waiting = self._waiting, []
+        # A NaN after each piece shows where it ends, and no sound file holds one.
+        pieces = [piece for run in runs for piece in run.pieces]
+        marked = parse_decimals(" nan ".join([*pieces, ""]).encode().translate(self._blanks))
+        is_number = np.isfinite(marked)
+        ends = np.flatnonzero(~is_number)
+        if len(ends) != len(pieces):
+            raise self._refusal(runs)
+        values = marked[is_number]
+        starts = np.append(0, ends - np.arange(len(ends)))
+        counts, first = np.diff(starts), 0
+        for run in runs:
+            last = first + len(run.pieces)
+            run.converted = values[starts[first] : starts[last]], counts[first:last]
+            first = last
+
+    def _refusal(self, runs: list["Run"]) -> FormatError:
+        for run in runs:
+            text = " ".join(run.pieces)
+            for word in re.finditer(rb"[^ ]+", (data := text.encode()).translate(self._blanks)):
+                if not is_decimal(token := word[0].decode(errors="replace")):
+                    line = run.line + data.count(b"\n", 0, word.start())
+                    return FormatError(f"Expected a number, but found {token[:40]!r}.", line=line)
+        return FormatError("A table holds something that is not a number.", line=runs[0].line)
+
+
+class Run:
+    """The numbers of one table."""
+
+    __slots__ = ("_decimals", "converted", "line", "pieces")
+
+    def __init__(self, decimals: Decimals, pieces: Sequence[str], line: int) -> None:
+        self._decimals = decimals
+        self.pieces = pieces
+        self.line = line
+        self.converted: tuple[Floats, Ints] | None = None
+
+    @property
+    def values(self) -> Floats:
+        """All the numbers, in order."""
+        return self._get()[0]
+
+    @property
+    def counts(self) -> Ints:
+        """How many numbers each piece holds."""
+        return self._get()[1]
+
+    def _get(self) -> tuple[Floats, Ints]:
+        if self.converted is None:
+            self._decimals.convert()
+        assert self.converted
+        return self.converted
+
+
+def is_decimal(token: str) -> bool:
+    """Whether a token is a finite number."""
+    return bool(_NUMBER.fullmatch(token)) and math.isfinite(float(token))
+
+
+def parse_decimals(text: bytes) -> Floats:
+    """The numbers that spaces separate. The result is empty if anything else is among them."""
+    _Process.characters_converted += len(text) * (len(text) > _WORTH_CALLING)
+    is_large = len(text) > _WORTH_CALLING and (
+        "polars" in sys.modules or _Process.characters_converted > _WORTH_IMPORTING
+    )
+    blocks, start = [], 0
+    while start < len(text):
+        end = text.find(b" ", start + _BLOCK) + 1 or len(text)
+        blocks.append(text[start:end])
+        start = end
+    try:
+        if is_large:
+            from priory.core.threads import map_threads
+
+            return np.concatenate(map_threads(_with_polars, blocks))
+        return np.concatenate([np.empty(0), *map(_with_numpy, blocks)])
+    except ValueError:
+        return np.empty(0)
+
+
+def _with_numpy(text: bytes) -> Floats:
+    if text.isspace():  # NumPy would read -1.
+        return np.empty(0)
+    return np.fromstring(text, sep=" ")
+
+
+def _with_polars(text: bytes) -> Floats:
+    import polars as pl
+
+    words = pl.Series([text.decode()]).str.split(" ")[0]
+    numbers = words.filter(words.str.len_bytes() > 0).cast(pl.Float64, strict=False)
+    if numbers.null_count():
+        raise ValueError
+    values: Floats = numbers.to_numpy()
+    return values

@@ -1,0 +1,152 @@
+"""What every reader fills in: nodes as the file gives them, each with its line."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from priory.core.arrays import Floats
+from priory.core.errors import FormatError, ModelError
+from priory.core.labels import Label, Labels
+from priory.core.table import Table
+from priory.core.variable import Variable
+from priory.formats.decimals import Decimals, is_decimal
+from priory.formats.text import not_utf8
+
+CHANCE, DECISION, UTILITY = "chance", "decision", "utility"
+
+TYPES_NOTE = "priory_types"
+"""The property in which a file of ours says which states are booleans or whole numbers."""
+
+MOST_NUMBERS = 100_000_000
+"""How many numbers all the tables of a file may have."""
+
+MOST_PARENTS = 60
+"""How many parents a full table may have. An array has at most 64 axes."""
+
+
+@dataclass(slots=True)
+class Node:
+    """A variable, decision or utility. `line` is that of its table, once it has one."""
+
+    name: str
+    line: int
+    kind: str = CHANCE
+    states: Sequence[Label] = ()
+    parents: Sequence[str] = ()
+    table: Floats | Table | None = None
+    """An array has an axis for each parent and then, for a chance node, one for its states."""
+    title: str | None = None
+    position: tuple[float, float] | None = None
+    types: str = ""
+    """A letter for each state, if they are not all text: b(oolean), i(nteger) or s(tring)."""
+    finding: Any = None
+
+    def refusal(self, message: str) -> FormatError:
+        """An error at this node's line."""
+        return FormatError(message, line=self.line)
+
+    def place(self, coordinates: Sequence[str]) -> None:
+        """Keep a position, if these are its two numbers."""
+        if len(coordinates) == 2 and all(map(is_decimal, coordinates)):
+            self.position = float(coordinates[0]), float(coordinates[1])
+
+    def variable(self) -> Variable:
+        """The name and states, with the types that they were saved with."""
+        if "\ufffd" in f"{self.name}{self.states}":
+            raise not_utf8(f"The name or a state of {self.name}", self.line)
+        states = self.states
+        if self.types and len(self.types) == len(states):
+            states = list(map(_typed, map(str, states), self.types))
+        try:
+            return Variable(self.name, states)
+        except ModelError as fault:
+            raise self.refusal(str(fault)) from None
+
+
+class Draft:
+    """The nodes of a file, in the order declared, and the numbers that await conversion."""
+
+    def __init__(self, separators: str = "") -> None:
+        self.nodes: dict[str, Node] = {}
+        self.decimals = Decimals(separators)
+        self._numbers = 0
+
+    def add(self, node: Node) -> Node:
+        """Declare a node."""
+        if self.nodes.setdefault(node.name, node) is not node:
+            raise node.refusal(f"{node.name} is declared twice. Keep one of them.")
+        return node
+
+    def find(self, name: str, line: int) -> Node:
+        """The node that a file refers to on this line."""
+        if name not in self.nodes:
+            unknown = Labels(self.nodes, are_states=False).nearest(name)
+            hint = f" Did you mean {unknown!r}?" if unknown else ""
+            raise FormatError(f"{name!r} is used but never declared.{hint}", line=line)
+        return self.nodes[name]
+
+    def define(self, name: str, parents: Sequence[str], line: int) -> Node:
+        """Give a node its parents, in a format that defines tables apart from declarations."""
+        node = self.find(name, line)
+        if node.table is not None or node.parents:
+            raise FormatError(f"{name} has a second table. Keep one of them.", line=line)
+        node.parents, node.line = parents, line
+        return node
+
+    def parents(self, node: Node) -> list[Node]:
+        """A node's parents, each of which has states."""
+        parents = [self.find(name, node.line) for name in node.parents]
+        for parent in parents:
+            if parent.kind == UTILITY:
+                raise node.refusal(f"The utility {parent.name} cannot be a parent of {node.name}.")
+            if not parent.states:
+                raise parent.refusal(f"{parent.name} has no states. List them.")
+        return parents
+
+    def shape(self, node: Node) -> list[int]:
+        """The shape of a node's full table, which is counted against the limit."""
+        shape = [len(parent.states) for parent in self.parents(node)]
+        if len(shape) > MOST_PARENTS:
+            raise node.refusal(f"{node.name} has more than {MOST_PARENTS} parents.")
+        if node.kind != UTILITY:
+            if not node.states:
+                raise node.refusal(f"{node.name} has no states. List them.")
+            shape.append(len(node.states))
+        self._numbers += math.prod(shape)
+        if self._numbers > MOST_NUMBERS:
+            raise node.refusal(
+                f"With the table of {node.name}, the file declares {self._numbers:,} numbers. "
+                f"The limit is {MOST_NUMBERS:,}."
+            )
+        return shape
+
+    def fill(self, node: Node, values: Floats) -> None:
+        """Give a node its table, from numbers that have its own states changing fastest."""
+        node.table = shaped(node, values, self.shape(node))
+
+    def findings(self) -> dict[str, Any]:
+        """The findings that were stored with the model."""
+        return {name: n.finding for name, n in self.nodes.items() if n.finding is not None}
+
+
+def shaped(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
+    """A table's numbers as an array, if there are as many as it needs."""
+    if values.size != math.prod(shape):
+        raise node.refusal(
+            f"The table of {node.name} has {values.size:,} numbers, "
+            f"but its states and parents call for {math.prod(shape):,}."
+        )
+    return values.reshape(shape)
+
+
+def child_slowest(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
+    """As `shaped`, for numbers that have the node's own states changing slowest."""
+    return shaped(node, values, [shape[-1], *shape[:-1]]).transpose(*range(1, len(shape)), 0)
+
+
+def _typed(state: str, letter: str) -> Label:
+    if letter == "b" and state in ("True", "False"):
+        return state == "True"
+    is_integer = letter == "i" and state.removeprefix("-").isdecimal() and len(state) < 4000
+    return int(state) if is_integer else state

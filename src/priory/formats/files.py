@@ -1,0 +1,146 @@
+"""Models to files and back. The format comes from the suffix."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from priory.core.errors import FormatError, PrioryError, listing
+from priory.core.files import FilePath, writing_whole
+from priory.core.labels import Label
+
+# Each module has `read(data)`, and may have `write(model)` and `read_findings(data)`.
+_MODULES = {
+    ".toml": "native.toml_syntax",
+    ".json": "native.json_syntax",
+    ".bif": "bif",
+    ".xml": "xmlbif",
+    ".bifxml": "xmlbif",
+    ".xmlbif": "xmlbif",
+    ".net": "hugin",
+    ".xdsl": "xdsl",
+    ".dne": "netica",
+    ".dnet": "netica",
+    ".dsc": "dsc",
+    ".uai": "uai",
+    ".evid": "evid",
+}
+
+MOST_EXPANDED = 10**9
+"""How many bytes a gzipped file may expand to."""
+
+
+def load(path: FilePath) -> Any:
+    """The model in a file, of whichever kind it holds. Findings stored with it are not applied."""
+    with _naming(path):
+        return _function(path, "read", "read models from")(_contents(path))
+
+
+def load_evidence(path: FilePath) -> dict[str, Any]:
+    """The findings stored in a model file or a `.evid` file, ready for `given`.
+
+    For a UAI model they are those of the `.evid` file beside it.
+    """
+    if _suffix(path) == ".uai":
+        stem = os.fspath(path)[: -3 if _is_gzipped(path) else None]
+        beside = [f"{stem}.evid", f"{os.path.splitext(stem)[0]}.evid"]
+        path = next(filter(os.path.exists, beside), beside[0])
+    with _naming(path):
+        findings: dict[str, Label] = _function(path, "read_findings", "read findings from")(
+            _contents(path)
+        )
+    return findings
+
+
+def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
+    """Write a model whole, or refuse and say what the format cannot hold.
+
+    `numbered` puts 0, 1, ... in place of a network's names and states, as UAI files need.
+    """
+    with _naming(path):
+        write = _function(path, "write", "write models to")
+        if numbered:
+            from priory.formats.numbering import number_labels
+
+            model = number_labels(model)
+        chunks = map(str.encode, write(model))
+        with writing_whole(path) as file:
+            file.writelines(_compressed(chunks) if _is_gzipped(path) else chunks)
+
+
+@contextmanager
+def _naming(path: FilePath) -> Iterator[None]:
+    """Turn every refusal into a `FormatError` that names the file."""
+    try:
+        yield
+    except FormatError as fault:
+        fault.file = path
+        raise
+    except PrioryError as fault:
+        raise FormatError(str(fault), path) from None
+    except UnicodeEncodeError:
+        raise FormatError("A name or title is not valid Unicode text. Change it.", path) from None
+    except OSError as fault:
+        raise FormatError(f"{fault.strerror or fault}.", path) from fault
+
+
+def _is_gzipped(path: FilePath) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+def _suffix(path: FilePath) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise FormatError(f"Give the path of a file, not a {type(path).__name__}.")
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def _function(path: FilePath, name: str, action: str) -> Any:
+    def find(suffix: str) -> Any:
+        return getattr(import_module(f"priory.formats.{_MODULES[suffix]}"), name, None)
+
+    if _suffix(path) in _MODULES and (function := find(_suffix(path))):
+        return function
+    suffixes = listing(filter(find, _MODULES), len(_MODULES))
+    raise FormatError(f"priory can {action} files whose names end in {suffixes}; .gz may follow.")
+
+
+def _contents(path: FilePath) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read()
+    return _expanded(data) if _is_gzipped(path) else data
+
+
+def _expanded(data: bytes) -> bytes:
+    import gzip
+    import io
+    import zlib
+
+    chunks, size = [], 0
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while chunk := file.read(1 << 20):
+                chunks.append(chunk)
+                size += len(chunk)
+                _check_expanded(size)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as fault:
+        raise FormatError(f"This is not a whole gzip file: {fault}.") from None
+    return b"".join(chunks)
+
+
+def _compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    import zlib
+
+    compressor, size = zlib.compressobj(wbits=31), 0  # 31 asks for a gzip header.
+    for chunk in chunks:
+        size += len(chunk)
+        _check_expanded(size)
+        yield compressor.compress(chunk)
+    yield compressor.flush()
+
+
+def _check_expanded(size: int) -> None:
+    if size > MOST_EXPANDED:
+        raise FormatError(
+            f"A gzipped file may expand to at most {MOST_EXPANDED:,} bytes. Use it uncompressed."
+        )

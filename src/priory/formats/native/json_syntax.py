@@ -1,0 +1,55 @@
+"""The native file as JSON, laid out with one row to a line."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from priory.core.errors import FormatError
+from priory.formats.native.documents import Document
+from priory.formats.native.kinds import document_of, model_of
+from priory.formats.text import decode
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def read(data: bytes) -> Any:
+    """The model in a JSON file."""
+    text = decode(data, errors="strict")
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise FormatError("Lists are nested hundreds deep. No model needs that.", line=1) from None
+    except ValueError as fault:
+        line = getattr(fault, "lineno", None)
+        raise FormatError(f"This is not valid JSON: {fault}.", line=line) from None
+    return model_of(document, text)
+
+
+def write(model: object) -> Iterator[str]:
+    """A model as JSON."""
+    yield _laid_out(document_of(model), "\n") + "\n"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    section = dict(pairs)
+    if len(section) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {key!r} comes twice in {section.get('name', 'one object')}")
+    return section
+
+
+def _laid_out(value: Any, newline: str) -> str:
+    inner = newline + "  "
+    if isinstance(value, dict) and ("name" in value or any(map(_is_tall, value.values()))):
+        pairs = [f"{_encode(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
+        return "{" + inner + f",{inner}".join(pairs) + newline + "}"
+    if isinstance(value, list) and _is_tall(value):
+        rows = [_laid_out(item, inner) for item in value]
+        return "[" + inner + f",{inner}".join(rows) + newline + "]"
+    return _encode(value)
+
+
+def _is_tall(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(value, dict) or isinstance(first, dict | list)

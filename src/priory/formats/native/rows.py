@@ -1,0 +1,119 @@
+"""Rows keyed by states: `{ given = ["sun", true], p = [0.8, 0.2] }`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any
+
+from priory.core.arrays import Numbers
+from priory.core.errors import ModelError, listing
+from priory.core.keyed import arrange_rows
+from priory.core.numbers import complement, read_number, read_numbers
+from priory.core.variable import Variable
+from priory.formats.native.documents import Document, check_keys, write_numbers
+
+
+def write_rows(parents: Sequence[Variable], values: Iterable[Any], key: str) -> list[Document]:
+    """A row for each value, which come with the last parent changing fastest."""
+    combinations = product(*(parent.states for parent in parents))
+    return [
+        {"given": list(given), key: value}
+        for given, value in zip(combinations, values, strict=True)
+    ]
+
+
+def read_rows(name: str, parents: Sequence[Variable], rows: object, key: str) -> list[Any]:
+    """What each row holds under `key`, with the last parent changing fastest."""
+    if not isinstance(rows, list):
+        raise ModelError(f"The rows of {name} must be a list of {{ given = [...], {key} = ... }}.")
+    entries = []
+    for row in rows:
+        given = check_keys(row, f"a row of {name}", ("given", key))["given"]
+        states = given if isinstance(given, list) else [given]
+        if len(states) != len(parents):
+            raise ModelError(
+                f"In a row of {name}, given = {given!r} must have one state for each of "
+                f"({listing(parent.name for parent in parents)})."
+            )
+        entries.append((states, row[key]))
+    return arrange_rows(name, parents, entries)
+
+
+def write_values(axes: Sequence[Variable], values: Numbers) -> Document:
+    """One number for each combination of states, as in a factor or a utility."""
+    if not axes:
+        return {"value": write_numbers(values.reshape(()))}
+    return {"rows": write_rows(axes, write_numbers(values.ravel()), "value")}
+
+
+def read_values(name: str, axes: Sequence[Variable], entry: Document) -> Numbers:
+    """The array that `write_values` wrote into an entry."""
+    rows = _rows_or_one(name, axes, entry, "value")
+    values = read_numbers(rows, f"The values of {name}")
+    if values.ndim != 1:
+        raise ModelError(f"Each value of {name} must be one number.")
+    return values.reshape([len(axis) for axis in axes])
+
+
+def write_conditional(variable: Variable, parents: Sequence[Variable], table: Numbers) -> Document:
+    """A distribution for each combination of the parents' states: `rows`, or `p` if it has none."""
+    rows = write_distributions(table, _true_index(variable))
+    return {"rows": write_rows(parents, rows, "p")} if parents else {"p": rows[0]}
+
+
+def read_conditional(variable: Variable, parents: Sequence[Variable], entry: Document) -> Numbers:
+    """The array that `write_conditional` wrote into an entry. Its sums are not checked."""
+    rows = _rows_or_one(variable.name, parents, entry, "p")
+    table = read_distributions(variable, rows, _true_index(variable))
+    return table.reshape(*map(len, parents), -1)
+
+
+def write_distributions(table: Numbers, shown: int | None = None) -> list[Any]:
+    """Each row as a list, or just its entry `shown` if that gives the other back bit for bit."""
+    numbers = table.reshape(-1, table.shape[-1])
+    rows: list[Any] = write_numbers(numbers)
+    if shown is not None and all(
+        repr(complement(row[shown])) == repr(row[1 - shown]) for row in numbers.tolist()
+    ):
+        return [row[shown] for row in rows]
+    return rows
+
+
+def read_distributions(
+    variable: Variable, rows: Sequence[Any], shown: int | None = None
+) -> Numbers:
+    """Rows by states. A row is a list, a mapping from states, or the entry `shown` alone."""
+    size = len(variable)
+    lists = [
+        row if isinstance(row, list) and len(row) == size else _as_list(variable, row, shown)
+        for row in rows
+    ]
+    table = read_numbers(lists, f"The table of {variable.name}")
+    if table.ndim != 2:
+        raise ModelError(f"Each probability of {variable.name} must be one number.")
+    return table
+
+
+def _true_index(variable: Variable) -> int | None:
+    return variable.index(True) if variable.labels.is_boolean else None
+
+
+def _rows_or_one(name: str, parents: Sequence[Variable], entry: Document, key: str) -> list[Any]:
+    wanted, other = ("rows", key) if parents else (key, "rows")
+    if wanted not in entry or other in entry:
+        depends = listing(parent.name for parent in parents) or "nothing"
+        raise ModelError(f"{name} depends on {depends}, so it takes {wanted!r} and not {other!r}.")
+    return read_rows(name, parents, entry["rows"], key) if parents else [entry[key]]
+
+
+def _as_list(variable: Variable, row: object, shown: int | None) -> list[Any]:
+    if isinstance(row, dict):
+        given = {variable.index(state): number for state, number in row.items()}
+        if len(given) == len(row) == len(variable):
+            return [given[position] for position in range(len(variable))]
+    elif shown is not None and not isinstance(row, list):
+        number = read_number(row, f"The table of {variable.name}")
+        return [complement(number), number] if shown else [number, complement(number)]
+    raise ModelError(
+        f"For {variable.name}, {row!r:.80} must give one probability for each of its states: "
+        f"{listing(variable.states)}."
+    )

@@ -1,0 +1,152 @@
+"""Variables and their tables as named entries."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from priory.core.errors import ModelError
+from priory.core.noisy import NoisyTable
+from priory.core.notation import find_parents
+from priory.core.numbers import floats, read_numbers
+from priory.core.table import Table
+from priory.core.variable import BOOLEAN, Names, Variable
+from priory.formats.native.documents import (
+    Document,
+    check_keys,
+    inside_entry,
+    list_at,
+    names_at,
+    without_empty,
+)
+from priory.formats.native.rows import (
+    read_conditional,
+    read_distributions,
+    write_conditional,
+    write_distributions,
+)
+
+DRAWING_KEYS = ("title", "position")
+
+
+def write_variable(variable: Variable) -> Document:
+    """The start of an entry: a name and states."""
+    return {"name": variable.name, "states": list(variable.states)}
+
+
+def read_variable(entry: Document) -> Variable:
+    """An entry's variable. Its states are true and false unless it lists others."""
+    with inside_entry(entry):
+        name = entry["name"]
+        return Variable(name, list_at(entry, "states", name) if "states" in entry else BOOLEAN)
+
+
+def read_parents(entry: Document, names: Names, known: Sequence[Variable]) -> list[Variable]:
+    """The variables that an entry lists as `parents`. `names` names those that are `known`."""
+    parents = names_at(entry, "parents", entry["name"])
+    return [known[i] for i in find_parents(names, entry["name"], parents)]
+
+
+def write_table(table: Table) -> Document:
+    """A table as an entry. A noisy one stays unexpanded."""
+    entry = write_variable(table.variable)
+    if isinstance(table, NoisyTable):
+        return entry | _write_noisy(table)
+    numbers = table.exact() if table.has_fractions else table.probabilities
+    parents = without_empty([("parents", list(table.parents))])
+    return entry | parents | write_conditional(table.variable, table.parent_variables, numbers)
+
+
+def read_tables(entries: Sequence[Document], others: Sequence[Variable] = ()) -> list[Table]:
+    """A table for each named entry. `others` are further variables that may be parents."""
+    known = [*map(read_variable, entries), *others]
+    names = Names(variable.name for variable in known)
+    tables = []
+    for entry, variable in zip(entries, known, strict=False):
+        with inside_entry(entry):
+            read = _read_noisy if "causes" in entry else _read_plain
+            tables.append(read(entry, variable, names, known))
+    return tables
+
+
+def with_drawing(entry: Document, model: Any) -> Document:
+    """An entry with the title and position that the model has for it, after the name."""
+    name = entry["name"]
+    position = model.positions.get(name)
+    drawing = [("title", model.titles.get(name)), ("position", position and list(position))]
+    return without_empty([("name", name), *drawing]) | entry
+
+
+def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
+    """The entries' `titles` and `positions`, as keywords for a model."""
+    titles, positions = {}, {}
+    for entry in entries:
+        name = entry["name"]
+        with inside_entry(entry):
+            if "title" in entry:
+                titles[name] = entry["title"]
+                if not isinstance(entry["title"], str):
+                    raise ModelError(f"The title of {name} must be text in quotes.")
+            if "position" in entry:
+                position = floats(read_numbers(entry["position"], f"The position of {name}"))
+                if position.shape != (2,):
+                    raise ModelError(f"The position of {name} must be two numbers: [x, y].")
+                positions[name] = tuple(position.tolist())
+    return {"titles": titles, "positions": positions}
+
+
+def _read_plain(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
+    optional = ("states", "parents", "p", "rows", "causes", *DRAWING_KEYS)
+    check_keys(entry, f"the variable {variable.name}", ("name",), optional)
+    parents = read_parents(entry, names, known)
+    return Table(
+        variable.name, variable.states, parents, read_conditional(variable, parents, entry)
+    )
+
+
+def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
+    name = variable.name
+    optional = ("states", "absent", "leak", *DRAWING_KEYS)
+    check_keys(entry, f"the noisy variable {name}", ("name", "causes"), optional)
+    if "absent" not in entry and not variable.labels.is_boolean:
+        raise ModelError(f"Say which state of {name} means no effect, with the key 'absent'.")
+    absent = variable.index(entry.get("absent", False))
+    shown = 1 - absent if len(variable) == 2 else None
+    nothing = [float(i == absent) for i in range(len(variable))]
+    effects: dict[int, dict[int, Any]] = {}
+    for cause in list_at(entry, "causes", name):
+        check_keys(cause, f"a cause of {name}", ("parent", "p"), ("state",))
+        (index,) = find_parents(names, name, [cause["parent"]])
+        parent = known[index]
+        if "state" not in cause and not parent.labels.is_boolean:
+            raise ModelError(f"Say which state of {parent.name} causes {name}, with 'state'.")
+        state = parent.index(cause.get("state", True))
+        if state in effects.setdefault(index, {}):
+            raise ModelError(f"{parent.name}={parent.states[state]} is a cause of {name} twice.")
+        effects[index][state] = cause["p"]
+    links = [
+        read_distributions(variable, [own.get(s, nothing) for s in range(len(known[i]))], shown)
+        for i, own in effects.items()
+    ]
+    leak = read_distributions(variable, [entry.get("leak", nothing)], shown)[0]
+    parents = [known[i] for i in effects]
+    return NoisyTable(name, variable.states, parents, links, leak, variable.states[absent])
+
+
+def _write_noisy(table: NoisyTable) -> Document:
+    absent = table.absent_index
+    shown = 1 - absent if len(table.states) == 2 else None
+    leak, links = table.exact_parts() if table.has_fractions else (table.leak, list(table.links))
+    causes = []
+    for parent, link in zip(table.parent_variables, links, strict=True):
+        effects = write_distributions(link, shown)
+        is_active = (link != np.eye(1, len(table.states), absent)).any(axis=1)
+        # A parent that causes nothing keeps one row, so that it stays a parent.
+        for state in np.flatnonzero(is_active).tolist() or [0]:
+            cause = {"parent": parent.name, "state": parent.states[state], "p": effects[state]}
+            causes.append(cause)
+    return {
+        "absent": table.states[absent],
+        "leak": write_distributions(leak, shown)[0],
+        "causes": causes,
+    }
