@@ -1,0 +1,147 @@
+"""Cells to integer codes: the position of each one's state, or -1 for "not observed"."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.errors import DataError
+from priory.core.labels import Labels, is_blank
+from priory.core.threads import spans
+from priory.core.variable import Variable
+from priory.data.blocks import Block
+from priory.data.cases import Cases
+from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
+from priory.data.formulas import find_label
+from priory.data.matching import Markers, Missing, match_columns
+from priory.data.source import open_cases, open_column
+
+_UNKNOWN = -2
+_CELLS_AT_ONCE = 16_000_000
+_LOST_BY_PANDAS = frozenset(
+    ("None", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NA", "NULL", "null", "NaN", "nan")
+)
+
+
+class Encoded(NamedTuple):
+    """Cases as numbers."""
+
+    positions: tuple[int, ...]
+    """Which of the variables have a column, in ascending order."""
+    columns: tuple[str, ...]
+    """The headings of those columns."""
+    codes: Codes
+    """Shaped (len(positions), rows) and contiguous, with -1 for "not observed"."""
+
+    @property
+    def rows(self) -> int:
+        """How many cases there are."""
+        return int(self.codes.shape[1])
+
+
+class Encoder:
+    """The columns of some cases, matched to variables and ready to encode block after block.
+
+    Columns of the variables at the positions in `skip` count as matches, but are not read.
+    `names`, if the model has them at hand, are the variables' names.
+    """
+
+    def __init__(
+        self,
+        cases: Cases,
+        variables: Sequence[Variable],
+        missing: Missing = None,
+        *,
+        skip: Sequence[int] = (),
+        names: Labels | None = None,
+    ) -> None:
+        matched = match_columns(cases, names or [variable.name for variable in variables])
+        self.cases = cases
+        self.skipped = tuple(cases.columns[matched.pop(v)] for v in skip if v in matched)
+        """The headings of the columns that were matched but are not read."""
+        self.positions = tuple(matched)
+        self.columns = tuple(cases.columns[column] for column in matched.values())
+        self._sources = list(matched.values())
+        self._variables = [variables[position] for position in matched]
+        self._markers = Markers(missing)
+        self._type = code_type(max(map(len, self._variables), default=0))
+
+    def __iter__(self) -> Iterator[tuple[Block, Codes]]:
+        """Each block with its codes, in memory that does not grow with a file's length."""
+        return ((block, self.encode(block)) for block in self.cases.blocks())
+
+    def encode(self, block: Block) -> Codes:
+        """A block's codes, shaped (len(positions), rows)."""
+        codes = np.empty((len(self.positions), block.rows), self._type)
+        for group in spans(len(codes), _CELLS_AT_ONCE // (block.rows + 1) + 2):
+            found = block.distinct(self._sources[group])
+            jobs = list(zip(range(group.start, group.stop), found, strict=True))
+            block.map(lambda job: self._fill(block, job[0], job[1], codes[job[0]]), jobs)
+        return codes
+
+    def _fill(self, block: Block, index: int, column: Distinct, out: Codes) -> None:
+        variable, heading = self._variables[index], self.columns[index]
+        labels, values = variable.labels, column.values
+        if len(values) <= max(FEW_VALUES, len(variable)):
+            table = [self._code(labels, value) for value in values]
+        else:
+            table = self._long_table(labels, column)
+        column.translate(table, out)
+        if _UNKNOWN in table and len(out) and out.min() == _UNKNOWN:
+            row = int(out.argmin())
+            reason = labels.unknown(values[column.indexes[row]], f"a state of {variable.name}")
+            advice = 'If it means "not observed", list it as missing.'
+            raise block.refusal(row, heading, f"{reason} {advice}")
+        if block.is_from_pandas and self._markers.are_default:
+            _check_nothing_lost(variable, heading, out)
+
+    def _code(self, labels: Labels, value: object) -> int:
+        if is_blank(value):  # First, because the text of None would find a state called None.
+            return -1
+        position = find_label(labels, value)
+        if position is not None:
+            return position
+        return -1 if value in self._markers else _UNKNOWN
+
+    def _long_table(self, labels: Labels, column: Distinct) -> list[int]:
+        """Match values in the order that rows show them, and none after the first at fault."""
+        table = [_UNKNOWN] * len(column.values)
+        shown, first_rows = np.unique(column.indexes, return_index=True)
+        for index in shown[first_rows.argsort()].tolist():
+            if index >= 0:
+                table[index] = self._code(labels, column.values[index])
+                if table[index] == _UNKNOWN:
+                    break
+        return table
+
+
+def encode(cases: Any, variables: Sequence[Variable], missing: Missing = None) -> Encoded:
+    """All the cases at once. They are `Cases`, or anything that `open_cases` takes.
+
+    >>> encode({"id": [7, 8], "gear": [" 2", "?"]}, [Variable("Gear", [1, 2, 3])]).codes.tolist()
+    [[1, -1]]
+    """
+    opened = open_cases(cases, expected=(variable.name for variable in variables))
+    encoder = Encoder(opened, variables, missing)
+    parts = [codes for _, codes in encoder]
+    codes = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+    return Encoded(encoder.positions, encoder.columns, codes)
+
+
+def encode_labels(cells: Any, variable: Variable, missing: Missing = None) -> Codes:
+    """The codes of a flat list, array or series of one variable's states."""
+    codes: Codes = encode(open_column(cells, variable.name), [variable], missing).codes[0]
+    return codes
+
+
+def _check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:
+    if _LOST_BY_PANDAS.isdisjoint(variable.states) or not (codes < 0).any():
+        return
+    for code, state in enumerate(variable.states):
+        if state in _LOST_BY_PANDAS and not (codes == code).any():
+            raise DataError(
+                f"The column {heading} has blanks and never shows the state {state!r}, which "
+                "pandas.read_csv turns into a blank. Pass the file's path in place of the frame. "
+                "If the blanks really are not observed, pass missing=[].",
+                column=heading,
+            )

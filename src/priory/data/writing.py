@@ -1,0 +1,120 @@
+"""Frames out to a CSV, TSV or Parquet file, or to standard output, a block at a time."""
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import polars as pl
+
+from priory.core.errors import DataError
+from priory.core.files import FilePath, writing_whole
+from priory.data.formulas import FORMULA, NUMBER, as_text
+
+_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+_WRITTEN_CELLS = 1_000_000
+
+
+def write_frames(
+    frames: Iterable[pl.DataFrame], path: FilePath | None = None, *, kept: Sequence[str] = ()
+) -> None:
+    """Write one or more Polars frames as one table. With no path, it is CSV on standard output.
+
+    The first columns may be a user's own, with the headings `kept`, and are written as they are.
+    In a text file, every other heading and label is one that no spreadsheet runs as a formula.
+    The file is written whole or not at all, and a wrong suffix is refused before any frame is made.
+    """
+    if path is None or path == "-":
+        sys.stdout.flush()
+        _write_text(frames, sys.stdout.buffer, ",", kept)
+        return
+    name = os.fspath(path).lower()
+    suffix = os.path.splitext(name.removesuffix(".gz"))[1]
+    if suffix not in _SEPARATORS and not name.endswith((".parquet", ".pq")):
+        raise DataError(f"{path} cannot be written. End its name with .csv, .tsv or .parquet.")
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(writing_whole(path))
+        if name.endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))  # type: ignore[arg-type]
+        if suffix in _SEPARATORS:
+            _write_text(frames, file, _SEPARATORS[suffix], kept)
+        else:
+            _write_parquet(frames, file)
+
+
+def beside(own: pl.DataFrame, kept: Sequence[str], results: pl.DataFrame) -> pl.DataFrame:
+    """A block of a user's columns, whose headings are `kept`, and then the results."""
+    if clash := next((name for name in results.columns if name in kept), None):
+        raise DataError(
+            f"The input already has a column {clash}, which the results would repeat. "
+            "Rename or remove it.",
+            column=clash,
+        )
+    names = _distinct_names([*results.columns, *kept])[results.width :]
+    renamed = [column.alias(name) for column, name in zip(own.get_columns(), names, strict=True)]
+    return pl.DataFrame(renamed + results.get_columns())
+
+
+def _write_text(
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, kept: Sequence[str]
+) -> None:
+    for number, frame in enumerate(frames):
+        added = frame.get_columns()[len(kept) :]
+        parts = frame.with_columns(map(_harmless, added)).iter_slices(
+            _WRITTEN_CELLS // frame.width + 1
+        )
+        if number == 0:
+            _check_flat(frame)
+            headings = [name or None for name in (*kept, *(as_text(c.name) for c in added))]
+            parts = chain([pl.DataFrame([headings], orient="row")], parts)
+        for part in parts:
+            text = io.BytesIO()  # Python writes it, so that a full disk is an ordinary OSError.
+            part.write_csv(text, include_header=False, separator=separator)
+            file.write(text.getbuffer())
+
+
+def _harmless(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Enum):
+        if all(as_text(label) == label for label in dtype.categories.to_list()):
+            return column
+    elif dtype not in (pl.String, pl.Categorical):
+        return column
+    text = column.cast(pl.String)
+    is_formula = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
+    return ("'" + text).zip_with(is_formula, text).alias(column.name)
+
+
+def _check_flat(frame: pl.DataFrame) -> None:
+    for name, dtype in frame.schema.items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
+            raise DataError(
+                f"The column {name} holds {dtype}, which a text file cannot. "
+                "Write to a .parquet file.",
+                column=name,
+            )
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Polars cannot add to a Parquet file, so blocks wait on disk and are then joined."""
+    with TemporaryDirectory(prefix="priory-") as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            parts.append(os.path.join(folder, f"{number}.arrow"))
+            frame.write_ipc(parts[-1], compression="lz4")
+        pl.scan_ipc(parts, glob=False).sink_parquet(file)
+
+
+def _distinct_names(headings: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for position, heading in enumerate(headings):
+        name = heading
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return list(names)
