@@ -147,6 +147,7 @@ def _polars_labels(variables: Sequence[Variable], codes: NDArray[Any], has_blank
         blanks = np.flatnonzero(own < 0) if has_blanks else ()
         if cells is None:
             enum, unsigned = _polars_categories(variable.labels)
+            own = np.maximum(own, 0) if len(blanks) else own  # Arrow checks even a blank's code.
             cells = (
                 own.view(unsigned) if own.itemsize == unsigned.itemsize else own.astype(unsigned)
             )
