@@ -1,0 +1,325 @@
+"""The samplers' hot loops. None of them makes random numbers: each is handed its own."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priory.core.arrays import Floats, Ints
+from priory.core.kernel import inlined, kernel
+from priory.sampling.tables import DENSE, Codes, Conditionals, LogFactors
+from priory.sampling.uniforms import TAIL_BITS, SplitUniforms
+
+_FEW_STATES = 12
+_FEW_CELLS = 5
+
+
+class Walk(NamedTuple):
+    """A pass down a network. Apart from `order` and `finding_logs`, each is by variable."""
+
+    order: Ints
+    slots: Ints
+    """The row of uniform numbers that a variable takes."""
+    observed: Ints
+    """Its state, or -1 if it is drawn."""
+    finding_starts: Ints
+    """Where its likelihood starts in `finding_logs`, or -1 if it has none."""
+    finding_logs: Floats
+
+
+class Steps(NamedTuple):
+    """A Gibbs sweep. Each step multiplies some factors along one variable."""
+
+    variables: Ints
+    input_starts: Ints
+    inputs: Ints
+    outputs: Ints
+    """The factor that takes the sum over the variable, or -1 to draw the variable instead."""
+
+
+@kernel
+def walk_down(
+    tables: Conditionals,
+    walk: Walk,
+    uniforms: SplitUniforms,
+    blend: float,
+    codes: Codes,
+    start: int,
+) -> Floats:
+    """Fill columns of `codes` from `start` on, a variable at a time, and give two rows of logs.
+
+    The first is each draw's weight. With the chance `blend`, a variable takes any possible state
+    alike; the second row is the factor that undoes this.
+    """
+    factors = tables.factors
+    lanes = len(uniforms.column_tails)
+    logs = np.zeros((2, lanes))
+    weights = logs[0]
+    rows = np.empty(lanes, np.uint32)
+    limits = np.empty(lanes, np.uint16)
+    chances = np.empty(factors.sizes.max())
+    for variable in walk.order:
+        size, seen = factors.sizes[variable], walk.observed[variable]
+        first = factors.value_starts[variable]
+        drawn = codes[variable, start : start + lanes]
+        is_dense = factors.absent[variable] == DENSE
+        if is_dense:
+            scope = factors.scopes[factors.scope_starts[variable] :]
+            parents = scope[
+                : factors.scope_starts[variable + 1] - factors.scope_starts[variable] - 1
+            ]
+            _find_cells(parents, factors.sizes, size, codes, start, rows)
+        if is_dense and seen >= 0:
+            column = factors.logs[first + seen :]
+            for lane in range(lanes):
+                weights[lane] += column[rows[lane]]
+                drawn[lane] = seen
+            continue
+        finding, slot = walk.finding_starts[variable], walk.slots[variable]
+        if is_dense and finding < 0 and blend == 0:
+            _draw_column(tables, first, size, rows, uniforms, slot, limits, drawn)
+            continue
+        for lane in range(lanes):
+            if is_dense:
+                for state in range(size):
+                    chances[state] = factors.logs[first + int(rows[lane]) + state]
+            else:
+                _noisy_logs(factors, variable, codes[:, start + lane], chances)
+            if seen >= 0:
+                weights[lane] += chances[seen]
+                drawn[lane] = seen
+                continue
+            if finding >= 0:
+                for state in range(size):
+                    chances[state] += walk.finding_logs[finding + state]
+            largest, total = _exponentiate(chances, size)
+            if finding >= 0:
+                weights[lane] += largest + np.log(total)
+            uniform = _uniform(uniforms, slot, lane)
+            drawn[lane], undone = _pick_blended(chances, size, total, blend, uniform)
+            logs[1, lane] += undone
+    return logs
+
+
+@kernel
+def sweep(factors: LogFactors, steps: Steps, uniforms: Floats, state: Ints, codes: Codes) -> bool:
+    """Run a sweep for each row of `uniforms`, and record each in a column of `codes`.
+
+    It changes `state` and the output factors. False means that no state has any probability.
+    """
+    chances = np.empty(factors.sizes.max())
+    noisy_row = np.empty(len(chances))
+    for turn in range(len(uniforms)):
+        used = 0
+        for step in range(len(steps.variables)):
+            variable, output = steps.variables[step], steps.outputs[step]
+            size = factors.sizes[variable]
+            first, stop = 0, 1
+            if output >= 0:
+                first, stop = factors.value_starts[output], factors.value_starts[output + 1]
+                for place in range(factors.scope_starts[output], factors.scope_starts[output + 1]):
+                    state[factors.scopes[place]] = 0
+            for entry in range(first, stop):
+                _multiply_along(factors, steps, step, state, chances, noisy_row)
+                largest, total = _exponentiate(chances, size)
+                if output >= 0:
+                    factors.logs[entry] = largest + np.log(total)
+                    _next_combination(factors, output, state)
+                elif total > 0:
+                    state[variable] = _pick(chances, size, uniforms[turn, used] * total)
+                    used += 1
+                else:
+                    return False
+        for variable in range(len(codes)):
+            codes[variable, turn] = state[variable]
+    return True
+
+
+@kernel
+def tally(codes: Codes, questions: LogFactors, weights: Floats, edges: Ints, sums: Floats) -> None:
+    """Add each draw's weight, and its square, to its cell of each question.
+
+    The draws between consecutive `edges` go to one row of `sums`, shaped (rows, cells, 2).
+    """
+    everywhere = np.empty(len(weights), np.uint32)
+    for question in range(len(questions.absent)):
+        first, stop = questions.value_starts[question], questions.value_starts[question + 1]
+        scope = questions.scopes[
+            questions.scope_starts[question] : questions.scope_starts[question + 1]
+        ]
+        _find_cells(scope, questions.sizes, 1, codes, 0, everywhere)
+        for row in range(len(edges) - 1):
+            cells, own = (
+                everywhere[edges[row] : edges[row + 1]],
+                weights[edges[row] : edges[row + 1]],
+            )
+            into = sums[row, first:stop]
+            if stop - first > _FEW_CELLS:
+                for lane in range(len(cells)):
+                    into[cells[lane], 0] += own[lane]
+                    into[cells[lane], 1] += own[lane] * own[lane]
+                continue
+            for cell in range(stop - first):  # Unlike additions to one place, these vectorise.
+                total = squares = 0.0
+                for lane in range(len(cells)):
+                    weight = own[lane] * (cells[lane] == np.uint32(cell))
+                    total += weight
+                    squares += weight * weight
+                into[cell, 0] += total
+                into[cell, 1] += squares
+
+
+def _find_cells(
+    scope: Ints, sizes: Ints, stride: int, codes: Codes, start: int, cells: NDArray[np.uint32]
+) -> None:
+    for lane in range(len(cells)):
+        cells[lane] = 0
+    for place in range(len(scope) - 1, -1, -1):
+        states = codes[scope[place], start : start + len(cells)]
+        step = np.uint32(stride)
+        for lane in range(len(cells)):
+            cells[lane] += step * states[lane]
+        stride *= sizes[scope[place]]
+
+
+def _draw_column(
+    tables: Conditionals,
+    first: int,
+    size: int,
+    rows: NDArray[np.uint32],
+    uniforms: SplitUniforms,
+    slot: int,
+    limits: NDArray[np.uint16],
+    drawn: Codes,
+) -> None:
+    cumulative = tables.cumulative[first:]
+    if size > _FEW_STATES:
+        for lane in range(len(rows)):
+            drawn[lane] = _search(cumulative, int(rows[lane]), size, _uniform(uniforms, slot, lane))
+        return
+    heads = uniforms.heads[slot]
+    for lane in range(len(rows)):
+        drawn[lane] = 0
+    is_tied = False
+    for state in range(size - 1):
+        column = tables.heads[first + state :]
+        for lane in range(len(rows)):
+            limits[lane] = column[rows[lane]]
+        for lane in range(len(rows)):
+            drawn[lane] += heads[lane] > limits[lane]
+            is_tied |= heads[lane] == limits[lane]
+    if is_tied:  # The leading bits leave a few draws undecided.
+        column = tables.heads[first:]
+        for lane in range(len(rows)):
+            if heads[lane] == column[np.uint32(rows[lane] + drawn[lane])]:
+                uniform = _uniform(uniforms, slot, lane)
+                drawn[lane] = _search(cumulative, int(rows[lane]), size, uniform)
+
+
+@inlined
+def _uniform(uniforms: SplitUniforms, slot: int, lane: int) -> Any:
+    tail = uniforms.row_tails[slot] ^ uniforms.column_tails[lane]
+    return (np.int64(uniforms.heads[slot, lane]) << TAIL_BITS | tail) * 2.0**-53
+
+
+@inlined
+def _search(cumulative: Floats, row: int, size: int, uniform: float) -> int:
+    state = 0
+    while size > 1:
+        half = size >> 1
+        state += half * (cumulative[row + state + half - 1] <= uniform)
+        size -= half
+    return state
+
+
+@inlined
+def _exponentiate(chances: Floats, size: int) -> tuple[float, float]:
+    """Turn logarithms into chances relative to the largest; give that logarithm and their sum."""
+    largest, total = -np.inf, 0.0
+    for state in range(size):
+        largest = max(largest, chances[state])
+    for state in range(size):
+        log = chances[state]
+        chances[state] = 0.0 if log == -np.inf else 1.0 if log == largest else np.exp(log - largest)
+        total += chances[state]
+    return largest, total
+
+
+@inlined
+def _pick(chances: Floats, size: int, mark: float) -> int:
+    picked = 0
+    for state in range(size):  # Rounding can leave some of the mark, but never picks a zero.
+        picked = state if (mark >= 0) & (chances[state] > 0) else picked
+        mark -= chances[state]
+    return picked
+
+
+def _pick_blended(
+    chances: Floats, size: int, total: float, blend: float, uniform: float
+) -> tuple[int, float]:
+    if blend == 0 or total == 0:
+        return _pick(chances, size, uniform * total), 0.0
+    possible = 0
+    for state in range(size):
+        possible += chances[state] > 0
+    mark, picked, blended = uniform, 0, 1.0
+    for state in range(size):
+        if mark >= 0 and chances[state] > 0:
+            picked, blended = state, (1 - blend) * chances[state] / total + blend / possible
+            mark -= blended
+    return picked, np.log(chances[picked] / total / blended)
+
+
+def _noisy_logs(factors: LogFactors, factor: int, state: Codes, logs: Floats) -> None:
+    """The logarithms of a noisy table's row, for the causes' states in `state`."""
+    last = factors.scope_starts[factor + 1] - 1
+    size = factors.sizes[factors.scopes[last]]
+    at_most = 0.0
+    for level in range(size - 1, 0, -1):
+        entry = factors.value_starts[factor] + level
+        hazard = factors.logs[entry]
+        entry += size
+        for place in range(factors.scope_starts[factor], last):
+            cause = factors.scopes[place]
+            hazard += factors.logs[entry + size * int(state[cause])]
+            entry += size * factors.sizes[cause]
+        logs[abs(factors.absent[factor] - level)] = at_most + np.log(-np.expm1(hazard))
+        at_most += hazard
+    logs[factors.absent[factor]] = at_most
+
+
+@inlined
+def _multiply_along(
+    factors: LogFactors, steps: Steps, step: int, state: Ints, logs: Floats, noisy_row: Floats
+) -> None:
+    variable = steps.variables[step]
+    size = factors.sizes[variable]
+    for own in range(size):
+        logs[own] = 0.0
+    for use in range(steps.input_starts[step], steps.input_starts[step + 1]):
+        factor = steps.inputs[use]
+        stop = factors.scope_starts[factor + 1]
+        if factors.absent[factor] != DENSE:
+            for own in range(size):
+                state[variable] = own
+                _noisy_logs(factors, factor, state, noisy_row)
+                logs[own] += noisy_row[state[factors.scopes[stop - 1]]]
+            continue
+        state[variable] = entry = stride = 0
+        for place in range(factors.scope_starts[factor], stop):
+            other = np.uint64(factors.scopes[np.uint64(place)])
+            entry = entry * factors.sizes[other] + state[other]
+            stride = stride * factors.sizes[other] + (other == np.uint64(variable))
+        entry += factors.value_starts[factor]
+        for own in range(size):
+            logs[own] += factors.logs[np.uint64(entry + own * stride)]
+
+
+@inlined
+def _next_combination(factors: LogFactors, factor: int, state: Ints) -> None:
+    for place in range(factors.scope_starts[factor + 1] - 1, factors.scope_starts[factor] - 1, -1):
+        variable = factors.scopes[place]
+        state[variable] += 1
+        if state[variable] < factors.sizes[variable]:
+            return
+        state[variable] = 0

@@ -1,0 +1,173 @@
+"""Rejection sampling and likelihood weighting: independent draws, each with a weight."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.distribution import Distribution
+from priory.core.errors import NotConverged
+from priory.core.evidence import Findings
+from priory.core.network import Network
+from priory.core.settings import thread_count
+from priory.sampling.estimate import Questions
+from priory.sampling.failure import refuse_impossible
+from priory.sampling.forward import Forward, block_size, in_blocks
+from priory.sampling.tables import Codes, finding_logs
+from priory.sampling.uniforms import Uniforms
+
+_PROBES = (512, 8192)
+
+
+class _Sums(NamedTuple):
+    """Each cell's sums of weights and of their squares, in units of the heaviest weight."""
+
+    heaviest: float
+    """Its logarithm."""
+    sums: Floats
+
+
+def reject(
+    network: Network,
+    findings: Findings,
+    asked: Sequence[tuple[int, ...]],
+    n: int,
+    uniforms: Uniforms,
+) -> list[Distribution]:
+    """Draw from the prior, and count the draws that agree with the findings."""
+    questions = _questions(network, asked)
+    forward = Forward(network, {}, network.graph.with_ancestors([*findings, *questions.variables]))
+    observed = {v: finding for v, finding in findings.items() if isinstance(finding, int)}
+    chances = {
+        v: np.exp(finding_logs(findings[v], forward.sizes[v]))
+        for v in findings.keys() - observed.keys()
+    }
+
+    def job(block: int, length: int) -> _Sums:
+        codes, _ = forward.draw(uniforms.split_block(block, forward.rows, length))
+        is_kept = np.ones(length, bool)
+        for variable, state in observed.items():
+            is_kept &= codes[variable] == state
+        if chances:
+            chance = np.prod([chances[v][codes[v]] for v in sorted(chances)], axis=0)
+            is_kept &= acceptance_numbers(uniforms, block, length) < chance
+        kept = codes.compress(is_kept, axis=1) if findings else codes
+        sums = questions.tally(kept, np.ones(kept.shape[1]))[0]
+        return _Sums(0.0 if kept.size else -np.inf, sums)
+
+    total = _add_up(network, n, job)
+    if total.heaviest == -np.inf:
+        refuse_impossible(network, findings)
+        raise NotConverged(
+            f"None of the {n:,} draws agreed with the evidence, so no sample was accepted. "
+            "Draw more, or use LikelihoodWeighting or Gibbs."
+        )
+    return _estimates(questions, findings, n, total.sums, np.zeros(questions.cells))
+
+
+def acceptance_numbers(uniforms: Uniforms, block: int, length: int) -> Floats:
+    """A number for each draw of a block, which is kept if its relative likelihood exceeds that."""
+    return uniforms.block((block, 1), length)
+
+
+def weigh(
+    network: Network,
+    findings: Findings,
+    asked: Sequence[tuple[int, ...]],
+    n: int,
+    uniforms: Uniforms,
+) -> list[Distribution]:
+    """Fix the observed variables, draw the rest, and weight each draw by the findings' chance."""
+    questions = _questions(network, asked)
+    wanted = network.graph.with_ancestors([*findings, *questions.variables])
+    forward = Forward(network, findings, wanted)
+
+    def job(block: int, length: int) -> _Sums:
+        codes, logs = forward.draw(uniforms.split_block(block, forward.rows, length))
+        return _weighted(questions, codes, logs[0])
+
+    total = _add_up(network, n, job)
+    if total.heaviest == -np.inf:
+        refuse_impossible(network, findings)
+        raise NotConverged(
+            f"All {n:,} draws have weight zero: none of them allows the evidence. "
+            "Draw more, or use Gibbs."
+        )
+    missed = np.zeros(questions.cells)
+    if findings and forward.drawn:
+        missed = _missed_weight(network, forward, questions, n, uniforms, total.heaviest)
+    return _estimates(questions, findings, n, total.sums, missed)
+
+
+def _missed_weight(
+    network: Network,
+    forward: Forward,
+    questions: Questions,
+    n: int,
+    uniforms: Uniforms,
+    heaviest: float,
+) -> Floats:
+    """The weight that `n` draws would give each cell, on average, by draws heavier than any seen.
+
+    A sample cannot show what it missed. So a small second one, in which a few variables of each
+    draw take any possible state alike, looks for rare causes that explain the evidence well.
+    """
+    probes = min(max(n // 32, _PROBES[0]), _PROBES[1])
+    blend = min(0.5, 2 / forward.drawn)
+
+    def job(block: int, length: int) -> _Sums:
+        codes, (weights, undone) = forward.draw(
+            uniforms.split_block((block, 2), forward.rows, length), blend
+        )
+        return _weighted(
+            questions, codes, np.where(weights > heaviest + 1e-9, weights + undone, -np.inf)
+        )
+
+    found = _add_up(network, probes, job)
+    # Past e^100 times what was seen, more makes no difference and its square could overflow.
+    missed: Floats = found.sums[:, 0] * (np.exp(min(found.heaviest - heaviest, 100)) * n / probes)
+    return missed
+
+
+def _estimates(
+    questions: Questions, findings: Findings, n: int, sums: Floats, missed: Floats
+) -> list[Distribution]:
+    weights, squares = sums.T
+    weight, square, lost = map(questions.totals, (weights, squares, missed))
+    total = questions.spread(weight)
+    shares = weights / total
+    # The delta method for a ratio of sums, and then the shift that the missed weight would cause.
+    elsewhere = np.maximum(questions.spread(square) - squares, 0)
+    variances = ((1 - shares) ** 2 * squares + shares**2 * elsewhere) / total**2
+    variances += ((weights + missed) / questions.spread(weight + lost) - shares) ** 2
+    effective = np.minimum(weight**2 / square, (weight + lost) ** 2 / (square + lost**2))
+    return questions.estimates(findings, n, shares, variances, effective)
+
+
+def _questions(network: Network, asked: Sequence[tuple[int, ...]]) -> Questions:
+    return Questions(network, asked, bytes_per_cell=128 + 16 * 8 * thread_count())
+
+
+def _weighted(questions: Questions, codes: Codes, log_weights: Floats) -> _Sums:
+    heaviest = float(log_weights.max())
+    if heaviest == -np.inf:
+        return _Sums(heaviest, np.zeros((questions.cells, 2)))
+    return _Sums(heaviest, questions.tally(codes, np.exp(log_weights - heaviest))[0])
+
+
+def _add_up(network: Network, n: int, job: Callable[[int, int], _Sums]) -> _Sums:
+    parts: Iterable[_Sums] = in_blocks(n, block_size(network), job)
+    total = None
+    for part in parts:
+        if total is None or total.heaviest == -np.inf:
+            total = part
+            continue
+        heaviest = max(total.heaviest, part.heaviest)
+        first, second = (
+            each.sums * np.exp((each.heaviest - heaviest) * np.array([1, 2]))
+            for each in (total, part)
+        )
+        total = _Sums(heaviest, first + second)
+    assert total is not None
+    return total
