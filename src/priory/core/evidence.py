@@ -123,6 +123,11 @@ def describe_finding(variable: Variable, finding: Finding) -> str:
     return f"{variable.name} weighted ({', '.join(f'{s}: {weight}' for s, weight in pairs)})"
 
 
+def observed_states(findings: Findings) -> dict[int, int]:
+    """The findings that fix a variable to one state."""
+    return {variable: state for variable, state in findings.items() if isinstance(state, int)}
+
+
 def finding_weights(finding: Finding, size: int) -> Floats:
     """A finding as a weight for each of `size` states."""
     if isinstance(finding, int):
@@ -130,9 +135,20 @@ def finding_weights(finding: Finding, size: int) -> Floats:
     return floats(finding)
 
 
+def both(variables: tuple[Variable, ...], one: Findings, other: Findings) -> Findings:
+    """The findings that say both things."""
+    together = {**one, **other}
+    for v in one.keys() & other.keys():
+        size = len(variables[v])
+        together[v] = finding_weights(one[v], size) * finding_weights(other[v], size)
+    return together
+
+
 def impossible(variables: tuple[Variable, ...], findings: Findings) -> ImpossibleEvidence:
     """The error for findings that have probability zero."""
     named = listing(describe_finding(variables[i], finding) for i, finding in findings.items())
+    if not named:
+        return ImpossibleEvidence("The factors give 0 to every combination of states.")
     return ImpossibleEvidence(
         f"The evidence is impossible: the model gives probability 0 to {named}. "
         "Withdraw or correct a finding.",

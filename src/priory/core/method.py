@@ -1,6 +1,7 @@
 """What every way of answering a query provides."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from priory.core.distribution import Distribution
 from priory.core.evidence import Findings
@@ -9,6 +10,9 @@ from priory.core.network import Network
 
 class Method:
     """A value to pass as `method=`, in place of the automatic exact engine."""
+
+    is_exact: ClassVar[bool] = False
+    """An exact method takes a network of either kind, and can give a conditional table."""
 
     def posteriors(
         self, network: Network, findings: Findings, questions: Sequence[tuple[int, ...]]

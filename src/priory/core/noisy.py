@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -83,11 +82,6 @@ class NoisyTable(Table):
         """The full array, as fractions."""
         return self._expanded(*self.exact_parts())
 
-    def row(self, parent_states: tuple[int, ...]) -> Floats:
-        """The distribution for the parents' states at these positions."""
-        effects = (link[state] for link, state in zip(self.links, parent_states, strict=True))
-        return reduce(self.strongest, effects, self.leak)
-
     def strongest(self, first: Numbers, second: Numbers) -> Numbers:
         """The distribution of the stronger of two independent effects, along the last axis."""
         upward = slice(None, None, -1 if self.absent_index else 1)
@@ -125,12 +119,17 @@ class NoisyTable(Table):
             Grid(header, rows[:SHOWN_ROWS], max(0, len(rows) - SHOWN_ROWS)),
         ]
 
-    def _expanded(self, leak: Numbers, links: Iterable[Numbers]) -> Numbers:
+    def _rows_given(self, where: tuple[int | slice, ...], exact: bool) -> Numbers:
+        leak, links = self.exact_parts() if exact else (self.leak, self.links)
+        return self._expanded(leak, [link[at] for link, at in zip(links, where, strict=True)])
+
+    def _expanded(self, leak: Numbers, links: Sequence[Numbers]) -> Numbers:
+        size = len(leak) * math.prod(link.size // len(leak) for link in links)
         advice = "Its .links and .leak hold the same information."
-        require_memory(32 * math.prod(self.shape), f"The full table of {self.name}", advice)
+        require_memory(32 * size, f"The full table of {self.name}", advice)
         table = leak
         for link in links:
-            table = self.strongest(table[..., None, :], link)
+            table = self.strongest(table[..., None, :] if link.ndim > 1 else table, link)
         return np.ascontiguousarray(table)
 
     def _parameters(self) -> tuple[Any, ...]:

@@ -37,9 +37,9 @@ class Rows:
             raise ModelError(f"{where}: give a probability for each state.")
         self.probabilities: Floats = frozen(_normalised(floats(self.given), describe))
 
-    def exact(self) -> Numbers:
-        """The rows as fractions that sum to exactly 1."""
-        fractions = exact_array(self.given)
+    def exact(self, where: tuple[int | slice, ...] = ()) -> Numbers:
+        """The rows, or those at an index, as fractions that sum to exactly 1."""
+        fractions = exact_array(self.given[where])
         rows: Numbers = fractions / fractions.sum(axis=-1, keepdims=True)
         return rows
 

@@ -124,6 +124,13 @@ class Table(Immutable, Showable):
         """The probabilities as the fractions that they were given as."""
         return self._rows.exact()
 
+    def factor_given(self, observed: Sequence[int | None], exact: bool = False) -> Factor:
+        """The factor with an observed state, or None, for each parent and then the variable."""
+        axes = zip((*self.parent_variables, self.variable), observed, strict=True)
+        where = tuple(slice(None) if state is None else state for state in observed)
+        array = self._rows_given(where[:-1], exact)[..., where[-1]]
+        return Factor.from_array(tuple(axis for axis, state in axes if state is None), array)
+
     def under(self, parents: tuple[Variable, ...]) -> Self:
         """The table with its rows labelled by these parents' states."""
         if self._parent_variables == parents:
@@ -148,13 +155,8 @@ class Table(Immutable, Showable):
         if len(states) - len(self.parents) not in (0, 1):
             raise ModelError(f"Index this by a state for each of ({', '.join(self.parents)}).")
         row = tuple(map(Variable.index, self.parent_variables, states))
-        distribution = Distribution.from_array((self.variable,), self.row(row))
+        distribution = Distribution.from_array((self.variable,), self._rows_given(row, False))
         return distribution[states[-1]] if len(states) > len(row) else distribution
-
-    def row(self, parent_states: tuple[int, ...]) -> Floats:
-        """The distribution for the parents' states at these positions."""
-        row: Floats = self.probabilities[parent_states]
-        return row
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
         return np.array(self.probabilities, dtype)
@@ -181,6 +183,10 @@ class Table(Immutable, Showable):
             cases = "; ".join(", ".join(map(str, row)) for row in self.impossible_rows[:12])
             blocks.append(Paragraph(f"Rows that cannot occur are shown as uniform: {cases}."))
         return blocks
+
+    def _rows_given(self, where: tuple[int | slice, ...], exact: bool) -> Numbers:
+        rows: Numbers = self._rows.exact(where) if exact else self.probabilities[where]
+        return rows
 
     def _parameters(self) -> tuple[Any, ...]:
         return (self.probabilities,)

@@ -1,17 +1,32 @@
 """Bayesian networks."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from priory.core.immutable import Immutable
-from priory.core.labels import Label
+import numpy as np
+
+from priory.core.appearance import read_positions, read_titles
+from priory.core.errors import ModelError, listing
+from priory.core.evidence import add_findings, finding_weights
 from priory.core.network import Network
 from priory.core.notation import read_tables
 from priory.core.table import Table
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.display.numbers import format_count
+from priory.models.model import NetworkModel
 
 
-class BayesNet(Immutable):
-    """A joint distribution, given as a table for each variable conditional on its parents."""
+class BayesNet(NetworkModel):
+    """A joint distribution, given as a table for each variable conditional on its parents.
+
+    Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
+    `positions` are kept for drawing.
+
+    >>> net = BayesNet({"Fault": 0.1, "Alarm | Fault": {True: 0.8, False: 0.2}})
+    >>> round(net.given(Alarm=True).query("Fault")[True], 4)
+    0.3077
+    """
 
     def __init__(
         self,
@@ -21,16 +36,90 @@ class BayesNet(Immutable):
         positions: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         self.network = Network(read_tables(tables) if isinstance(tables, Mapping) else tables)
+        super().__init__(self.network)
         self.graph = self.network.graph
-        self.variables = self.graph.variables
         self.tables = self.network.tables
-        self.titles = dict(titles or {})
-        self.positions = dict(positions or {})
+        self._titles = read_titles(self.network.names, titles)
+        self._positions = read_positions(self.network.names, positions)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Longer names for display, of the variables that have one."""
+        return dict(self._titles)
+
+    @property
+    def positions(self) -> dict[str, tuple[float, float]]:
+        """Where to draw the variables that have a place."""
+        return dict(self._positions)
 
     def table(self, variable: str) -> Table:
         """The variable's table."""
         return self.tables[self.network.names.index(variable)]
 
-    def states(self, variable: str) -> tuple[Label, ...]:
-        """The variable's states, in the order declared."""
-        return self.table(variable).states
+    @property
+    def free_parameters(self) -> int:
+        """How many numbers it takes to fix all the tables."""
+        return sum(table.free_parameters for table in self.tables)
+
+    @property
+    def joint_parameters(self) -> int:
+        """How many numbers the full joint table would take."""
+        sizes, counts = np.unique(
+            [len(table.variable) for table in self.tables], return_counts=True
+        )
+        return int(math.prod(map(pow, sizes.tolist(), counts.tolist()))) - 1
+
+    def parents(self, variable: str) -> tuple[str, ...]:
+        """The variable's parents, in the order given."""
+        return self.graph.parents(variable)
+
+    def children(self, variable: str) -> tuple[str, ...]:
+        """The variable's children, in the order declared."""
+        return self.graph.children(variable)
+
+    def markov_blanket(self, variable: str) -> set[str]:
+        """The variable's parents, children and children's other parents."""
+        return self.graph.markov_blanket(variable)
+
+    def d_separated(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> bool:
+        """Whether the graph makes `x` independent of `y` once `given` is known."""
+        return self.graph.d_separated(x, y, given)
+
+    def do(self, settings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "BayesNet":
+        """The network after an intervention: each variable is cut from its parents, and set."""
+        tables = list(self.tables)
+        network = self.network
+        for v, state in add_findings(
+            {}, network.names, network.variables, settings, keywords
+        ).items():
+            variable = network.variables[v]
+            if not isinstance(state, int):
+                raise ModelError(f"An intervention sets {variable.name} to one state.")
+            tables[v] = Table(
+                variable.name, variable.states, (), finding_weights(state, len(variable))
+            )
+        return BayesNet(tables, titles=self._titles, positions=self._positions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BayesNet) and self.tables == other.tables
+
+    def __hash__(self) -> int:
+        return hash(self.tables)
+
+    def blocks(self) -> list[Block]:
+        """The size of the network, and a row for each variable."""
+        summary = (
+            f"A Bayesian network of {len(self.tables):,} variables and {len(self.graph.edges):,} "
+            f"arcs, with {self.free_parameters:,} free parameters "
+            f"(the full joint has {format_count(self.joint_parameters)})."
+        )
+        rows = [
+            (table.name, listing(table.states, 6), listing(table.parents, 6))
+            for table in self.tables[:SHOWN_ROWS]
+        ]
+        return [
+            Paragraph(summary),
+            Grid(("Variable", "States", "Parents"), rows, len(self.tables) - len(rows)),
+        ]

@@ -1,0 +1,82 @@
+"""Variable elimination, in an order that the user may choose."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.distribution import Distribution
+from priory.core.evidence import Findings
+from priory.core.factor import Factor
+from priory.core.method import Method
+from priory.core.network import Factorisation
+from priory.exact.engine import engine_of
+from priory.exact.plan import Plan
+from priory.exact.problem import KEPT, Problem
+from priory.exact.questions import joint_by, joint_problem
+from priory.exact.search import cheapest_tree
+
+
+@dataclass(frozen=True)
+class Elimination(Method):
+    """Drop the irrelevant variables, then sum out the hidden ones, one at a time.
+
+    Those in `order` go first, in that order, and the planner places any others. A variable in
+    `order` that is asked about, observed or irrelevant is passed over.
+    """
+
+    order: Sequence[str] | None = None
+
+    is_exact = True
+
+    def __post_init__(self) -> None:
+        if self.order is not None:
+            order = (self.order,) if isinstance(self.order, str) else tuple(self.order)
+            object.__setattr__(self, "order", order)
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """For each question, the joint distribution of the variables at those positions."""
+        engine = engine_of(network)
+        answers = []
+        for question in questions:
+            plan = self.plan(network, joint_problem(engine, findings, question))
+            array = joint_by(engine, plan, plan.problem, findings, question)
+            answers.append(
+                Distribution.from_array(tuple(network.variables[v] for v in question), array)
+            )
+        return answers
+
+    def plan(self, network: Factorisation, problem: Problem) -> Plan:
+        """The plan that follows the order."""
+        chosen = network.names.distinct_indexes(self.order or ())
+        stages = np.full(len(network.flat.sizes), len(chosen))
+        stages[chosen] = range(len(chosen))
+        for effect, inner in network.flat.inner.items():
+            parents = list(network.scopes[effect][: len(inner)])
+            stages[inner] = stages[parents]  # Each link of a noisy chain goes with its cause.
+        stages = np.where(problem.groups == KEPT, len(chosen) + 1, stages[problem.variables])
+        return Plan(problem, cheapest_tree(problem, stages=stages))
+
+
+class Bucket(NamedTuple):
+    """One step of elimination. Factors are numbered in the order that they appear."""
+
+    variable: str
+    joined: tuple[int, ...]
+    product: Factor
+    result: Factor
+
+
+def buckets(factors: Sequence[Factor], order: Sequence[str]) -> Iterator[Bucket]:
+    """Run an order over labelled factors, in whatever arithmetic they hold."""
+    waiting = dict(enumerate(factors))
+    for number, variable in enumerate(order, start=len(factors)):
+        joined = tuple(key for key, factor in waiting.items() if variable in factor.variables)
+        product = reduce(operator.mul, map(waiting.pop, joined))
+        waiting[number] = product.sum_out(variable)
+        yield Bucket(variable, joined, product, waiting[number])

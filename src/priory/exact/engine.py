@@ -1,0 +1,190 @@
+"""One model's plans, and the rule for running them without underflow."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints, starts
+from priory.core.evidence import Findings
+from priory.core.network import Factorisation
+from priory.core.numbers import floats
+from priory.core.settings import fits_in_memory
+from priory.exact.passes import LOGS, PLAIN
+from priory.exact.plan import Plan, Workspace
+from priory.exact.problem import UNOBSERVED, Problem, restrict
+from priory.exact.search import cheapest_tree
+
+SAFE_TOTAL = 1e-250
+"""No table exceeds 1, so a total above this shows that underflow lost nothing that matters."""
+
+REUSED = 40
+"""How many runs a plan that serves any findings is assumed to get."""
+
+_CACHED_PLANS = 64
+_CACHED_BYTES = 1e9
+
+
+class Run(NamedTuple):
+    """A forward pass, whose workspace is to be given back with `release`."""
+
+    plan: Plan
+    workspace: Workspace
+    weights: Floats
+    codes: Ints
+    result: Floats
+    log_total: float
+    """The logarithm of the result's sum, on the scale of the model and findings as given."""
+
+    def release(self) -> None:
+        """Let another question use the workspace."""
+        self.plan.idle.append(self.workspace)
+
+
+class Engine:
+    """Plans and runs exact inference for one model."""
+
+    def __init__(self, model: Factorisation) -> None:
+        self.variables = model.variables
+        self.flat = model.flat
+        self.all_factors = np.arange(len(self.flat.value_starts) - 1)
+        self.unobserved = np.full(len(self.flat.sizes), UNOBSERVED)
+        self._log_divisors = self._choose_log_divisors()
+        self.log_scale = math.fsum(self._log_divisors)
+        self.known_log_partition = 0.0 if len(self.flat.order) else None
+        self.state_starts: list[int] = starts(self.flat.sizes).tolist()
+        self._plans: dict[Hashable, Plan] = {}
+        self._no_effect = model.no_effect_states
+
+    @cached_property
+    def values(self) -> Floats:
+        """The factors, scaled so that no sum of their products exceeds 1."""
+        return np.exp(self.log_values) if len(self._log_divisors) else self.flat.values
+
+    @cached_property
+    def log_values(self) -> Floats:
+        """The logarithms of `values`."""
+        with np.errstate(divide="ignore"):
+            logs: Floats = np.log(self.flat.values)
+        if len(self._log_divisors):
+            logs -= np.repeat(self._log_divisors, np.diff(self.flat.value_starts))
+        return logs
+
+    @cached_property
+    def whole(self) -> Plan:
+        """The plan that gives every marginal for any findings."""
+        inputs = np.arange(len(self.variables))
+        problem = restrict(self.flat, self.all_factors, self.unobserved, inputs=inputs)
+        return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs)
+
+    def states(self, findings: Findings) -> Ints:
+        """The observed state of each variable, for slicing."""
+        states = self.unobserved.copy()
+        for variable, finding in findings.items():
+            if isinstance(finding, int):
+                states[variable] = finding
+                if self._no_effect.get(variable) == finding:  # Then none of its causes acted.
+                    states[self.flat.inner[variable]] = finding
+        return states
+
+    def plan(self, problem: Problem, *, backward: bool = False, keeps_all: bool = False) -> Plan:
+        """A plan for problems of this shape, from the cache if it is there."""
+        shape = (problem.variables, problem.groups, problem.scope_starts, problem.scopes)
+        key = (
+            backward,
+            keeps_all,
+            *map(np.ndarray.tobytes, (*shape, problem.inputs, problem.kept)),
+        )
+
+        def make() -> Plan:
+            tree = cheapest_tree(problem, 3 if backward else 1)
+            wanted = problem.inputs if backward else problem.inputs[:0]
+            return Plan(problem, tree, wanted=wanted, keeps_all=keeps_all)
+
+        return self.cached(key, make)
+
+    def cached(self, key: Hashable, make: Callable[[], Plan]) -> Plan:
+        """The plan under this key, which is made if the cache does not have it."""
+        plan = self._plans.pop(key, None)
+        if plan is None:
+            plan = make()
+            self._make_room(plan.memory_bytes)
+        if plan.memory_bytes <= _CACHED_BYTES:
+            self._plans[key] = plan
+        return plan
+
+    def run(self, plan: Plan, problem: Problem, findings: Findings, arithmetic: int = PLAIN) -> Run:
+        """Run forward: in plain numbers, and again in logarithms if those may have underflowed."""
+        workspace, in_logs = plan.borrow(), arithmetic != PLAIN
+        workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
+        weights, codes, log_scale = _inputs(plan, findings, in_logs)
+        result = workspace.forward(plan, weights, codes, arithmetic)
+        if in_logs:
+            log_total = float(np.logaddexp.reduce(result))
+        elif (total := result.item() if len(result) == 1 else float(result.sum())) > SAFE_TOTAL:
+            log_total = math.log(total)
+        else:
+            plan.idle.append(workspace)
+            return self.run(plan, problem, findings, LOGS)
+        return Run(plan, workspace, weights, codes, result, log_total + log_scale + self.log_scale)
+
+    def _make_room(self, needed: float) -> None:
+        """Forget the plans that have waited longest."""
+        plans = list(self._plans.items())
+        held = min(needed, _CACHED_BYTES) + sum(plan.memory_bytes for _, plan in plans)
+        for count, (key, plan) in enumerate(plans):
+            if (
+                len(plans) - count < _CACHED_PLANS
+                and held <= _CACHED_BYTES
+                and fits_in_memory(held)
+            ):
+                break
+            self._plans.pop(key, None)
+            held -= plan.memory_bytes
+
+    def _choose_log_divisors(self) -> Floats:
+        """For factors that are not conditional tables: the largest entry, times the size of
+        each variable that no earlier factor has."""
+        flat = self.flat
+        if len(flat.order):
+            return np.empty(0)
+        largest = np.maximum.reduceat(flat.values, flat.value_starts[:-1])
+        divisors: Floats = np.log(np.where(largest > 0, largest, 1))
+        _, first_entries = np.unique(flat.scopes, return_index=True)
+        owners = np.searchsorted(flat.scope_starts, first_entries, side="right") - 1
+        np.add.at(divisors, owners, np.log(flat.sizes))
+        return divisors
+
+
+def _inputs(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
+    """The inputs' weights, at most 1; their codes; and the logarithm of what was divided out."""
+    places, first = plan.input_places, plan.input_starts
+    weights, codes = np.empty(first[-1]), np.empty((len(places), 1), np.int64)
+    weights.fill(not in_logs)
+    codes.fill(UNOBSERVED)
+    log_scale = 0.0
+    for variable, finding in findings.items():
+        place = places.get(variable)
+        if place is None:
+            continue
+        if isinstance(finding, int):
+            codes[place, 0] = finding
+            continue
+        given = floats(finding)
+        largest = given.max() or 1.0
+        log_scale += math.log(largest)
+        with np.errstate(divide="ignore"):
+            scaled = np.log(given) - math.log(largest) if in_logs else given / largest
+        weights[first[place] : first[place + 1]] = scaled
+    return weights, codes, log_scale
+
+
+_ENGINES: WeakKeyDictionary[Factorisation, Engine] = WeakKeyDictionary()
+
+
+def engine_of(model: Factorisation) -> Engine:
+    """The model's engine, which lives as long as the model does."""
+    return _ENGINES.get(model) or _ENGINES.setdefault(model, Engine(model))

@@ -1,0 +1,57 @@
+"""Inference by enumeration: write out the joint distribution, and add up its entries."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priory.core.distribution import Distribution
+from priory.core.evidence import Findings, finding_weights, impossible, observed_states
+from priory.core.factor import Factor
+from priory.core.method import Method
+from priory.core.network import Factorisation
+from priory.core.settings import require_memory
+from priory.exact.questions import spread, weighted
+
+
+@dataclass(frozen=True)
+class Enumeration(Method):
+    """The textbook's first method. Its cost doubles with each variable that is not observed."""
+
+    is_exact = True
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """For each question, the joint distribution of the variables at those positions."""
+        joint = _joint(network, findings)
+        answers = []
+        for question in questions:
+            axes = tuple(network.variables[target] for target in question)
+            rest = set(joint.variables).difference(axis.name for axis in axes)
+            hidden = joint.sum_out(*rest).normalized().aligned(axes)
+            array = spread(network.flat.sizes, findings, question, hidden)
+            answers.append(Distribution.from_array(axes, array))
+        return answers
+
+
+def _joint(network: Factorisation, findings: Findings) -> Factor:
+    """The product of all factors and findings, up to a constant."""
+    one_state = {v: 0 for v, variable in enumerate(network.variables) if len(variable) == 1}
+    observed = one_state | observed_states(findings)
+    axes = tuple(variable for v, variable in enumerate(network.variables) if v not in observed)
+    advice = "Leave out method=, and the exact engine will not build the joint table."
+    require_memory(24 * math.prod(map(len, axes)), "Enumeration", advice)
+    factors = [network.factor_given(f, observed) for f in range(len(network.scopes))]
+    for v in weighted(findings):
+        weights = finding_weights(findings[v], len(network.variables[v]))
+        scope = () if v in observed else (network.variables[v],)
+        factors.append(Factor.from_array(scope, weights.reshape([*map(len, scope)])))
+    logs = np.zeros([len(axis) for axis in axes])
+    with np.errstate(divide="ignore"):
+        for factor in factors:
+            logs += np.log(factor.aligned(axes))
+    if logs.max() == -np.inf:
+        raise impossible(network.variables, findings)
+    return Factor.from_array(axes, np.asarray(np.exp(logs - logs.max())))

@@ -1,0 +1,192 @@
+"""The questions that a network and its beliefs both answer."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from priory.core.distribution import Distribution
+from priory.core.errors import ModelError
+from priory.core.evidence import Findings, add_findings, label_finding, read_event
+from priory.core.labels import Label
+from priory.core.method import Method
+from priory.core.network import Factorisation, Network
+from priory.core.table import Table
+from priory.exact import maximum
+from priory.exact import questions as exact
+from priory.exact.engine import engine_of
+from priory.models.results import Assignment, Marginals
+
+if TYPE_CHECKING:
+    from priory.exact.cost import Cost
+    from priory.models.belief import Belief
+    from priory.worked.solution import Worked
+
+
+class Questions:
+    """A model with findings, of which there may be none. Asking changes nothing."""
+
+    __slots__ = ()
+
+    _model: Factorisation
+    _findings: Findings
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variables' names, in the order declared."""
+        return self._model.names.labels
+
+    def states(self, variable: str) -> tuple[Label, ...]:
+        """A variable's states, in the order declared."""
+        return self._model.variables[self._model.names.index(variable)].states
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """The findings."""
+        variables = self._model.variables
+        return {
+            variables[v].name: label_finding(variables[v], f) for v, f in self._findings.items()
+        }
+
+    def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "Belief":
+        """The belief after more findings: each a state, a set of states or a `Likelihood`."""
+        model = self._model
+        return self._believing(
+            add_findings(self._findings, model.names, model.variables, findings, keywords)
+        )
+
+    def without(self, *variables: str) -> "Belief":
+        """The belief with the findings on these variables withdrawn."""
+        withdrawn = {v for names in variables for v in self._model.names.indexes(names)}
+        return self._believing({v: f for v, f in self._findings.items() if v not in withdrawn})
+
+    def query(
+        self, *variables: str, method: Method | None = None, by: Sequence[str] | str | None = None
+    ) -> Any:
+        """The `Distribution` of one variable, or the joint one of several.
+
+        With `by`, the whole `Table` of one variable conditional on those.
+        """
+        targets = self._asked(variables)
+        if by is not None:
+            return self._conditional(variables, by, method)
+        if method is not None:
+            return self._by_method(method, [tuple(targets)])[0]
+        engine = engine_of(self._model)
+        if len(targets) == 1 and exact.is_small(engine):
+            return self._posteriors().distribution(targets[0])
+        axes = tuple(self._model.variables[target] for target in targets)
+        return Distribution.from_array(axes, exact.joint(engine, self._findings, targets))
+
+    def marginals(self, method: Method | None = None) -> Marginals:
+        """Every variable's posterior."""
+        if method is None:
+            return Marginals(self._model, self._posteriors().distribution)
+        answers = self._by_method(method, [(v,) for v in range(len(self._model.variables))])
+        return Marginals(self._model, answers.__getitem__)
+
+    def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
+        """The probability that at least one event holds. Each maps variables to states or sets."""
+        from priory.exact.events import event_probability
+
+        model = self._model
+        events = [read_event(model.names, model.variables, each) for each in (event, *or_events)]
+        return event_probability(model, self._findings, events)
+
+    @property
+    def log_probability(self) -> float:
+        """The logarithm of the evidence's probability. Only -inf means that it is impossible."""
+        if not self._findings:
+            return 0.0
+        engine = engine_of(self._model)
+        return exact.log_total(engine, self._findings) - exact.log_partition(engine)
+
+    @property
+    def probability(self) -> float:
+        """The probability of the evidence, which can underflow to 0."""
+        log_probability = self.log_probability
+        return math.exp(log_probability) if log_probability < 709 else math.inf
+
+    def mpe(self) -> Assignment:
+        """The most probable explanation: the likeliest joint state of all that is not observed."""
+        engine, findings = engine_of(self._model), self._findings
+        codes, log_total = maximum.most_probable_explanation(engine, findings)
+
+        def unobserved() -> list[int]:
+            return [v for v in range(len(self.variables)) if not isinstance(findings.get(v), int)]
+
+        return Assignment(self._model, unobserved, codes, log_total - exact.log_partition(engine))
+
+    def marginal_map(self, *variables: str) -> Assignment:
+        """The likeliest joint state of these variables, with all others summed out."""
+        engine, targets = engine_of(self._model), self._asked(variables)
+        codes, log_total = maximum.marginal_map(engine, self._findings, targets)
+        return Assignment(self._model, targets.copy, codes, log_total - exact.log_partition(engine))
+
+    def plan(self, *variables: str) -> "Cost":
+        """The cost of all marginals, or of a query on these variables, without running it."""
+        from priory.exact.cost import Cost
+
+        engine = engine_of(self._model)
+        if variables:
+            return Cost.of(
+                engine.plan(exact.joint_problem(engine, self._findings, self._asked(variables)))
+            )
+        return Cost.of(exact.plan_everything(engine, self._findings)[0])
+
+    def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
+        """A frame of `n` independent draws from the posterior: Polars, or `backend="pandas"`."""
+        from priory.data.frames import labelled_frame
+        from priory.sampling.draws import draw
+
+        return labelled_frame(
+            self._model.variables, draw(self._model, self._findings, n, seed), backend
+        )
+
+    def explain(self, *variables: str, method: Method | None = None) -> "Worked":
+        """The steps to a query's answer, in exact fractions."""
+        from priory.exact.elimination import Elimination
+        from priory.worked.elimination import explain_elimination
+
+        method = method or Elimination()
+        if not isinstance(method, Elimination) or not isinstance(self._model, Network):
+            raise ModelError("Steps are shown for Elimination on a BayesNet.")
+        return explain_elimination(self._model, self._findings, self._asked(variables), method)
+
+    def _believing(self, findings: Findings) -> "Belief":
+        raise NotImplementedError
+
+    def _posteriors(self) -> exact.Posteriors:
+        return exact.marginals(engine_of(self._model), self._findings)
+
+    def _asked(self, variables: Sequence[object]) -> list[int]:
+        targets = self._model.names.distinct_indexes(variables)
+        if not targets:
+            raise ModelError(
+                "Name at least one variable. For all of them, use marginals() or mpe()."
+            )
+        return targets
+
+    def _by_method(self, method: Method, questions: list[tuple[int, ...]]) -> list[Distribution]:
+        if not isinstance(method, Method):
+            raise ModelError(
+                f"method= takes a value such as Elimination() or Gibbs(10_000), not {method!r}."
+            )
+        if not (method.is_exact or isinstance(self._model, Network)):
+            raise ModelError(f"{type(method).__name__} needs a BayesNet. Leave out method=.")
+        model: Any = self._model
+        return method.posteriors(model, self._findings, questions)
+
+    def _conditional(self, variables: Sequence[str], by: object, method: Method | None) -> Table:
+        if len(self._asked(variables)) != 1:
+            raise ModelError("A conditional table is for one variable. Ask for one with by=.")
+        targets = self._asked([by, *variables])
+        axes = [self._model.variables[target] for target in targets]
+        if method is None:
+            return Table.from_joint(
+                axes, exact.conditional(engine_of(self._model), self._findings, targets)
+            )
+        if isinstance(method, Method) and not method.is_exact:
+            raise ModelError(
+                "A table has no error bars: query the joint distribution instead of by=."
+            )
+        return Table.from_joint(axes, self._by_method(method, [tuple(targets)])[0].array)
