@@ -92,7 +92,7 @@ def _plain_states(labels: Labels) -> NDArray[Any] | None:
 def _plain_columns(variables: Sequence[Variable], codes: NDArray[Any]) -> list[Any]:
     """The cells of each variable whose states NumPy can hold, and None for the others."""
 
-    def cells(position: int) -> NDArray[Any] | None:
+    def cells(position: int) -> Any:
         states, own = _plain_states(variables[position].labels), codes[position]
         if states is None:
             return None
@@ -140,7 +140,8 @@ def _pandas_categories(labels: Labels) -> Any:
 def _polars_labels(variables: Sequence[Variable], codes: NDArray[Any], has_blanks: bool) -> Any:
     import polars as pl
 
-    series, query = [], []
+    series: list[pl.Series] = []
+    query = []
     for variable, own, cells in zip(
         variables, codes, _plain_columns(variables, codes), strict=True
     ):

@@ -39,7 +39,8 @@ def read_rows(
     lines: Iterable[str], text: str, separator: str, strict: bool = False
 ) -> Iterator[list[str]]:
     """The rows in some lines. Spaces before a cell are kept, unless `text` has padded quotes."""
-    is_padded = bool(re.search(rf'(^|[\n{separator}]) +"', text))
+    quoted_cells = re.finditer(rf'(?<![^\r\n{separator}])( *)"[^"]*+(?:""[^"]*+)*+"', text)
+    is_padded = any(cell[1] for cell in quoted_cells)
     return csv.reader(lines, delimiter=separator, skipinitialspace=is_padded, strict=strict)
 
 
@@ -56,9 +57,10 @@ def _fit(
         return None
     position = _header([row.headings for row in rows], names)
     width = len(rows[position].headings)
-    rest = rows[position:]
-    evenness = sum(len(row.headings) == width for row in rest) / len(rest)
-    return (len(_named(rows[position].headings, names)), width > 1, evenness, width), rows[position]
+    even_rows = sum(len(row.headings) == width for row in rows[position:])
+    return (len(_named(rows[position].headings, names)), width > 1, even_rows, width), rows[
+        position
+    ]
 
 
 def _header(rows: list[list[str]], names: Labels) -> int:

@@ -21,7 +21,8 @@ class Markers:
         is_one = isinstance(missing, str) or not isinstance(missing, Iterable)
         markers = MARKERS if missing is None else [missing] if is_one else list(missing)
         self._texts = {"nan", *map(text_key, markers)}
-        self.numbers = set() if missing is None else set(map(number_key, markers)) - {None}
+        numbers = () if missing is None else map(number_key, markers)
+        self.numbers = {number for number in numbers if number is not None}
 
     def __contains__(self, value: object) -> bool:
         value = plain(value)
