@@ -1,0 +1,222 @@
+"""Linear Gaussian models."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import DataError, ImpossibleEvidence, ModelError
+from priory.core.immutable import Immutable
+from priory.core.numbers import read_count
+from priory.core.settings import require_memory
+from priory.core.threads import map_threads
+from priory.data.matching import Missing
+from priory.display.blocks import Block
+from priory.display.showable import Showable
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
+from priory.learning.report import FitReport
+from priory.models.kalman_results import Estimates, Filtered, Sample, matrix_grid
+from priory.models.kalman_tracker import KalmanTracker
+from priory.sampling.uniforms import Uniforms
+from priory.temporal.kalman.filtering import Series, run_filter
+from priory.temporal.kalman.fitting import free_parts, improve
+from priory.temporal.kalman.series import Columns
+from priory.temporal.kalman.simulation import simulate
+from priory.temporal.kalman.smoothing import run_smoother
+from priory.temporal.kalman.system import PARTS, System
+from priory.temporal.sequences import Sequences, split_sequences
+
+R = TypeVar("R")
+
+
+def _part(name: str, meaning: str) -> Any:
+    return property(
+        lambda self: self._system.parts[name] if name in self._system.given else None, doc=meaning
+    )
+
+
+class Kalman(Immutable, Showable):
+    """A state that moves linearly and is read linearly, both with Gaussian noise.
+
+        x[t + 1] = transition @ x[t] + control @ inputs[t] + N(0, process_noise)
+        y[t] = observation @ x[t] + N(0, observation_noise)
+
+    `mean` and `covariance` describe `x[0]` before `y[0]` is seen. A number serves as a 1 by 1
+    matrix, and a stack of matrices varies by step. `states`, `readings` and `inputs` are names.
+
+    >>> level = Kalman(transition=1, process_noise=1, observation=1, observation_noise=1,
+    ...                mean=10, covariance=4)
+    >>> level.filter([12])[0]
+    State     Mean  Deviation
+    x0     11.6000     0.8944
+    """
+
+    transition: Floats = _part("transition", "States by states.")
+    process_noise: Floats = _part("process_noise", "The covariance that each move adds.")
+    observation: Floats = _part("observation", "Readings by states.")
+    observation_noise: Floats = _part("observation_noise", "The covariance of a reading's error.")
+    mean: Floats = _part("mean", "Of the state at the first reading, before it is seen.")
+    covariance: Floats = _part("covariance", "Of the state at the first reading, likewise.")
+    control: Floats | None = _part("control", "States by inputs, or None.")
+
+    def __init__(
+        self,
+        transition: Any,
+        process_noise: Any,
+        observation: Any,
+        observation_noise: Any,
+        mean: Any,
+        covariance: Any,
+        control: Any = None,
+        *,
+        states: Sequence[str] | None = None,
+        readings: Sequence[str] | None = None,
+        inputs: Sequence[str] | None = None,
+    ) -> None:
+        parts = transition, process_noise, observation, observation_noise, mean, covariance, control
+        self._system = System(dict(zip(PARTS, parts, strict=True)))
+        self._columns = Columns(self._system, states, readings, inputs)
+        self._fit_report: FitReport | None = None
+        self.states = self._columns.states.labels
+        self.readings = self._columns.readings.labels
+        self.inputs = self._columns.inputs.labels
+
+    @property
+    def fit_report(self) -> FitReport | None:
+        """How the model was fitted, if it was."""
+        return self._fit_report
+
+    def arguments(self) -> dict[str, Any]:
+        """The keywords that build this model again, with its numbers as they were given."""
+        names = {kind: getattr(self, kind) for kind in self._columns.named}
+        return names | self._system.given
+
+    def filter(self, readings: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
+        """The state at each step given the readings so far: `Filtered`, or a list for several."""
+        sequences = self._read(readings, inputs, missing)
+        states, system = self._columns.states, self._system
+        return sequences.answer(_each(lambda one: Filtered(states, system, one), sequences))
+
+    def smooth(self, readings: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
+        """The state at each step given all the readings: `Estimates`, or a list for several."""
+        sequences = self._read(readings, inputs, missing)
+        states, system = self._columns.states, self._system
+        passes = _each(lambda one: run_smoother(system, one), sequences)
+        return sequences.answer([Estimates(states, system, one) for one in passes])
+
+    def forecast(
+        self, readings: Any, steps: int = 1, inputs: Any = None, *, missing: Missing = None
+    ) -> Any:
+        """`Estimates` for the steps after the readings. Inputs must reach to the last of them."""
+        system, steps = self._system, read_count(steps, "steps")
+        require_memory(8 * steps * system.n, f"A forecast of {steps:,} steps")
+        gaps = np.broadcast_to(np.nan, (steps, system.m))
+
+        def ahead(series: Series) -> Estimates:
+            past, start = run_filter(system, series, "nothing"), len(series.readings)
+            future = run_filter(system, Series(gaps, series.inputs), "states", start, past.state)
+            result = future._replace(log_likelihood=past.log_likelihood)
+            return Estimates(self._columns.states, system, result, start)
+
+        sequences = self._read(readings, inputs, missing, steps)
+        return sequences.answer(_each(ahead, sequences))
+
+    def log_likelihood(
+        self, readings: Any, inputs: Any = None, *, missing: Missing = None
+    ) -> float:
+        """The log density of the readings, summed over sequences; -inf if they are impossible."""
+        sequences = self._read(readings, inputs, missing)
+        try:
+            passes = _each(lambda one: run_filter(self._system, one, "nothing"), sequences)
+        except ImpossibleEvidence:
+            return -np.inf
+        return sum(one.log_likelihood for one in passes)
+
+    def sample(self, steps: int, inputs: Any = None, *, seed: int | None = None) -> Sample:
+        """A run of the model: `.states` and `.readings`."""
+        system, steps = self._system, read_count(steps, "steps")
+        require_memory(32 * steps * (system.n + system.m), f"A sample of {steps:,} steps")
+        system.require_steps(steps, "The sample")
+        pushes = self._columns.inputs_for(steps, inputs)
+        normals = Uniforms(seed).generator().standard_normal((steps, system.n + system.m))
+        return Sample(*simulate(system, normals, pushes))
+
+    def fit(
+        self,
+        readings: Any,
+        inputs: Any = None,
+        *,
+        fixed: Iterable[str] | str = (),
+        max_iterations: int = MAX_ITERATIONS,
+        tolerance: float = TOLERANCE,
+        missing: Missing = None,
+    ) -> "Kalman":
+        """A new model, by EM from this one. `fixed` names the parts to leave as they are."""
+        data = self._read(readings, inputs, missing).items
+        if all(np.isnan(series.readings).all() for series in data):
+            raise DataError("There are no readings to fit to.")
+        free, notes = free_parts(self._system, fixed)
+        system, report = run_em(
+            [self._system],
+            lambda system: improve(system, data, free)._replace(notes=notes),
+            max_iterations=max_iterations,
+            tolerance=tolerance,
+        )
+        fitted = Kalman(**self.arguments() | system.given)
+        fitted._fit_report = report
+        return fitted
+
+    def tracker(self) -> KalmanTracker:
+        """An online filter, which starts at the prior."""
+        return KalmanTracker(self._system, self._columns)
+
+    def blocks(self) -> list[Block]:
+        """Each matrix, with its rows and columns named."""
+        x, y = self.states, self.readings
+        axes = (x, x), (x, x), (y, x), (y, y), (x, ("",)), (x, x), (x, self.inputs)
+        return [
+            matrix_grid(name, *names, self._system.parts[name])
+            for name, names in zip(PARTS, axes, strict=True)
+            if name in self._system.given
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Kalman):
+            return NotImplemented
+        own, theirs = self.arguments(), other.arguments()
+        return own.keys() == theirs.keys() and all(np.array_equal(own[k], theirs[k]) for k in own)
+
+    def __hash__(self) -> int:
+        return hash((self.states, self.readings, self.inputs))
+
+    def _read(self, readings: Any, inputs: Any, missing: Missing, ahead: int = 0) -> Sequences:
+        sequences = split_sequences(readings, self._system.m)
+        count, pushes = len(sequences.items), [inputs]
+        if sequences.are_several:
+            pushes = [None] * count if inputs is None else inputs
+            if not isinstance(pushes, list | tuple) or len(pushes) != count:
+                raise DataError(f"For {count} sequences, give inputs as a list of {count} too.")
+
+        def read(pair: tuple[Any, Any]) -> Series:
+            series = self._columns.series(*pair, missing, ahead)
+            self._system.require_steps(len(series.readings) + ahead, "The sequence")
+            return series
+
+        pairs = sequences._replace(items=list(zip(sequences.items, pushes, strict=True)))
+        return sequences._replace(items=_each(read, pairs))
+
+
+def _each(function: Callable[[Any], R], sequences: Sequences) -> list[R]:
+    """Apply a function to each sequence, on threads. A refusal says which sequence it is about."""
+    if not sequences.are_several:
+        return [function(sequences.items[0])]
+
+    def apply(position: int) -> R:
+        try:
+            return function(sequences.items[position])
+        except (DataError, ModelError, ImpossibleEvidence) as fault:
+            fault.args = (f"Sequence {position}: {fault}",)
+            raise
+
+    return map_threads(apply, range(len(sequences.items)))

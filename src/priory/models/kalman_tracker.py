@@ -1,0 +1,102 @@
+"""The Kalman filter, one reading at a time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import ModelError, listing
+from priory.models.kalman_results import Estimate
+from priory.temporal.kalman.filtering import NO_MATRICES, NO_SLOTS, NO_VECTORS, refusal, work
+from priory.temporal.kalman.recursions import forward
+from priory.temporal.kalman.series import Columns
+from priory.temporal.kalman.stages import Stages, stages, workspace
+from priory.temporal.kalman.system import System
+
+_NO_OUTPUTS = (NO_VECTORS, NO_VECTORS, NO_MATRICES, NO_SLOTS, 0)
+
+
+class _Step(NamedTuple):
+    """All that leads into a step, so that it can be taken again as more readings arrive."""
+
+    time: int
+    stage: Stages
+    state: Floats
+    log_likelihood: float
+
+
+class KalmanTracker:
+    """An online filter, in constant time and memory per step. A refused call changes nothing."""
+
+    def __init__(self, system: System, columns: Columns) -> None:
+        self._system, self._columns = system, columns
+        self._scratch = workspace(system.n, system.m + system.n)
+        self._work = work(1, system.m + system.n)
+        self._gap = np.full((1, system.m), np.nan)
+        nothing = np.zeros((system.n + 2, system.n))
+        self._take(_Step(0, self._stage(0, None), nothing, 0.0), self._gap)
+        self._has_begun = False
+
+    @property
+    def belief(self) -> Estimate:
+        """The state now, given every reading so far."""
+        state = self._state
+        return Estimate(self._columns.states, state[-2], state[:-2])
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of every reading so far."""
+        return float(self._log_likelihood)
+
+    @property
+    def time(self) -> int:
+        """The step that the belief is about, counted from 0."""
+        return self._step.time
+
+    def step(self, reading: Any = None, inputs: Any = None) -> Estimate:
+        """The next row of `filter`. `inputs` are those that acted since the last step."""
+        readings = self._columns.reading(reading)
+        if not self._has_begun and inputs is not None:
+            raise ModelError("No input acts before the first step. Give inputs from the second on.")
+        return self._take(self._next(inputs) if self._has_begun else self._step, readings)
+
+    def elapse(self, inputs: Any = None) -> Estimate:
+        """Move on one step, under these inputs, without a reading."""
+        return self._take(self._next(inputs), self._gap)
+
+    def observe(self, reading: Any) -> Estimate:
+        """Add readings to the present step: a vector with any gaps, or `{name: value}`."""
+        readings, is_new = self._columns.reading(reading), np.isnan(self._readings)
+        if self._readings is not self._gap:
+            again = np.flatnonzero(~is_new & ~np.isnan(readings))
+            if len(again):
+                names = listing(self._columns.readings.labels[i] for i in again)
+                raise ModelError(
+                    f"{names} has been read at this step already. Call elapse() first."
+                )
+            readings = np.where(is_new, readings, self._readings)
+        return self._take(self._step, readings)
+
+    def _next(self, inputs: Any) -> _Step:
+        time = self._step.time + 1
+        stage = self._stage(time, self._columns.input(inputs))
+        return _Step(time, stage, self._state, self._log_likelihood)
+
+    def _stage(self, time: int, pushes: Floats | None) -> Stages:
+        if self._system.lengths:
+            self._system.require_steps(time + 1, "The track", exactly=False)
+        return stages(self._system, slice(time, time + 1), pushes)
+
+    def _take(self, step: _Step, readings: Floats) -> Estimate:
+        state = step.state.copy()
+        gained, _, _, status = forward.sized(self._work)(
+            *step.stage, readings, state, *_NO_OUTPUTS, *self._scratch
+        )
+        if status:
+            raise refusal(status, step.time)
+        self._step, self._readings, self._state = step, readings, state
+        self._log_likelihood, self._has_begun = step.log_likelihood + gained, True
+        return self.belief
+
+    def __repr__(self) -> str:
+        return repr(self.belief)

@@ -1,0 +1,183 @@
+"""Readings and inputs as users give them, turned into arrays."""
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import DataError, ModelError, listing
+from priory.core.labels import is_blank
+from priory.core.variable import Names, check_name
+from priory.data.matching import Missing, match_columns
+from priory.data.numeric import read_numbers
+from priory.data.source import is_frame, open_cases
+from priory.temporal.kalman.filtering import Series
+from priory.temporal.kalman.system import System
+
+_PLAIN = frozenset((float, int, np.float64, type(None)))
+_INFINITE = frozenset((np.inf, -np.inf))
+
+
+class Columns:
+    """The names of a model's states, readings and inputs, and the reading of data by them."""
+
+    def __init__(self, system: System, states: Any, readings: Any, inputs: Any) -> None:
+        self.states = _read_names(states, system.n, "states", "x")
+        self.readings = _read_names(readings, system.m, "readings", "y")
+        self.inputs = _read_names(inputs, system.k, "inputs", "u")
+        given = {"states": states, "readings": readings, "inputs": inputs}
+        self.named = tuple(kind for kind, names in given.items() if names is not None)
+        """Which of the three were named by the user."""
+        Names(self.readings.labels + self.inputs.labels)  # They may be columns of one frame.
+
+    def series(self, readings: Any, inputs: Any, missing: Missing = None, ahead: int = 0) -> Series:
+        """One sequence, with the inputs for its steps and for `ahead` more."""
+        if inputs is None and "inputs" in self.named and _is_table(readings):
+            inputs = readings
+        rows = self._rows(readings, "readings", missing)
+        return Series(rows, self.inputs_for(len(rows) + ahead, inputs, missing))
+
+    def inputs_for(self, steps: int, inputs: Any, missing: Missing = None) -> Floats | None:
+        """The inputs between these steps, if the model takes any."""
+        if inputs is None and (steps < 2 or not self.inputs.labels):
+            return None
+        self._require_control(inputs)
+        rows = self._rows(inputs, "inputs", missing)
+        if len(rows) not in (steps - 1, steps):
+            raise DataError(
+                f"There are {len(rows):,} rows of inputs for {steps:,} steps. Give one between "
+                f"each two steps: {max(steps - 1, 0):,} rows, or {steps:,} with the last unused."
+            )
+        return self._known(rows[: steps - 1])
+
+    def reading(self, reading: Any) -> Floats:
+        """One step's readings, as a new array of one row."""
+        return self._row(reading, "readings")
+
+    def input(self, inputs: Any) -> Floats | None:
+        """One step's inputs as a row, if the model takes any."""
+        if inputs is None and not self.inputs.labels:
+            return None
+        self._require_control(inputs)
+        return self._known(self._row(inputs, "inputs"))
+
+    def _require_control(self, inputs: Any) -> None:
+        if not self.inputs.labels:
+            raise ModelError("This model takes no inputs. Build it with a control matrix.")
+        if inputs is None:
+            raise DataError("This model has a control matrix. Give inputs=, with 0 for no action.")
+
+    def _known(self, inputs: Floats) -> Floats:
+        if np.isnan(inputs).any():
+            raise _refusal(np.isnan(inputs), self.inputs, "is missing. Write 0 for no action.")
+        return inputs
+
+    def _row(self, value: Any, kind: str) -> Floats:
+        size = len(getattr(self, kind).labels)
+        if isinstance(value, np.ndarray):
+            value = (value.ravel() if value.shape in ((size, 1), (1, size)) else value).tolist()
+        cells = value if type(value) is list else _cells(value, getattr(self, kind), 0)
+        # The usual case is kept short, for the tracker.
+        if (
+            len(cells) == size
+            and _PLAIN.issuperset(map(type, cells))
+            and _INFINITE.isdisjoint(cells)
+        ):
+            return np.array([cells], float)
+        return self._rows([cells], kind, None).copy()
+
+    def _rows(self, data: Any, kind: str, missing: Missing) -> Floats:
+        names: Names = getattr(self, kind)
+        size = len(names.labels)
+        if _is_table(data):
+            rows = _from_table(data, names, kind in self.named, kind, missing)
+        else:
+            rows = _from_rows(data, names, missing)
+        if rows.ndim == 1 and (size == 1 or not len(rows)):
+            rows = rows.reshape(-1, size)
+        if rows.ndim != 2 or rows.shape[1] != size:
+            raise DataError(
+                f"The {kind} have the shape {rows.shape}. They need a row for each step, "
+                f"with a number for each of {listing(names.labels)}."
+            )
+        if rows.size and np.inf in (np.fmax.reduce(rows, None), -np.fmin.reduce(rows, None)):
+            raise _refusal(np.isinf(rows), names, "is infinite. Give a number, or None for a gap.")
+        return rows
+
+
+def _read_names(names: Any, count: int, kind: str, letter: str) -> Names:
+    if names is None:
+        return Names(f"{letter}{i}" for i in range(count))
+    if isinstance(names, Set) or not isinstance(names, Iterable):
+        raise ModelError(f"Give the names of the {kind} as a list, not {names!r}.")
+    read = Names(map(check_name, [names] if isinstance(names, str) else names))
+    if len(read.labels) != count:
+        raise ModelError(f"The matrices have {count} {kind}, but {len(read.labels)} are named.")
+    return read
+
+
+def _is_table(data: Any) -> bool:
+    return isinstance(data, os.PathLike | Mapping) or is_frame(data)
+
+
+def _refusal(is_bad: Any, names: Names, fault: str) -> DataError:
+    step, column = np.argwhere(is_bad)[0].tolist()
+    name = names.labels[column]
+    return DataError(f"At step {step}, {name} {fault}", step, name)
+
+
+def _from_table(data: Any, names: Names, is_named: bool, kind: str, missing: Missing) -> Floats:
+    cases = open_cases(data, keep_empty_rows=True, expected=names.labels if is_named else ())
+    columns = list(range(len(cases.columns)))
+    if is_named or set(cases.columns) >= set(names.labels):
+        matched = match_columns(cases, names)
+        if absent := [name for i, name in enumerate(names.labels) if i not in matched]:
+            raise DataError(
+                f"There is no column for {listing(absent)} among {listing(cases.columns)}. "
+                "Add it; for a sensor that was never read, leave its cells empty.",
+                column=absent[0],
+            )
+        columns = list(matched.values())
+    elif len(columns) != len(names.labels):
+        raise DataError(
+            f"The {kind} have {len(columns)} columns, and the model takes {len(names.labels)}. "
+            f"Keep only those, or name them with Kalman(..., {kind}=[...])."
+        )
+    return read_numbers(cases, columns, missing).T
+
+
+def _from_rows(data: Any, names: Names, missing: Missing) -> Floats:
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(float).filled(np.nan)
+    try:
+        rows = np.asarray(data)
+        if rows.dtype.kind in "fiu" and missing is None:
+            return rows.astype(float, copy=False)
+    except ValueError:  # The rows differ in length, as when None stands for a whole one.
+        pass
+    if isinstance(data, str) or not isinstance(data, Iterable) or not getattr(data, "ndim", 1):
+        raise DataError(f"Give a row of {listing(names.labels)} for each step, not {data!r}.")
+    cells = [_cells(row, names, step) for step, row in enumerate(data)]
+    columns = {name: [row[i] for row in cells] for i, name in enumerate(names.labels)}
+    return read_numbers(open_cases(columns), range(len(columns)), missing).T
+
+
+def _cells(row: Any, names: Names, step: int) -> list[Any]:
+    size = len(names.labels)
+    if hasattr(row, "iloc") and set(row.index) >= set(names.labels):  # A row of a pandas frame.
+        return [row[name] for name in names.labels]
+    if isinstance(row, Mapping):
+        given = {names.index(name): value for name, value in row.items()}
+        return [given.get(position) for position in range(size)]
+    if is_blank(row):
+        return [None] * size
+    cells = list(row) if isinstance(row, list | tuple) or getattr(row, "shape", ()) else [row]
+    if len(cells) != size:
+        raise DataError(
+            f"Step {step} has {len(cells)} numbers. It needs one for each of "
+            f"{listing(names.labels)}, with None for a gap.",
+            step,
+        )
+    return cells

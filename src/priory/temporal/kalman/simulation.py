@@ -1,0 +1,42 @@
+"""States and readings drawn from the model."""
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.kernel import lean_kernel
+from priory.core.threads import spans
+from priory.temporal.kalman.filtering import refusal
+from priory.temporal.kalman.recursions import OVERFLOW
+from priory.temporal.kalman.system import System, apply, at
+
+_BLOCK_NUMBERS = 1 << 26
+
+
+def simulate(system: System, normals: Floats, inputs: Floats | None) -> tuple[Floats, Floats]:
+    """A run of the model. Each step takes a standard normal number for each state and reading."""
+    n, parts, steps, moves = system.n, system.parts, slice(len(normals)), slice(len(normals) - 1)
+    states = np.empty((len(normals), n))
+    if not len(normals):
+        return states, np.empty((0, system.m))
+    states[0] = parts["mean"] + normals[0, :n] @ system.prior.scaled_rows()
+    states[1:] = apply(at(system.process.scaled_rows(), moves).mT, normals[1:, :n])
+    if inputs is not None:
+        states[1:] += apply(at(parts["control"], moves), inputs[moves])
+    for span in spans(len(states) - 1, max(1, _BLOCK_NUMBERS // n**2)):
+        transitions = at(parts["transition"], span).reshape(-1, n, n).copy()
+        _carry.sized(states.size * n)(transitions, states[span.start : span.stop + 1])
+    if not np.isfinite(states).all():
+        raise refusal(OVERFLOW, int(np.isfinite(states).all(axis=1).argmin()))
+    noise = apply(at(system.sensor.scaled_rows(), steps).mT, normals[:, n:])
+    return states, apply(at(parts["observation"], steps), states) + noise
+
+
+@lean_kernel
+def _carry(transitions: Floats, states: Floats) -> None:
+    for t in range(len(states) - 1):
+        transition = transitions[min(t, len(transitions) - 1)]
+        for i in range(states.shape[1]):
+            total = 0.0
+            for j in range(states.shape[1]):
+                total += transition[i, j] * states[t, j]
+            states[t + 1, i] += total
