@@ -1,0 +1,121 @@
+"""A hidden Markov model in the native file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from priory.core.errors import ModelError
+from priory.core.labels import Labels
+from priory.core.numbers import read_numbers
+from priory.core.table import Table
+from priory.core.variable import Names, Variable
+from priory.formats.native.documents import (
+    Document,
+    check_keys,
+    inside_entry,
+    list_at,
+    named_entries,
+    write_numbers,
+)
+from priory.formats.native.rows import read_distributions, read_rows, write_rows
+from priory.models.hmm import HMM
+from priory.models.hmm_parts import STATE
+from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
+
+_TYPES: dict[str, type[Sensor]] = {
+    "categorical": Categorical,
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "log_likelihoods": LogLikelihoods,
+}
+_SPREADS = ("sd", "variance", "covariance")
+
+
+def to_document(model: HMM) -> Document:
+    """The states, where they start, how they move, and an entry for each sensor."""
+    return {
+        "states": list(model.states),
+        "initial": _numbers(model.initial_table),
+        "transition": _rows(model.transition),
+        "sensors": [_write_sensor(sensor) for sensor in model.sensors.values()],
+    }
+
+
+def from_document(document: Document) -> HMM:
+    """The model that `to_document` describes."""
+    check_keys(document, "an hmm file", ("states", "initial", "transition", "sensors"))
+    state = Variable(STATE, list_at(document, "states", "an hmm file"))
+    entries = named_entries(document, "sensors")
+    Names(entry["name"] for entry in entries)
+    rows = read_rows("the transition", [state], document["transition"], "p")
+    return HMM(
+        read_distributions(state, [document["initial"]])[0],
+        read_distributions(state, rows),
+        sensors={entry["name"]: _read_sensor(entry, state) for entry in entries},
+        states=state.states,
+    )
+
+
+def _numbers(table: Table) -> Any:
+    return write_numbers(table.exact() if table.has_fractions else table.probabilities)
+
+
+def _rows(table: Table) -> list[Document]:
+    return write_rows(table.parent_variables, _numbers(table), "p")
+
+
+def _write_sensor(sensor: Sensor) -> Document:
+    kind = next(name for name, known in _TYPES.items() if isinstance(sensor, known))
+    entry: Document = {"name": sensor.name, "type": kind}
+    if isinstance(sensor, Categorical):
+        return entry | {"symbols": list(sensor.symbols), "rows": _rows(sensor.table)}
+    if "columns" in sensor.given:
+        entry["columns"] = list(sensor.columns)
+    if numbers := sensor.arguments():
+        entry["rows"] = [
+            {"given": [state], **{key: write_numbers(array[i]) for key, array in numbers.items()}}
+            for i, state in enumerate(sensor.state.states)
+        ]
+    return entry
+
+
+def _read_sensor(entry: Document, state: Variable) -> Sensor:
+    with inside_entry(entry):
+        name, types = entry["name"], Labels(_TYPES)
+        kind = entry.get("type", "categorical")
+        if (position := types.find(kind)) is None:
+            raise types.unknown(kind, "a type of sensor")
+        build = list(_TYPES.values())[position]
+        return _build(build, entry, state).under(name, state)
+
+
+def _build(kind: type[Sensor], entry: Document, state: Variable) -> Sensor:
+    name = entry["name"]
+    what = f"the sensor {name}"
+    if kind is LogLikelihoods:
+        check_keys(entry, what, ("name", "type"))
+        return LogLikelihoods()
+    if kind is Categorical:
+        check_keys(entry, what, ("name", "symbols", "rows"), ("type",))
+        symbols = Variable(name, list_at(entry, "symbols", what))
+        rows = read_rows(name, [state], entry["rows"], "p")
+        return Categorical(read_distributions(symbols, rows), symbols.states)
+    check_keys(entry, what, ("name", "type", "rows"), ("columns",) if kind is Gaussian else ())
+    rows = list_at(entry, "rows", what)
+    keys = ["rate"] if kind is Poisson else ["mean", _spread(rows, what)]
+    for row in rows:
+        check_keys(row, f"a row of {name}", ("given", *keys))
+    arguments = {key: _column(name, state, rows, key) for key in keys}
+    return kind(**arguments, **{key: entry[key] for key in entry.keys() & {"columns"}})
+
+
+def _spread(rows: list[Any], what: str) -> str:
+    first = rows[0] if rows and isinstance(rows[0], Mapping) else {}
+    for key in _SPREADS:
+        if key in first:
+            return key
+    raise ModelError(f"Each row of {what} needs a mean, and one of {', '.join(_SPREADS)}.")
+
+
+def _column(name: str, state: Variable, rows: list[Document], key: str) -> Any:
+    own = [{"given": row["given"], key: row[key]} for row in rows]
+    return read_numbers(read_rows(name, [state], own, key), f"The {key} of {name}")

@@ -1,0 +1,1 @@
+"""Algorithms for hidden Markov models, on arrays."""

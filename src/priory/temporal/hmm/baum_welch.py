@@ -1,0 +1,125 @@
+"""Learning by expected counts (Baum and others, 1970)."""
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.settings import require_memory
+from priory.core.threads import spans
+from priory.learning.em import Improvement
+from priory.temporal.hmm.filtering import log_likelihood
+from priory.temporal.hmm.jobs import Block, Job, Schedule
+from priory.temporal.hmm.parameters import Parameters, logarithm
+from priory.temporal.hmm.readings import Readings
+from priory.temporal.hmm.scaled import COUNT
+from priory.temporal.hmm.smoothing import smooth_job
+from priory.temporal.sensors import Categorical
+from priory.temporal.sensors.categorical import rows_from_counts
+
+INITIAL, TRANSITION = -2, -1
+"""The parts of a model, beside the position of each sensor."""
+
+_JOBS_AT_ONCE = 64
+
+
+class Counts(NamedTuple):
+    """What the readings are expected to have done, under a model."""
+
+    log_likelihood: float
+    initial: Floats
+    transition: Floats
+    sensors: list[Floats]
+
+
+@dataclass(frozen=True)
+class BaumWelch:
+    """One iteration on some readings. The parts that are `fixed` stay as they are."""
+
+    readings: Readings
+    fixed: Set[int] = frozenset()
+    pseudo_count: float = 0.0
+
+    def improve(self, model: Parameters) -> Improvement[Parameters]:
+        """Count what is expected under a model, and then fit the counts."""
+        counts = expected_counts(model, self.readings)
+        states = model.state.states
+        initial, transition, sensors = model.initial, model.transition, list(model.sensors)
+        empty: list[str] = []
+        notes: list[str] = []
+        if INITIAL not in self.fixed:
+            initial = rows_from_counts(counts.initial + self.pseudo_count, initial)
+        if TRANSITION not in self.fixed:
+            transition = rows_from_counts(counts.transition + self.pseudo_count, transition)
+            never_left = np.flatnonzero(~counts.transition.any(axis=1))
+            empty += [f"the transitions from {states[i]}" for i in never_left]
+        for position, sensor in enumerate(model.sensors):
+            if position not in self.fixed:
+                refit = sensor.refit(counts.sensors[position], self.pseudo_count)
+                sensors[position] = refit.sensor
+                empty += [f"{sensor.name} in {states[i]}" for i in np.flatnonzero(refit.empty)]
+                notes += refit.notes
+        improved = Parameters(model.state, initial, transition, sensors)
+        return Improvement(
+            counts.log_likelihood, improved, tuple(empty), self._log_prior(model), tuple(notes)
+        )
+
+    def score(self, model: Parameters) -> tuple[float, float]:
+        """The log-likelihood and the log prior."""
+        return log_likelihood(model, self.readings), self._log_prior(model)
+
+    def _log_prior(self, model: Parameters) -> float:
+        if not self.pseudo_count:
+            return 0.0
+        tables = {INITIAL: model.initial, TRANSITION: model.transition} | {
+            position: sensor.probabilities
+            for position, sensor in enumerate(model.sensors)
+            if isinstance(sensor, Categorical)
+        }
+        free = (table for part, table in tables.items() if part not in self.fixed)
+        return self.pseudo_count * float(sum(logarithm(table).sum() for table in free))
+
+
+def expected_counts(model: Parameters, readings: Readings) -> Counts:
+    """The expectation step. Jobs are added up in order, whichever thread ran them."""
+    schedule = readings.schedule(model)
+    totals: list[Counts] = []
+    for wave in spans(len(schedule.jobs), _JOBS_AT_ONCE):
+        jobs = schedule.jobs[wave]
+        counted = schedule.map(lambda job: _count(model, readings, schedule, job), jobs)
+        totals = [_added(totals + counted)]
+    return totals[0]
+
+
+def _count(model: Parameters, readings: Readings, schedule: Schedule, job: Job) -> Counts:
+    shape = (job.steps.stop - job.steps.start, len(model.state))
+    require_memory(8 * shape[0] * shape[1], f"Fitting a sequence of {shape[0]:,} steps")
+    weights = np.empty(shape)
+    sweeps = smooth_job(model, readings, schedule, job, COUNT, weights)
+
+    def statistics(block: Block) -> list[Floats]:
+        return [
+            sensor.statistics(values[block.steps], weights[job.within(block)])
+            for sensor, values in zip(model.sensors, readings.columns, strict=True)
+        ]
+
+    _, firsts, lengths = job.blocks[0]
+    return Counts(
+        float(sweeps[0].log_likelihoods().sum()),
+        weights[firsts[lengths > 0]].sum(axis=0),
+        _total(sweep.transitions() for sweep in sweeps),
+        list(map(_total, zip(*schedule.map(statistics, job.blocks), strict=True))),
+    )
+
+
+def _added(counts: list[Counts]) -> Counts:
+    logs, initial, transition, sensors = zip(*counts, strict=True)
+    by_sensor = list(map(_total, zip(*sensors, strict=True)))
+    return Counts(sum(logs), _total(initial), _total(transition), by_sensor)
+
+
+def _total(arrays: Iterable[Floats]) -> Floats:
+    first, *rest = arrays
+    return sum(rest, first)

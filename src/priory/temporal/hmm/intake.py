@@ -1,0 +1,121 @@
+"""What a user gave as readings, checked and turned into numbers."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from priory.core.arrays import Floats, starts
+from priory.core.errors import DataError
+from priory.data.blocks import Block
+from priory.data.cases import Cases
+from priory.data.encode import Encoder
+from priory.data.matching import Missing
+from priory.data.numeric import block_numbers
+from priory.temporal.hmm.forms import joined, open_sequence, split
+from priory.temporal.hmm.readings import Readings
+from priory.temporal.sensors import Categorical, LogLikelihoods, Sensor
+from priory.temporal.sensors.base import Values
+
+_WORTH_STREAMING = 1 << 16
+
+
+def read_readings(
+    sensors: Sequence[Sensor], data: Any, missing: Missing = None, *, streamed: bool = False
+) -> Readings:
+    """One sequence or several. If `streamed`, a long one is encoded only as it is sliced."""
+    sequences = split(sensors, data)
+    items = sequences.items
+    if not sequences.are_several:
+        is_flat = len(sensors) == 1 and isinstance(items[0], list | tuple | np.ndarray)
+        if streamed and is_flat and len(items[0]) > _WORTH_STREAMING:
+            stream = cast("Values", _Stream(sensors[0], items[0], missing))
+            return Readings((stream,), starts([len(items[0])]), sequences)
+        columns = _encode(sensors, items[0], missing)
+        return Readings(columns, starts([len(columns[0])]), sequences)
+    if (steps := joined(items)) is not None:
+        try:
+            lengths = np.fromiter(map(len, items), np.int64, len(items))
+            return Readings(_encode(sensors, steps, missing), starts(lengths), sequences)
+        except DataError:
+            pass  # One at a time, the message can name the sequence.
+    parts = []
+    for number, item in enumerate(items):
+        try:
+            parts.append(_encode(sensors, item, missing))
+        except DataError as fault:
+            message = f"Sequence {number} (counted from 0): {fault}"
+            raise DataError(message, fault.row, fault.column) from None
+    columns = tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return Readings(columns, starts([len(part[0]) for part in parts]), sequences)
+
+
+class _Stream:
+    """One sensor's values, encoded a slice at a time."""
+
+    def __init__(self, sensor: Sensor, cells: Any, missing: Missing) -> None:
+        self._sensor, self._cells, self._missing = sensor, cells, missing
+
+    def __getitem__(self, steps: slice) -> Values:
+        try:
+            return _encode([self._sensor], self._cells[steps], self._missing)[0]
+        except DataError:  # From the start, the message counts the rows rightly.
+            return _encode([self._sensor], self._cells[: steps.stop], self._missing)[0][steps]
+
+
+def _encode(sensors: Sequence[Sensor], item: Any, missing: Missing) -> tuple[Values, ...]:
+    if len(sensors) == 1 and missing is None and _are_codes(sensors[0], item):
+        return (item.reshape(-1),)
+    cases, found = open_sequence(sensors, item)
+    parts = [
+        [
+            _values(sensor, cases, block, own, missing)
+            for sensor, own in zip(sensors, found, strict=True)
+        ]
+        for block in cases.blocks()
+    ]
+    return tuple(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _are_codes(sensor: Sensor, cells: Any) -> bool:
+    if not (isinstance(sensor, Categorical) and sensor.is_numbered and type(cells) is np.ndarray):
+        return False
+    if cells.dtype not in (np.int64, np.int32) or cells.shape[1:] not in ((), (1,)):
+        return False
+    # Seen as unsigned, a negative number is too large, so one pass checks both ends.
+    return bool(cells.view(f"u{cells.itemsize}").max(initial=0) < len(sensor.symbols))
+
+
+def _values(
+    sensor: Sensor, cases: Cases, block: Block, columns: list[int], missing: Missing
+) -> Values:
+    if isinstance(sensor, Categorical):
+        if not columns:
+            return np.full(block.rows, -1, np.int8)
+        variable = sensor.table.variable
+        headings = [variable.name if i in columns else "" for i in range(len(cases.columns))]
+        codes: Values = Encoder(Cases(headings), [variable], missing).encode(block)[0]
+        return codes
+    if not columns:
+        return np.full((block.rows, len(sensor.columns)), np.nan)
+    values = _numbers(sensor, cases, block, columns, missing).T
+    faults = sensor.faults(values)
+    if faults.any():
+        row, part = np.argwhere(faults)[0].tolist()
+        reason = f"{values[row, part]:g} cannot be read by {sensor.name}. Give {sensor.expects}."
+        raise block.refusal(row, cases.columns[columns[part]], reason)
+    return values
+
+
+def _numbers(
+    sensor: Sensor, cases: Cases, block: Block, columns: list[int], missing: Missing
+) -> Floats:
+    if not isinstance(sensor, LogLikelihoods):
+        return block_numbers(cases, block, columns, missing)
+    rows = [block.numbers(column) for column in columns]  # Here -inf is a number like any other.
+    return np.array(
+        [
+            block_numbers(cases, block, [column], missing)[0] if row is None else row
+            for column, row in zip(columns, rows, strict=True)
+        ]
+    )

@@ -1,0 +1,156 @@
+"""A sensor that reads one of a few symbols."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.core.errors import ModelError
+from priory.core.kernel import lean_kernel
+from priory.core.keyed import arrange_rows, keyed_entries
+from priory.core.labels import Label
+from priory.core.notation import read_table
+from priory.core.numbers import read_numbers
+from priory.core.table import Table
+from priory.core.variable import BOOLEAN, Variable
+from priory.display.blocks import Block
+from priory.temporal.beliefs import Beliefs
+from priory.temporal.sensors.base import Refit, Sensor, Values
+
+
+class Categorical(Sensor):
+    """A row of probabilities for each state: `{state: {symbol: probability}}`, or a matrix.
+
+    A row may leave out what it never reads, and a bare number is the chance of True. The
+    symbols of a matrix are 0, 1, ... unless they are named.
+    """
+
+    table: Table
+
+    def __init__(self, rows: Any, symbols: Any = None) -> None:
+        super().__init__(rows=rows, symbols=symbols)
+
+    @property
+    def symbols(self) -> tuple[Label, ...]:
+        """What the sensor can read, in the order declared."""
+        return self.table.states
+
+    @property
+    def probabilities(self) -> Floats:
+        """The read-only matrix of states by symbols."""
+        return self.table.probabilities
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether the symbols are 0, 1, ..., and so are their own codes."""
+        return all(type(symbol) is int and symbol == i for i, symbol in enumerate(self.symbols))
+
+    @cached_property
+    def likelihoods(self) -> Floats:
+        """A row for each symbol, and then one for a gap, which the code -1 finds."""
+        return np.vstack([self.probabilities.T, np.ones(len(self.state))]).copy(order="C")
+
+    @cached_property
+    def logarithms(self) -> Floats:
+        """The logarithms of `likelihoods`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.likelihoods)
+
+    def log_likelihoods(self, values: Values) -> Floats:
+        """A new array of states by steps, with 0 at a gap."""
+        return self.logarithms.T.take(values, axis=1)
+
+    def statistics(self, values: Values, weights: Floats) -> Floats:
+        """The expected count of each symbol in each state."""
+        counts = np.zeros(self.likelihoods.shape)
+        _tally.sized(weights.size)(values.astype(np.int32), weights, counts)
+        return counts[:-1].T
+
+    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
+        """The sensor of greatest likelihood."""
+        rows = rows_from_counts(statistics + pseudo_count, self.probabilities)
+        sensor = Categorical(rows, self.symbols).under(self.name, self.state)
+        return Refit(sensor, ~statistics.any(axis=1))
+
+    def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
+        """A reading for each of these states."""
+        thresholds = self.probabilities.cumsum(axis=1)
+        thresholds /= thresholds[:, -1:]
+        uniforms, codes = generator.random(len(states)), np.empty(len(states), np.int32)
+        _invert.sized(4 * len(states))(thresholds, states, uniforms, codes)
+        return codes
+
+    def forecast(self, beliefs: Floats) -> Beliefs:
+        """The distribution of the symbol at each step."""
+        return Beliefs(self.table.variable, beliefs @ self.probabilities)
+
+    def blocks(self) -> list[Block]:
+        """A row for each state."""
+        return self.table.blocks() if hasattr(self, "table") else super().blocks()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.probabilities, dtype)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Categorical) and super().__eq__(other) and self.table == other.table
+        )
+
+    __hash__ = Sensor.__hash__
+
+    def _check(self) -> None:
+        self.columns = (self.name,)
+        rows, symbols = self._given.get("rows"), self._given.get("symbols")
+        if isinstance(rows, Table):
+            symbols = rows.states if symbols is None else symbols
+            rows = rows.exact() if rows.has_fractions else rows.probabilities
+        elif hasattr(rows, "iloc"):
+            rows = rows.to_dict("index")
+        if isinstance(rows, Mapping):
+            rows = arrange_rows(self.name, [self.state], keyed_entries(self.name, rows, 1))
+            if not any(isinstance(row, list | tuple | np.ndarray) for row in rows):
+                self.table = self._read_keyed(rows, symbols)
+                return
+        matrix = read_numbers(rows, f"The sensor {self.name}")
+        if matrix.ndim != 2:
+            raise ModelError(
+                f"The sensor {self.name} needs a row for each state, with a column for each symbol."
+            )
+        symbols = range(matrix.shape[1]) if symbols is None else symbols
+        self.table = Table(self.name, symbols, [self.state], matrix)
+
+    def _read_keyed(self, rows: list[Any], symbols: Any) -> Table:
+        named = dict.fromkeys(key for row in rows if isinstance(row, Mapping) for key in row)
+        variable = Variable(self.name, (list(named) or BOOLEAN) if symbols is None else symbols)
+
+        def in_full(row: Any) -> Any:
+            if not isinstance(row, Mapping):
+                return row
+            given = set(map(variable.index, row))
+            return {**row, **{s: 0 for i, s in enumerate(variable.states) if i not in given}}
+
+        keyed = dict(zip(self.state.states, map(in_full, rows), strict=True))
+        return read_table(variable, [self.state], keyed)
+
+
+def rows_from_counts(counts: Floats, before: Floats) -> Floats:
+    """Counts as distributions along the last axis. A row with none stays as it was."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    rows: Floats = np.divide(counts, totals, out=before.copy(), where=totals > 0)
+    return rows
+
+
+@lean_kernel
+def _tally(codes: Values, weights: Floats, counts: Floats) -> None:
+    for t in range(len(codes)):
+        row, weight = counts[int(codes[t])], weights[t]
+        for i in range(len(row)):
+            row[i] += weight[i]
+
+
+@lean_kernel
+def _invert(thresholds: Floats, states: Ints, uniforms: Floats, codes: Values) -> None:
+    for t in range(len(states)):
+        codes[t] = np.searchsorted(thresholds[states[t]], uniforms[t], side="right")
