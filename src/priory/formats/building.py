@@ -6,11 +6,9 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.core.errors import FormatError, ModelError, listing
-from priory.core.graph import Graph
-from priory.core.notation import find_parents
 from priory.core.rows import ROUNDING, RowError
 from priory.core.table import Table
-from priory.core.variable import Names, Variable
+from priory.core.variable import Variable
 from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node
 from priory.models.bayes_net import BayesNet
 
@@ -35,9 +33,7 @@ def build(draft: Draft) -> Any:
         if len(tables) == len(nodes):
             model: Any = BayesNet(tables, **drawing)
         else:
-            from priory.formats.diagrams import build_diagram
-
-            model = build_diagram(draft, variables, tables, drawing)
+            model = _diagram(nodes, variables, tables, drawing)
     except ModelError as fault:
         raise _culprit(draft, str(fault)).refusal(str(fault)) from None
     if empty_rows:
@@ -48,11 +44,20 @@ def build(draft: Draft) -> Any:
     return model
 
 
-def graph_of(draft: Draft) -> Graph:
-    """The arcs between all of a file's nodes."""
-    names = Names(draft.nodes)
-    parents = [find_parents(names, name, node.parents) for name, node in draft.nodes.items()]
-    return Graph.from_indexes(names, parents)
+def _diagram(
+    nodes: list[Node], variables: dict[str, Variable], tables: list[Table], drawing: dict[str, Any]
+) -> Any:
+    from priory.decisions.diagram import in_order_made
+    from priory.decisions.nodes import Decision, Utility
+    from priory.models.decision_net import DecisionNet
+
+    decisions = [
+        Decision(n.name, variables[n.name].states, n.parents) for n in nodes if n.kind == DECISION
+    ]
+    utilities = [Utility(n.name, n.parents, n.table) for n in nodes if n.kind == UTILITY]
+    if not utilities:
+        raise ModelError(f"{decisions[0].name} is a decision, but there is no utility. Add one.")
+    return DecisionNet(tables, in_order_made(tables, decisions), utilities, **drawing)
 
 
 def _table(node: Node, variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]) -> Table:

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from priory.core.arrays import Floats
 from priory.core.errors import FormatError, ModelError
 from priory.core.labels import Label, Labels
+from priory.core.numbers import floats
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.decimals import Decimals, is_decimal
@@ -70,6 +73,7 @@ class Draft:
     def __init__(self, separators: str = "") -> None:
         self.nodes: dict[str, Node] = {}
         self.decimals = Decimals(separators)
+        self._defined: set[str] = set()
         self._numbers = 0
 
     def add(self, node: Node) -> Node:
@@ -89,8 +93,9 @@ class Draft:
     def define(self, name: str, parents: Sequence[str], line: int) -> Node:
         """Give a node its parents, in a format that defines tables apart from declarations."""
         node = self.find(name, line)
-        if node.table is not None or node.parents:
+        if name in self._defined and (node.kind != DECISION or node.parents != parents):
             raise FormatError(f"{name} has a second table. Keep one of them.", line=line)
+        self._defined.add(name)
         node.parents, node.line = parents, line
         return node
 
@@ -143,6 +148,12 @@ def shaped(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
 def child_slowest(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
     """As `shaped`, for numbers that have the node's own states changing slowest."""
     return shaped(node, values, [shape[-1], *shape[:-1]]).transpose(*range(1, len(shape)), 0)
+
+
+def certain(node: Node, results: Sequence[int], shape: Sequence[int]) -> Floats:
+    """The table that gives, for each combination of the parents, the state at one position."""
+    positions: Any = np.array(results, np.int64)
+    return floats(shaped(node, positions, shape[:-1])[..., None] == np.arange(shape[-1]))
 
 
 def _typed(state: str, letter: str) -> Label:

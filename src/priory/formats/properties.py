@@ -1,8 +1,10 @@
 """The free-text properties of BIF and XMLBIF that mean something here."""
 
 import re
+from collections.abc import Callable
 
 from priory.formats.draft import TYPES_NOTE, Node
+from priory.formats.writing import number_text
 
 _PROPERTY = re.compile(rf"\s*(position|title|observed|{TYPES_NOTE})(?: ?= ?|\s+)(.*)", re.DOTALL)
 
@@ -20,8 +22,12 @@ def read_property(node: Node, text: str) -> None:
         node.types = value.strip()
 
 
-def write_properties(node: Node) -> list[str]:
+def write_properties(node: Node, quote: Callable[[str], str] = str) -> list[str]:
     """The properties that `read_property` takes back."""
-    position = node.position and "({!r}, {!r})".format(*node.position)
-    values = {"position": position, "title": node.title, TYPES_NOTE: node.types}
+    position = node.position and f"({', '.join(map(number_text, node.position))})"
+    values = {
+        "position": position,
+        "title": node.title and quote(node.title),
+        TYPES_NOTE: node.types,
+    }
     return [f"{key} = {value}" for key, value in values.items() if value]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from priory.core.errors import FormatError
 
@@ -11,6 +10,7 @@ MOST_DEPTH = 100
 
 C_COMMENTS = ("//", "/*")
 QUOTED = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+QUOTED_OVER_LINES = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
@@ -32,6 +32,12 @@ def not_utf8(what: str, line: int | None) -> FormatError:
     return FormatError(f"{what} is not UTF-8. Save the file as UTF-8.", line=line)
 
 
+def check_depth(depth: int, line: int) -> None:
+    """Refuse nesting past the limit."""
+    if depth > MOST_DEPTH:
+        raise FormatError(f"Blocks or elements nest more than {MOST_DEPTH} deep.", line=line)
+
+
 class Syntax:
     """A format's tokens: quoted strings, single `marks`, and words made of anything else.
 
@@ -40,11 +46,11 @@ class Syntax:
 
     def __init__(self, marks: str, comments: tuple[str, ...], quoted: str = QUOTED) -> None:
         self.marks = marks
-        self.quoted = quoted
+        self._quoted = quoted
         self._comments = comments
         word = rf'[^\s"{re.escape(marks)}]++'
         self.token = re.compile(rf"\s*+({word}|{quoted}|.|\Z)", re.DOTALL)
-        self.labels = re.compile(rf'{quoted}|[^\s,"]++', re.DOTALL)
+        self.labels = re.compile(rf'{quoted}?|[^\s,"]++', re.DOTALL)
         self.strings = re.compile(quoted, re.DOTALL)
 
     def without_comments(self, text: str) -> str:
@@ -54,7 +60,7 @@ class Syntax:
             return text
         forms = [r"/\*(.*?)(?:\*/|\Z)" if m == "/*" else rf"{re.escape(m)}[^\n]*+" for m in present]
         # With each branch starting on a literal, the search skips quickly over numbers.
-        pattern = re.compile("|".join([f'"({self.quoted[1:]})', *forms]), re.DOTALL)
+        pattern = re.compile("|".join([f'"({self._quoted[1:]}?)', *forms]), re.DOTALL)
         parts = pattern.split(text)
         step = pattern.groups + 1
         parts[1::step] = ["" if rest is None else '"' + rest for rest in parts[1::step]]
@@ -98,6 +104,8 @@ class Scanner:
         found = self._match(self.text, self.position)
         assert found
         self.position = found.end()
+        if found[1] == '"':
+            raise self.refusal("A quotation mark is never closed.")
         return found[1]
 
     def take_pattern(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -119,7 +127,7 @@ class Scanner:
     def name(self) -> str:
         """A word, or what a quoted string holds."""
         token = self.take()
-        if token in self._syntax.marks or token == '"':
+        if token in self._syntax.marks:
             raise self.unexpected(token, "a name")
         return unquote(token)
 
@@ -129,7 +137,7 @@ class Scanner:
         end = text.find(mark, position := start)
         while end >= 0 and (quote := text.find('"', position, end)) >= 0:
             string = self._syntax.strings.match(text, quote)
-            position = string.end() if string else quote + 1
+            position = string.end() if string else end
             if position > end:
                 end = text.find(mark, position)
         if end < 0:
@@ -154,12 +162,11 @@ class Scanner:
     def skip_block(self) -> None:
         """Pass the rest of a block whose "{" has been taken, with any blocks inside it."""
         depth = 1
-        for token in chain(iter(self.take, ""), [""]):
+        for token in iter(self.take, ""):
             depth += (token == "{") - (token == "}")
             if not depth:
                 return
-            if depth > MOST_DEPTH:
-                raise self.refusal(f"Blocks are nested more than {MOST_DEPTH} deep.")
+            check_depth(depth, self.line)
         raise self.unexpected("", "'}'")
 
 

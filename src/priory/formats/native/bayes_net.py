@@ -1,13 +1,13 @@
 """A Bayesian network in the native file."""
 
 from priory.formats.native.documents import Document, check_keys, named_entries
-from priory.formats.native.tables import read_drawing, read_tables, with_drawing, write_table
+from priory.formats.native.tables import read_drawing, read_tables, with_drawings, write_table
 from priory.models.bayes_net import BayesNet
 
 
 def to_document(model: BayesNet) -> Document:
     """An entry for each variable."""
-    return {"variables": [with_drawing(write_table(table), model) for table in model.tables]}
+    return {"variables": with_drawings(map(write_table, model.tables), model)}
 
 
 def from_document(document: Document) -> BayesNet:

@@ -48,11 +48,11 @@ def read_parents(entry: Document, names: Names, known: Sequence[Variable]) -> li
 
 
 def write_table(table: Table) -> Document:
-    """A table as an entry. A noisy one stays unexpanded."""
+    """A table as an entry, with its numbers as they were given. A noisy one stays unexpanded."""
     entry = write_variable(table.variable)
     if isinstance(table, NoisyTable):
         return entry | _write_noisy(table)
-    numbers = table.exact() if table.has_fractions else table.probabilities
+    numbers = table._rows.given
     parents = without_empty([("parents", list(table.parents))])
     return entry | parents | write_conditional(table.variable, table.parent_variables, numbers)
 
@@ -69,12 +69,19 @@ def read_tables(entries: Sequence[Document], others: Sequence[Variable] = ()) ->
     return tables
 
 
+def with_drawings(entries: Iterable[Document], model: Any) -> list[Document]:
+    """The entries with the titles and positions that the model has for them, after the name."""
+    titles, positions, drawn = model.titles, model.positions, []
+    for entry in entries:
+        name = entry["name"]
+        drawing = [("title", titles.get(name)), ("position", list(positions.get(name, ())))]
+        drawn.append(without_empty([("name", name), *drawing]) | entry)
+    return drawn
+
+
 def with_drawing(entry: Document, model: Any) -> Document:
-    """An entry with the title and position that the model has for it, after the name."""
-    name = entry["name"]
-    position = model.positions.get(name)
-    drawing = [("title", model.titles.get(name)), ("position", position and list(position))]
-    return without_empty([("name", name), *drawing]) | entry
+    """As `with_drawings`, for one entry."""
+    return with_drawings([entry], model)[0]
 
 
 def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
@@ -136,7 +143,7 @@ def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[V
 def _write_noisy(table: NoisyTable) -> Document:
     absent = table.absent_index
     shown = 1 - absent if len(table.states) == 2 else None
-    leak, links = table.exact_parts() if table.has_fractions else (table.leak, list(table.links))
+    leak, links = table._leak.given, [link.given for link in table._links]
     causes = []
     for parent, link in zip(table.parent_variables, links, strict=True):
         effects = write_distributions(link, shown)
