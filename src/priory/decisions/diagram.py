@@ -1,14 +1,23 @@
 """Chance, decision and utility nodes joined into a diagram: what the algorithms take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
-from priory.core.errors import ModelError
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.core.errors import ModelError, listing
+from priory.core.evidence import Findings
 from priory.core.graph import Graph
+from priory.core.network import Network
+from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
 from priory.decisions.nodes import Decision, Utility
+from priory.decisions.problem import Problem, Terms, lay_out, one_hot
+from priory.decisions.structure import Scope, Structure, structure_of
 
 _Node = TypeVar("_Node", Table, Decision, Utility)
 
@@ -17,11 +26,8 @@ class Diagram:
     """The nodes by position: chance variables, then decisions in their order, then utilities."""
 
     def __init__(
-        self, tables: Iterable[Table], decisions: Iterable[Decision], utilities: Iterable[Utility]
+        self, tables: Sequence[Table], decisions: Sequence[Decision], utilities: Sequence[Utility]
     ) -> None:
-        tables = _all_of(Table, tables, "chance")
-        decisions = _all_of(Decision, decisions, "decisions")
-        utilities = _all_of(Utility, utilities, "utilities")
         if not utilities:
             raise ModelError("A decision network needs at least one utility. Add utilities=.")
         self.variables = (*(t.variable for t in tables), *(d.variable for d in decisions))
@@ -49,6 +55,75 @@ class Diagram:
     def axes(self, positions: Iterable[int]) -> tuple[Variable, ...]:
         """The variables at these positions."""
         return tuple([self.variables[position] for position in positions])
+
+    def listed(self, positions: Iterable[int]) -> str:
+        """The names at these positions, for a message."""
+        return listing(self.names.labels[position] for position in positions)
+
+    def posed(self, findings: Findings) -> Problem:
+        """The diagram as arrays, with these findings."""
+        return Problem(*self._arrays, findings)
+
+    def check(self, findings: Findings) -> None:
+        """Refuse findings that cannot have come in the order of the decisions."""
+        names = self.names.labels
+        first_open = next((d for d in self.choices if d not in findings), len(names))
+        for variable, finding in findings.items():
+            if variable in self.choices and not isinstance(finding, int):
+                raise ModelError(f"{names[variable]} is a decision, so give it exactly one option.")
+            if (cause := self.last_cause[variable]) >= first_open:
+                pending = self.listed(d for d in range(first_open, cause + 1) if d != variable)
+                relation = f"is a consequence of {names[cause]}"
+                if cause == variable:
+                    relation = f"is decided after {names[first_open]}"
+                raise ModelError(
+                    f"{names[variable]} {relation}, which is still open. "
+                    f"Give {pending} first, or with it."
+                )
+
+    def open_decision(self, findings: Findings, name: str | None) -> int:
+        """The open decision of this name, or else the first."""
+        still_open = [decision for decision in self.choices if decision not in findings]
+        if not still_open:
+            raise ModelError(
+                "No decision is open. solve() gives the expected utility as it stands."
+            )
+        decision = still_open[0] if name is None else self.names.index(name)
+        if decision not in still_open:
+            raise ModelError(
+                f"{name} is not an open decision. Choose from: {self.listed(still_open)}."
+            )
+        return decision
+
+    def as_tables(self, policies: Mapping[int, tuple[Scope, Ints]]) -> list[Table]:
+        """A table for each variable. A decision follows its policy, or else is left to chance."""
+        tables = list(self.tables)
+        for position in self.choices:
+            variable = self.variables[position]
+            size = len(variable)
+            keep, options = policies.get(position, ((position,), None))
+            rows = np.full(size, 1 / size) if options is None else one_hot(options, size)
+            tables.append(Table(variable.name, variable.states, self.axes(keep[:-1]), rows))
+        return tables
+
+    @cached_property
+    def _arrays(self) -> tuple[Structure, Floats, Terms]:
+        parents = self.graph.parent_indexes
+        if any(isinstance(table, NoisyTable) for table in self.tables):
+            flat = Network(self.as_tables({})).flat
+            sizes = tuple(flat.sizes.tolist())
+            families = [tuple(f.tolist()) for f in np.split(flat.scopes, flat.scope_starts[1:-1])]
+            arrays = np.split(flat.values, flat.value_starts[1:-1])
+            del arrays[self.choices.start : self.choices.stop]
+        else:
+            sizes = tuple([len(variable.states) for variable in self.variables])
+            families = [(*parents[variable], variable) for variable in range(len(sizes))]
+            arrays = [table.probabilities for table in self.tables]
+        for decision in self.choices:
+            families[decision] = ()
+        sights = tuple([(decision, parents[decision]) for decision in self.choices])
+        terms = Terms.of(self.payoff_scopes, [utility.values for utility in self.utilities])
+        return structure_of(sizes, tuple(families), sights), lay_out(arrays), terms
 
     def _last_causes(self) -> list[int]:
         last = [-1] * len(self.graph.variables)
@@ -84,8 +159,9 @@ def _parent_positions(
     return [find_parents(names, node.name, node.parents) for node in nodes]
 
 
-def _all_of(kind: type[_Node], nodes: Iterable[_Node], argument: str) -> list[_Node]:
-    given = list(nodes) if isinstance(nodes, Iterable) else [nodes]
+def all_of(kind: type[_Node], nodes: Iterable[_Node], argument: str) -> list[_Node]:
+    """An argument's nodes, which must all be of one kind."""
+    given = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
     for node in given:
         if not isinstance(node, kind):
             raise ModelError(

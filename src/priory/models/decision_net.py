@@ -1,23 +1,37 @@
 """Decision networks."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any
 
-from priory.core.immutable import Immutable
-from priory.core.labels import Label
+from priory.core.appearance import read_positions, read_titles
+from priory.core.errors import ModelError, listing
 from priory.core.notation import read_tables
 from priory.core.table import Table
-from priory.decisions.diagram import Diagram
+from priory.decisions.diagram import Diagram, all_of
 from priory.decisions.nodes import Decision, Utility, read_decisions, read_utilities
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.models.decision_belief import DecisionQuestions
 
 
-class DecisionNet(Immutable):
+class DecisionNet(DecisionQuestions):
     """Chance variables, decisions made in the order declared, and utilities that add up.
 
     Each argument is typed notation, or a list of `Table`, `Decision` or `Utility` values, and is
-    kept as such a tuple in `.tables`, `.decisions` or `.utilities`. `.variables` names the chance
-    variables and then the decisions. `.graph` holds every node and arc.
+    kept as such a tuple in `.tables`, `.decisions` or `.utilities`. `.graph` holds every node.
+
+    >>> bet = DecisionNet(
+    ...     chance={"Win": 0.25},
+    ...     decisions={"Bet": ["yes", "no"]},
+    ...     utilities={"Gain | Bet, Win": {"yes": {True: 9, False: -1}, "no": {True: 0, False: 0}}},
+    ... )
+    >>> bet.expected_utilities().to_dict()
+    {'yes': 1.5, 'no': 0.0}
     """
+
+    findings = MappingProxyType[int, int]({})
 
     def __init__(
         self,
@@ -28,20 +42,84 @@ class DecisionNet(Immutable):
         titles: Mapping[str, str] | None = None,
         positions: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
-        choices = read_decisions(decisions) if isinstance(decisions, Mapping) else list(decisions)
-        known = [decision.variable for decision in choices]
-        tables = read_tables(chance, known) if isinstance(chance, Mapping) else list(chance)
+        if isinstance(decisions, Mapping):
+            decisions = read_decisions(decisions)
+        decisions = all_of(Decision, decisions, "decisions")
+        choices = [decision.variable for decision in decisions]
+        if isinstance(chance, Mapping):
+            chance = read_tables(chance, choices)
+        chance = all_of(Table, chance, "chance")
         if isinstance(utilities, Mapping):
-            utilities = read_utilities(utilities, [*(table.variable for table in tables), *known])
-        self.diagram = Diagram(tables, choices, utilities)
+            utilities = read_utilities(utilities, [*(table.variable for table in chance), *choices])
+        self.diagram = Diagram(chance, decisions, all_of(Utility, utilities, "utilities"))
         self.graph = self.diagram.graph
-        self.variables = self.diagram.names.labels
         self.tables = self.diagram.tables
         self.decisions = self.diagram.decisions
         self.utilities = self.diagram.utilities
-        self.titles = dict(titles or {})
-        self.positions = dict(positions or {})
+        self._titles = read_titles(self.graph.names, titles)
+        self._positions = read_positions(self.graph.names, positions)
 
-    def states(self, variable: str) -> tuple[Label, ...]:
-        """A chance variable's states or a decision's options, in the order declared."""
-        return self.diagram.variables[self.diagram.names.index(variable)].states
+    @property
+    def model(self) -> "DecisionNet":
+        """The network itself."""
+        return self
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Longer names for display, of the nodes that have one."""
+        return dict(self._titles)
+
+    @property
+    def positions(self) -> dict[str, tuple[float, float]]:
+        """Where to draw the nodes that have a place."""
+        return dict(self._positions)
+
+    def node(self, name: str) -> Table | Decision | Utility:
+        """The node of this name, of whichever kind."""
+        return self._nodes[self.graph.names.index(name)]
+
+    def table(self, variable: str) -> Table:
+        """A chance variable's table."""
+        node = self.node(variable)
+        if not isinstance(node, Table):
+            raise ModelError(f"{node.name} is not a chance variable. Get it with node().")
+        return node
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        """A node's parents, in the order given. A decision's are what it sees."""
+        return self.graph.parents(node)
+
+    def children(self, node: str) -> tuple[str, ...]:
+        """A node's children, of every kind."""
+        return self.graph.children(node)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DecisionNet) and self._nodes == other._nodes
+
+    def __hash__(self) -> int:
+        return hash(self._nodes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        drawing = {"_titles": self._titles, "_positions": self._positions}
+        return DecisionNet, (self.tables, self.decisions, self.utilities), drawing
+
+    def blocks(self) -> list[Block]:
+        """A row for each node."""
+        nodes = chain(
+            ((t.name, "chance", t.states, t.parents) for t in self.tables),
+            ((d.name, "decision", d.states, d.parents) for d in self.decisions),
+            ((u.name, "utility", (), u.parents) for u in self.utilities),
+        )
+        rows = [
+            (name, kind, listing(states, 6), listing(parents, 6))
+            for name, kind, states, parents in islice(nodes, SHOWN_ROWS)
+        ]
+        count = len(self.graph.variables)
+        return [
+            Paragraph(f"A decision network of {count:,} nodes and {len(self.graph.edges):,} arcs."),
+            Grid(("Node", "Kind", "States", "Parents"), rows, count - len(rows)),
+        ]
+
+    @cached_property
+    def _nodes(self) -> tuple[Table | Decision | Utility, ...]:
+        return (*self.tables, *self.decisions, *self.utilities)

@@ -1,0 +1,138 @@
+"""`priory decide`."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import priory as pr
+from priory.cli.arguments import (
+    GivenOption,
+    JsonOption,
+    ModelArgument,
+    apply_given,
+    open_model,
+    show,
+    show_json,
+)
+from priory.core.errors import ModelError, TooLarge
+from priory.core.labels import Labels
+from priory.decisions.risk import UtilityFunction
+from priory.display.blocks import Block, Heading, Paragraph
+
+
+def decide(
+    model: ModelArgument,
+    given: GivenOption = None,
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=COST", help="What an observation costs; repeat it for more."),
+    ] = None,
+    risk_tolerance: Annotated[
+        float | None, typer.Option(help="Use exponential utility. Below 0, it seeks risk.")
+    ] = None,
+    wealth: Annotated[
+        float | None, typer.Option(help="Use the logarithm of this wealth plus the total.")
+    ] = None,
+    exponent: Annotated[
+        float | None, typer.Option(help="Use this power of the wealth plus the total.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the options, the best policy, its risks, and what each observation is worth."""
+    utility = _attitude(risk_tolerance, wealth, exponent)
+    costs = _costs(cost or [])
+    net = open_model(model, pr.DecisionNet)
+    belief = apply_given(net, _in_order_made(net, given or []))
+    solution = belief.solve(utility)
+    options = _or_reason(lambda: belief.expected_utilities(utility), ModelError)
+    profile = _or_reason(lambda: solution.risk_profile, TooLarge)
+    ranking: Any = "No decision is open."
+    if belief.open_decisions:
+        ranking = _or_reason(
+            lambda: belief.rank_observations(costs=costs, utility=utility), TooLarge
+        )
+    if as_json:
+        show_json(_document(belief, solution, options, profile, ranking))
+        return
+    before = f" before {belief.open_decisions[0]}" if belief.open_decisions else ""
+    show(
+        [
+            *_section("Options", options),
+            *_section("Best result", solution),
+            *_section("Risk profile", profile),
+            *_section(f"Value of each observation{before}", ranking or "Nothing is left to see."),
+        ]
+    )
+
+
+def _attitude(
+    risk_tolerance: float | None, wealth: float | None, exponent: float | None
+) -> UtilityFunction | None:
+    if risk_tolerance is not None:
+        if wealth is not None or exponent is not None:
+            raise typer.BadParameter(
+                "it cannot go with --wealth or --exponent", param_hint="--risk-tolerance"
+            )
+        return pr.Exponential(risk_tolerance)
+    if exponent is not None:
+        return pr.Power(exponent, wealth or 0)
+    return None if wealth is None else pr.Logarithmic(wealth)
+
+
+def _costs(texts: list[str]) -> dict[str, str]:
+    costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
+    if "" in costs or len(costs) < len(texts):
+        raise typer.BadParameter("write each once, as NAME=COST", param_hint="--cost")
+    return costs
+
+
+def _in_order_made(net: pr.DecisionNet, given: list[str]) -> list[str]:
+    """Decisions first, so that findings may be typed in any order."""
+    decisions = Labels((decision.name for decision in net.decisions), are_states=False)
+
+    def turn(text: str) -> float:
+        found = (decisions.find(text[:i]) for i, mark in enumerate(text) if mark == "=")
+        return next((place for place in found if place is not None), math.inf)
+
+    return sorted(given, key=turn)
+
+
+def _or_reason(question: Callable[[], Any], refusal: type[Exception]) -> Any:
+    """An answer, or the reason that there is none, so that the other answers still print."""
+    try:
+        return question()
+    except refusal as reason:
+        return str(reason)
+
+
+def _section(title: str, answer: Any) -> list[Block]:
+    return [Heading(title), *([Paragraph(answer)] if isinstance(answer, str) else answer.blocks())]
+
+
+def _document(belief: Any, solution: Any, options: Any, profile: Any, ranking: Any) -> object:
+    parts: dict[str, tuple[Any, Callable[[], object]]] = {
+        "options": (options, lambda: {option: _finite(v) for option, v in options.items()}),
+        "best": (options, lambda: options.best),
+        "risk_profile": (
+            profile,
+            lambda: [{"total": total, "probability": p} for total, p in profile.to_dict().items()],
+        ),
+        "value_of_information": (ranking, lambda: [row._asdict() for row in ranking]),
+    }
+    omitted = {key: answer for key, (answer, _) in parts.items() if isinstance(answer, str)}
+    return {
+        "expected_utility": _finite(solution.expected_utility),
+        "certainty_equivalent": solution.certainty_equivalent,
+        "decision": next(iter(belief.open_decisions), None),
+        "policy": {
+            name: [rule._asdict() for rule in policy] for name, policy in solution.policy.items()
+        },
+        **{key: None if key in omitted else write() for key, (_, write) in parts.items()},
+        "omitted": omitted,
+    }
+
+
+def _finite(utility: float) -> float | None:
+    return utility if math.isfinite(utility) else None

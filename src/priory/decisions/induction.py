@@ -1,0 +1,88 @@
+"""Backward induction, and expectations under given policies."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.decisions.problem import Cells, Problem
+from priory.decisions.program import Builder, Choice, Program
+from priory.decisions.relevance import Pattern, windows
+from priory.decisions.structure import Scope, Structure
+
+PLANS_KEPT = 128
+
+
+class Solved(NamedTuple):
+    """The best that can be done, and how. Values are certainty equivalents under `aversion`."""
+
+    structure: Structure
+    cells: Cells
+    choices: dict[int, Choice]
+    """For each open decision, in order."""
+    value: float
+    is_possible: bool
+
+    def values(self, decision: int) -> Floats:
+        """Each option's value in each situation, counting the utilities that it bears on."""
+        choice = self.choices[decision]
+        return self.cells.plain(choice.options, [*self.structure.shape(choice.keep), 3])[..., 1]
+
+    def regrets(self, decision: int) -> Floats:
+        """How far each option falls short of the best in each situation: exactly 0 in a tie."""
+        choice = self.choices[decision]
+        return self.cells.plain(choice.regrets, self.structure.shape(choice.keep))
+
+    def policies(self) -> dict[int, tuple[Scope, Ints]]:
+        """For each open decision, its scope and the first of its best options in each situation."""
+        return {
+            decision: (choice.keep, np.asarray(self.regrets(decision).argmin(axis=-1)))
+            for decision, choice in self.choices.items()
+        }
+
+
+def induce(problem: Problem, aversion: float = 0.0) -> Solved:
+    """Solve each open decision, from the last to the first."""
+    program, choices, weight, value = _induction_plan(problem.pattern, aversion != 0)
+    cells = problem.run(program, aversion)
+    is_possible = cells.array.item(weight) > (-math.inf if cells.in_logs else 0)
+    return Solved(problem.structure, cells, choices, cells.array.item(value), is_possible)
+
+
+def expect(problem: Problem, keep: Scope = ()) -> tuple[Floats, Floats, Floats]:
+    """For each state of `keep`: the log probability with the evidence, the expected utility and
+    the expected size of the utilities. Each option of an open decision has the weight 1.
+    """
+    program, start = _expectation_plan(problem.pattern, keep)
+    return problem.run(program).table(start, problem.structure.shape(keep))
+
+
+def shares(logs: Floats) -> Floats:
+    """Log weights as probabilities that sum to 1."""
+    weights = np.exp(logs - logs.max())
+    normalised: Floats = weights / weights.sum()
+    return normalised
+
+
+@lru_cache(maxsize=PLANS_KEPT)
+def _induction_plan(
+    pattern: Pattern, multiplies: bool
+) -> tuple[Program, dict[int, Choice], int, int]:
+    builder = Builder(pattern)
+    choices = {}
+    for window in windows(pattern, multiplies=multiplies):
+        if window.decision is None:
+            total = best = builder.add(window).start
+        else:
+            choices[window.decision] = choice = builder.decide(window)
+            total, best = choice.options, choice.best
+    return builder.program(), dict(reversed(choices.items())), total, best + 1
+
+
+@lru_cache(maxsize=PLANS_KEPT)
+def _expectation_plan(pattern: Pattern, keep: Scope) -> tuple[Program, int]:
+    builder = Builder(pattern)
+    start = builder.add(pattern.whole(keep)).start
+    return builder.program(), start

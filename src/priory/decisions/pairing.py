@@ -1,0 +1,75 @@
+"""The exact engine's planner, asked for the order in which to join some tables."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+
+from priory.core.arrays import starts
+from priory.core.errors import TooLarge
+from priory.core.settings import memory_limit
+from priory.decisions.structure import Scope
+from priory.display.numbers import format_bytes
+from priory.exact.problem import KEPT, SUMMED, Problem
+from priory.exact.search import HOPELESS, cheapest_tree
+from priory.exact.tree import JOIN, ONES
+
+ADVICE = "Let the decisions see less, give more evidence, or simplify the diagram."
+
+Pairing = tuple[int, int, Scope]
+"""Two tables to join (the second is -1 for none), and the scope of the result."""
+
+_COST_OF_A_PAIR = 10  # In the multiply-adds that the planner counts.
+
+
+def pairings(sizes: Scope, scopes: Sequence[Scope], keep: Scope) -> list[Pairing]:
+    """Joins that leave one table over `keep`. Each result is numbered after all before it."""
+    # Numbered afresh, the like stages of a long problem share one plan.
+    variables = sorted(set(chain.from_iterable(scopes)))
+    numbers = {variable: number for number, variable in enumerate(variables)}
+    planned = _plan(
+        tuple([sizes[variable] for variable in variables]),
+        tuple([tuple([numbers[variable] for variable in scope]) for scope in scopes]),
+        tuple([KEPT if variable in keep else SUMMED for variable in variables]),
+    )
+    joins = [(a, b, tuple([variables[number] for number in scope])) for a, b, scope in planned]
+    left, right, _ = joins.pop() if joins else (0, -1, ())
+    return [*joins, (left, right, keep)]
+
+
+@lru_cache(maxsize=256)
+def _plan(sizes: Scope, scopes: tuple[Scope, ...], groups: Scope) -> list[Pairing]:
+    if len(scopes) <= 2:
+        return [(0, 1, ())] * (len(scopes) - 1)
+    flat, none = np.fromiter(chain.from_iterable(scopes), np.int64), np.empty(0, np.int64)
+    problem = Problem(
+        variables=np.arange(len(sizes)),
+        sizes=np.array(sizes, np.int64),
+        groups=np.array(groups, np.int64),
+        scope_starts=starts([len(scope) for scope in scopes]),
+        scopes=flat,
+        strides=flat,
+        bases=np.arange(len(scopes)),
+        inputs=none,
+        kept=none,
+    )
+    tree = cheapest_tree(problem, _COST_OF_A_PAIR)
+    if tree is None:
+        raise TooLarge(
+            f"This decision network needs over {format_bytes(8 * HOPELESS)} of memory, "
+            f"and the limit is {format_bytes(memory_limit())}. {ADVICE}",
+            8 * HOPELESS,
+            memory_limit(),
+        )
+    nodes, count = tree.nodes, tree.root + 1  # The root is made last.
+    joins: list[Pairing] = []
+    numbers: list[int] = []
+    columns = (nodes.sources, nodes.children, nodes.axes, nodes.arities)
+    for source, children, axes, arity in zip(*(c[:count].tolist() for c in columns), strict=True):
+        if source == JOIN:
+            right, left = sorted(numbers[child] for child in children)
+            joins.append((left, right, tuple(sorted(axes[:arity]))))
+            source = len(scopes) + len(joins) - 1
+        numbers.append(-1 if source == ONES else source)
+    return joins

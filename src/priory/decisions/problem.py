@@ -1,0 +1,138 @@
+"""A decision problem as arrays, and the running of a program on it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.core.evidence import Findings
+from priory.core.numbers import floats
+from priory.core.settings import require_memory
+from priory.core.threads import map_threads
+from priory.decisions.pairing import ADVICE
+from priory.decisions.pairs import run_steps
+from priory.decisions.program import HEAD, Program
+from priory.decisions.relevance import Pattern
+from priory.decisions.structure import Scope, Structure, structure_of
+
+
+class Terms(NamedTuple):
+    """Utilities that add up, laid end to end in the kernel's three cells for each entry."""
+
+    scopes: tuple[Scope, ...]
+    cells: Floats
+
+    @classmethod
+    def of(cls, scopes: Iterable[Scope], values: Sequence[Floats]) -> "Terms":
+        """Terms with these values."""
+        flat = np.concatenate([*values, ()], axis=None)
+        cells = np.empty(3 * len(flat))
+        cells[::3], cells[1::3], cells[2::3] = 1, flat, np.abs(flat)
+        return cls(tuple(scopes), cells)
+
+
+class Cells(NamedTuple):
+    """All the tables of a program that has run."""
+
+    array: Floats
+    in_logs: bool
+
+    def table(self, start: int, shape: Sequence[int]) -> tuple[Floats, Floats, Floats]:
+        """A table's log weights, expected utilities and expected sizes of utility."""
+        entries = self.plain(start, (*shape, 3))
+        with np.errstate(divide="ignore"):
+            logs = entries[..., 0] if self.in_logs else np.log(entries[..., 0])
+        return logs, entries[..., 1], entries[..., 2]
+
+    def plain(self, start: int, shape: Sequence[int]) -> Floats:
+        """The cells from `start`, in this shape."""
+        return np.ndarray(shape, np.float64, self.array, 8 * start)
+
+
+class Problem(NamedTuple):
+    """A structure with its numbers and findings. `tables` starts with the program's `HEAD`."""
+
+    structure: Structure
+    tables: Floats
+    terms: Terms
+    findings: Findings
+
+    @property
+    def pattern(self) -> Pattern:
+        """What plans are made for."""
+        fixed = tuple([v for v, finding in self.findings.items() if isinstance(finding, int)])
+        weighted: Scope = ()
+        if len(fixed) < len(self.findings):
+            weighted = tuple(v for v, f in self.findings.items() if not isinstance(f, int))
+        return Pattern(self.structure, self.terms.scopes, fixed, weighted)
+
+    def table(self, variable: int) -> Floats:
+        """A variable's table, flat."""
+        starts = self.structure.starts
+        return self.tables[len(HEAD) + starts[variable] : len(HEAD) + starts[variable + 1]]
+
+    def informed(self, variables: Scope, before: int) -> "Problem":
+        """The problem in which these variables are seen before that decision too."""
+        old = self.structure
+        sights = tuple((d, seen + variables if d == before else seen) for d, seen in old.sights)
+        return self._replace(structure=structure_of(old.sizes, old.families, sights))
+
+    def following(self, policies: Mapping[int, tuple[Scope, Ints]]) -> "Problem":
+        """The problem in which these decisions are variables that follow a table of options."""
+        old = self.structure
+        families = list(old.families)
+        tables = [self.table(variable) for variable in range(len(families))]
+        for decision, (keep, options) in policies.items():
+            families[decision] = keep
+            tables[decision] = one_hot(options, old.sizes[decision])
+        sights = tuple((d, ()) for d in old.decisions if d not in policies)
+        structure = structure_of(old.sizes, tuple(families), sights)
+        return self._replace(structure=structure, tables=lay_out(tables))
+
+    def run(self, program: Program, aversion: float = 0.0) -> Cells:
+        """Run in plain floats, and again in logarithms if a weight can have been lost."""
+        require_memory(8 * program.cells, "Solving this decision network", ADVICE)
+        cells = np.empty(program.cells)
+        weights = len(self.tables)
+        cells[:weights] = self.tables
+        states = []
+        for finding in self.findings.values():
+            if isinstance(finding, int):
+                states.append(finding)
+            else:
+                cells[weights : weights + len(finding)] = finding
+                weights += len(finding)
+        terms = weights + len(self.terms.cells)
+        cells[weights:terms] = self.terms.cells
+        fixed = np.array(states, np.int64)
+        if not aversion and _run(program, cells, fixed, False, 0.0):
+            return Cells(cells, False)
+        with np.errstate(divide="ignore"):
+            np.log(cells[:weights], out=cells[:weights])
+        cells[: len(HEAD)] = cells[weights:terms:3] = 0
+        _run(program, cells, fixed, True, aversion)
+        return Cells(cells, True)
+
+
+def lay_out(tables: Iterable[Floats]) -> Floats:
+    """Tables end to end, as `Problem.tables` holds them."""
+    laid: Floats = np.concatenate([HEAD, *tables], axis=None)
+    return laid
+
+
+def one_hot(options: Ints, count: int) -> Floats:
+    """The table of a variable that takes these options for certain."""
+    return floats(options[..., None] == np.arange(count))
+
+
+def _run(program: Program, cells: Floats, states: Ints, in_logs: bool, aversion: float) -> bool:
+    run = run_steps.sized(20 * program.work)
+
+    def run_block(block: tuple[Ints, int, int]) -> bool:
+        return run(cells, block[0], program.axes, states, block[1], block[2], in_logs, aversion)
+
+    for blocks in program.rounds:
+        if not (run_block(blocks[0]) if len(blocks) == 1 else all(map_threads(run_block, blocks))):
+            return False
+    return True

@@ -1,0 +1,169 @@
+"""Windows lowered to steps for the kernel, over one array of cells."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Ints
+from priory.core.settings import require_memory
+from priory.decisions import pairs
+from priory.decisions.pairing import ADVICE, Pairing, pairings
+from priory.decisions.relevance import Pattern, Window
+from priory.decisions.structure import Scope
+
+HEAD = (1.0, 0.0, 0.0)
+"""The first cells: a weight of 1 with no utility, which leaves any product as it is."""
+
+_BLOCK = 2_000_000
+"""About how many products go into one call of the kernel."""
+
+
+class Slot(NamedTuple):
+    """Where a table lies among the cells. `scope` leaves out what the evidence has fixed."""
+
+    start: int
+    scope: Scope
+    strides: dict[int, int]
+    is_valued: bool
+
+
+class Choice(NamedTuple):
+    """Where a decision's tables lie: its options' values, the best of them, and their regrets."""
+
+    keep: Scope
+    options: int
+    best: int
+    regrets: int
+
+
+class Program(NamedTuple):
+    """What the kernel runs. The cells start with `HEAD`, the tables, findings and terms."""
+
+    rounds: list[list[tuple[Ints, int, int]]]
+    """Rounds run one after another, and the blocks (steps, start, stop) of one run side by side."""
+    axes: Ints
+    cells: int
+    work: int
+
+
+_ONE = Slot(0, (), {}, False)
+_NOTHING = Slot(0, (), {}, True)
+
+
+class Builder:
+    """Collects the steps of a program."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.structure = pattern.structure
+        self._fixed = {variable: i for i, variable in enumerate(pattern.fixed)}
+        self._steps: list[tuple[int, ...]] = []
+        self._axes: list[tuple[int, int, int]] = []
+        self._cells = len(HEAD) + self.structure.starts[-1]
+        self._findings = {v: self._allot((v,), False) for v in pattern.weighted}
+        self.terms = [self._allot(scope, True) for scope in pattern.term_scopes]
+
+    def add(self, window: Window) -> Slot:
+        """The window's table of weights and expected utilities."""
+        return self._forward(window)[0][-1]
+
+    def add_with_each(self, window: Window, variables: Sequence[int]) -> tuple[Slot, int]:
+        """The window's table, and the start of its table jointly with each variable, end to end.
+
+        One backward pass gives what lies outside each factor, so this costs a few sums in all.
+        """
+        slots, tree = self._forward(window)
+        leaves = len(slots) - len(tree)
+        own = {variable: leaf for leaf, variable in enumerate(window.tables)}
+        wanted = {own[variable] for variable in variables}
+        for node, (left, right, _) in enumerate(tree, leaves):
+            if left in wanted or right in wanted:
+                wanted.add(node)
+        outside = {len(slots) - 1: _ONE}
+        for node, (left, right, _) in reversed(list(enumerate(tree, leaves))):
+            for part, other in ((left, right), (right, left)):
+                if part in wanted:
+                    sibling = _ONE if other < 0 else slots[other]
+                    present = {*outside[node].scope, *sibling.scope}
+                    scope = present.intersection((*slots[part].scope, *window.keep))
+                    outside[part] = self._contract(outside[node], sibling, tuple(sorted(scope)))
+        start = self._cells
+        for variable in variables:
+            leaf = own[variable]
+            self._contract(outside[leaf], slots[leaf], (variable, *window.keep))
+        return slots[-1], start
+
+    def choose(self, start: int, situations: int, keep: Scope) -> Choice:
+        """Pick among the options of the last variable of `keep`, in each of some situations."""
+        options = self.structure.sizes[keep[-1]]
+        best, regrets = self._cells, self._cells + 3 * situations
+        self._cells = regrets + situations * options
+        self._steps.append((pairs.CHOICE, best, start, regrets, 0, 0, 0, 0, situations, options))
+        return Choice(keep, start, best, regrets)
+
+    def decide(self, window: Window) -> Choice:
+        """Solve a window's decision. Its best value becomes the next term."""
+        seen = window.keep[:-1]
+        choice = self.choose(self.add(window).start, self.structure.size(seen), window.keep)
+        self.terms.append(self._slot(choice.best, seen, True))
+        return choice
+
+    def program(self) -> Program:
+        """The steps so far, cut into blocks."""
+        widest = max(step[pairs.ADDENDS] for step in self._steps)
+        require_memory(8 * self._cells + 16 * widest, "Solving this decision network", ADVICE)
+        steps = np.array(self._steps, np.int64)
+        rounds = []
+        first = pending = work = 0
+        for i, (*_, entries, addends) in enumerate(self._steps):
+            cost = entries * addends
+            work += cost
+            if pending + cost > _BLOCK and first < i:
+                rounds.append([(steps[first:i], 0, _BLOCK)])
+                first, pending = i, 0
+            pending += cost
+            if cost > _BLOCK:
+                span = max(16, _BLOCK // 4 // addends)
+                rounds.append([(steps[i : i + 1], j, j + span) for j in range(0, entries, span)])
+                first, pending = i + 1, 0
+        if first < len(steps):
+            rounds.append([(steps[first:], 0, _BLOCK)])
+        return Program(rounds, np.array(self._axes, np.int64).reshape(-1, 3), self._cells, work)
+
+    def _forward(self, window: Window) -> tuple[list[Slot], Sequence[Pairing]]:
+        structure = self.structure
+        slots = [
+            self._slot(len(HEAD) + structure.starts[v], structure.families[v], False)
+            for v in window.tables
+        ]
+        slots += [self._findings[v] for v in window.tables if v in self._findings]
+        slots += [self.terms[term] for term in window.terms] or [_NOTHING]
+        tree = pairings(structure.sizes, [slot.scope for slot in slots], window.keep)
+        for left, right, scope in tree:
+            slots.append(self._contract(slots[left], _ONE if right < 0 else slots[right], scope))
+        return slots, tree
+
+    def _slot(self, start: int, scope: Scope, is_valued: bool) -> Slot:
+        free = tuple([variable for variable in scope if variable not in self._fixed])
+        return Slot(start, free, self.structure.strides(scope, 3 if is_valued else 1), is_valued)
+
+    def _allot(self, scope: Scope, is_valued: bool) -> Slot:
+        slot = self._slot(self._cells, scope, is_valued)
+        self._cells += self.structure.size(scope) * (3 if is_valued else 1)
+        return slot
+
+    def _contract(self, left: Slot, right: Slot, scope: Scope) -> Slot:
+        if right.is_valued:
+            left, right = right, left
+        out = self._allot(scope, left.is_valued)
+        sizes, fixed, a, b = self.structure.sizes, self._fixed, left.strides, right.strides
+        others = sorted({*a, *b}.difference(scope))
+        summed = [variable for variable in others if variable not in fixed]
+        first = len(self._axes)
+        self._axes += [(sizes[v], a.get(v, 0), b.get(v, 0)) for v in (*scope, *summed)]
+        sliced = len(self._axes)
+        self._axes += [(fixed[v], a.get(v, 0), b.get(v, 0)) for v in others if v in fixed]
+        tables = (left.is_valued + right.is_valued, out.start, left.start, right.start)
+        rows = (first, first + len(scope), sliced, len(self._axes))
+        self._steps.append((*tables, *rows, *map(self.structure.size, (scope, summed))))
+        return out

@@ -1,0 +1,160 @@
+"""What each decision depends on, found from the last decision back to the first.
+
+Only the utilities that a decision influences matter to it, and only the observations that are
+not d-separated from those. Once it is solved, its best value over those observations stands in
+for those utilities.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from priory.decisions.structure import Scope, Structure
+
+
+class Window(NamedTuple):
+    """One sum: multiply `tables`, add up `terms`, and sum out all but `keep`.
+
+    If `decision` is not None, it comes last in `keep`. Its best value over the rest of `keep`
+    is then a new term, numbered after all before it.
+    """
+
+    keep: Scope
+    tables: Sequence[int]
+    terms: Sequence[int]
+    decision: int | None = None
+
+
+class Pattern(NamedTuple):
+    """All that a plan depends on."""
+
+    structure: Structure
+    term_scopes: tuple[Scope, ...]
+    fixed: Scope
+    """The variables that are known to be in one state, and the decisions that have been made."""
+    weighted: Scope
+    """The variables with any other finding."""
+
+    @property
+    def open_decisions(self) -> list[int]:
+        """The decisions still to be made, in order."""
+        fixed = set(self.fixed)
+        return [decision for decision in self.structure.decisions if decision not in fixed]
+
+    def whole(self, keep: Scope, also: Iterable[int] = ()) -> Window:
+        """The window of every term, whose weights are the joint probability with the evidence."""
+        needed = chain(keep, also, self.fixed, self.weighted, *self.term_scopes)
+        return Window(keep, self.structure.tables_behind(needed), range(len(self.term_scopes)))
+
+    def bearing_on(self, decision: int, variables: Iterable[int]) -> Scope:
+        """What `decision` sees that tells it something about these variables, and then itself."""
+        return _Search(self, []).around(decision, variables, ()).keep
+
+
+def windows(pattern: Pattern, *, multiplies: bool) -> Iterator[Window]:
+    """A window for each open decision, last first. The final window takes in all the evidence.
+
+    Exponential utility `multiplies` its terms, so a term that a decision cannot influence
+    still matters to it, if it shares an unknown cause with one that it can.
+    """
+    structure = pattern.structure
+    scopes = list(pattern.term_scopes)
+    search = _Search(pattern, scopes)
+    waiting: defaultdict[int, list[int]] = defaultdict(list)
+
+    def enter(term: int) -> None:
+        waiting[max([structure.last_cause[v] for v in scopes[term]], default=-1)].append(term)
+        for variable in scopes[term] if multiplies else ():
+            search.terms_over[variable].append(term)
+
+    def final(*keep: int) -> Window:
+        terms = [term for term in range(len(scopes)) if term not in search.used]
+        rest = pattern._replace(term_scopes=tuple(scopes[term] for term in terms))
+        return Window(keep, rest.whole(keep).tables, terms, *keep)
+
+    for term in range(len(scopes)):
+        enter(term)
+    decisions = pattern.open_decisions
+    for decision in reversed(decisions):
+        if decision == decisions[0] and not unseen(pattern, decision):
+            yield final(decision)
+            return
+        window = search.around(decision, (), waiting[decision])
+        yield window
+        scopes.append(window.keep[:-1])
+        enter(len(scopes) - 1)
+    yield final()
+
+
+def unseen(pattern: Pattern, decision: int) -> list[int]:
+    """What a decision sees, or remembers, that has not been given."""
+    seen = (v for d, own in pattern.structure.sights if d <= decision for v in own)
+    return sorted(set(seen).difference(pattern.fixed))
+
+
+class _Search:
+    """Walks outward from some variables, through all that is unknown when a decision is made."""
+
+    def __init__(self, pattern: Pattern, scopes: Sequence[Scope]) -> None:
+        self.structure = pattern.structure
+        self.fixed = set(pattern.fixed)
+        self.given = self.fixed.union(pattern.weighted)
+        self.scopes = scopes
+        self.terms_over: defaultdict[int, list[int]] = defaultdict(list)
+        self.used: set[int] = set()
+
+    def around(self, decision: int, variables: Iterable[int], terms: Iterable[int]) -> Window:
+        structure = self.structure
+        reached: set[int] = set()
+        frontier = list(variables)
+        tables: set[int] = set()
+        taken: list[int] = []
+        informs: dict[int, bool] = {}
+
+        def take(terms: Iterable[int]) -> None:
+            for term in terms:
+                if term not in self.used:
+                    self.used.add(term)
+                    taken.append(term)
+                    frontier.extend(self.scopes[term])
+
+        take(terms)
+        for variable in frontier:
+            if variable in reached or variable in self.fixed:
+                continue
+            reached.add(variable)
+            if structure.seen_at[variable] > decision:
+                take(self.terms_over.get(variable, ()))
+                children = structure.children[variable]
+                for own in (
+                    variable,
+                    *(c for c in children if self._informs(c, decision, informs)),
+                ):
+                    if own not in tables:
+                        tables.add(own)
+                        frontier += structure.families[own]
+        seen = sorted(v for v in reached if structure.seen_at[v] <= decision and v != decision)
+        return Window((*seen, decision), sorted(tables), taken, decision)
+
+    def _informs(self, variable: int, decision: int, answers: dict[int, bool]) -> bool:
+        """Whether anything is known, by this decision, of the variable or of what it leads to."""
+        structure = self.structure
+        pending = [variable]
+        while pending:
+            node = pending[-1]
+            if node in answers:
+                pending.pop()
+            elif structure.last_cause[node] >= decision:
+                answers[node] = False
+            elif (
+                node in self.given
+                or structure.seen_at[node] <= decision
+                or not self.used.issuperset(self.terms_over.get(node, ()))
+            ):
+                answers[node] = True
+            elif undecided := [c for c in structure.children[node] if c not in answers]:
+                pending += undecided
+            else:
+                answers[node] = any(answers[child] for child in structure.children[node])
+        return answers[variable]

@@ -1,0 +1,145 @@
+"""How far one number can move before the first decision changes.
+
+Under fixed policies, P(evidence) times an option's expected utility is linear in the number.
+With the later decisions played best it is the upper envelope of such lines, so it is convex.
+The first crossing is found exactly by intersecting lines, with no grid that could step over one.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Numbers
+from priory.core.evidence import Findings
+from priory.core.immutable import Immutable
+from priory.core.labels import Label
+from priory.decisions.appraisal import appraise, decision_at_hand
+from priory.decisions.diagram import Diagram
+from priory.decisions.induction import expect, induce
+from priory.decisions.pairs import TIE
+from priory.decisions.parameters import Parameter
+from priory.decisions.problem import Problem, Terms
+from priory.display.blocks import Block, Grid, Paragraph
+from priory.display.numbers import format_float
+from priory.display.showable import Showable
+
+# Stand-ins for the limits: evidence may be impossible at exactly 0 or 1.
+_NEAR = {0.0: 1e-100, 1.0: 1 - 1e-15, -math.inf: -1e100, math.inf: 1e100}
+
+
+class StableRange(Immutable, Showable):
+    """`choice` stays best from `low` to `high`; it unpacks as that pair.
+
+    `below` and `above` are the options that take over, or None if the range ends at a limit.
+    """
+
+    def __init__(self, diagram: Diagram, findings: Findings, parameter: Parameter) -> None:
+        problem = diagram.posed(findings)
+        decision = decision_at_hand(diagram, problem)
+        options = diagram.variables[decision].states
+        chosen = int(appraise(diagram, problem, None).solved.regrets(decision).argmin())
+        walk = _Walk(parameter, problem, decision, chosen)
+        (low, below), (high, above) = map(walk.towards, parameter.limits)
+        self.parameter, self.value = parameter.description, parameter.value
+        self.decision, self.choice = diagram.names.labels[decision], options[chosen]
+        self.low, self.high = low, high
+        self.below: Label | None = None if below is None else options[below]
+        self.above: Label | None = None if above is None else options[above]
+
+    def __iter__(self) -> Any:
+        return iter((self.low, self.high))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
+        return np.array([self.low, self.high], dtype)
+
+    def blocks(self) -> list[Block]:
+        """The two ends, and what happens past them."""
+        rows = [("From", self.low, self.below), ("To", self.high, self.above)]
+        now = f"{self.parameter} is {format_float(self.value)}."
+        return [
+            Paragraph(f"{now} {self.decision}={self.choice} stays best:"),
+            Grid(("", "Value", f"{self.decision} beyond it"), rows),
+        ]
+
+
+class _Line(NamedTuple):
+    """One option's worth as the number moves, and the rounding error that its parts may hold."""
+
+    intercept: float
+    slope: float
+    intercept_error: float
+    slope_error: float
+
+    def at(self, value: float) -> float:
+        return self.intercept + self.slope * value
+
+    def beats(self, other: "_Line", value: float) -> bool:
+        error = self.intercept_error + other.intercept_error
+        error += abs(value) * (self.slope_error + other.slope_error)
+        return self.intercept - other.intercept + (self.slope - other.slope) * value > error
+
+
+class _Walk:
+    def __init__(self, parameter: Parameter, problem: Problem, decision: int, chosen: int) -> None:
+        self.parameter, self.findings = parameter, problem.findings
+        self.decision, self.chosen = decision, chosen
+        self.at_zero = parameter.at(0.0).posed(self.findings)
+        if (indicator := parameter.indicator) is None:
+            self.other = parameter.at(1.0).posed(self.findings)
+            self.scale = max(parameter.value, 1e-6)
+        else:
+            scope = tuple(parameter.at(0.0).names.indexes(indicator.parents))
+            self.other = problem._replace(terms=Terms.of([scope], [indicator.values]))
+            self.scale = abs(parameter.value) or 1.0
+
+    def towards(self, limit: float) -> tuple[float, int | None]:
+        """Where the choice first changes on the way to a limit, and to what."""
+        start, far = self.parameter.value, _NEAR[limit]
+        if start == limit:
+            return limit, None
+        direction = math.copysign(1, limit - start)
+        own = self._lines(start)[self.chosen]
+        while True:
+            edge, rival = self._overtaken(own, far)
+            if rival is None:
+                return limit, None
+            # Just past the edge, other policies for the later decisions may keep the choice best.
+            beyond = edge + direction * 1e-9 * max(abs(edge), self.scale)
+            better = self._lines(min(beyond, far) if direction > 0 else max(beyond, far))
+            if (better[self.chosen].slope - own.slope) * direction <= 2 * own.slope_error:
+                return (max(edge, start) if direction > 0 else min(edge, start)) + 0.0, rival
+            own = better[self.chosen]
+
+    def _overtaken(self, own: _Line, probe: float) -> tuple[float, int | None]:
+        """Where a rival first rises above a line: Newton's method, from the far side."""
+        rival, last = None, None
+        while True:
+            lines = self._lines(probe)
+            ahead = [
+                i for i, line in enumerate(lines) if i != self.chosen and line.beats(own, probe)
+            ]
+            if not ahead:
+                return probe, rival
+            leader = max(ahead, key=lambda option: lines[option].at(probe))
+            if lines[leader] == last or lines[leader].slope == own.slope:
+                return probe, rival
+            rival, last = leader, lines[leader]
+            probe = (own.intercept - last.intercept) / (last.slope - own.slope)
+
+    def _lines(self, value: float) -> list[_Line]:
+        """Each option's line, under the later policies that are best at this value."""
+        is_probability = self.parameter.indicator is None
+        if is_probability:
+            value = min(max(value, _NEAR[0.0]), _NEAR[1.0])
+        policies = induce(self.parameter.at(value).posed(self.findings)).policies()
+        del policies[self.decision]
+        tables = [
+            expect(p.following(policies), (self.decision,)) for p in (self.at_zero, self.other)
+        ]
+        logs, values, sizes = np.array(tables).swapaxes(0, 1)
+        weights: Floats = np.exp(logs - logs.max())
+        (intercepts, slopes), errors = weights * values, TIE * weights * sizes
+        if is_probability:
+            slopes = slopes - intercepts
+        return list(map(_Line._make, np.array([intercepts, slopes, *errors]).T.tolist()))

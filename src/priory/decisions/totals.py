@@ -1,0 +1,170 @@
+"""The distribution of the total utility.
+
+Tables become lists of rows (states, total so far, log weight), contracted in the planner's order.
+Totals are whole numbers of a common unit, so that 0.1 + 0.2 and 0.3 are one outcome.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints, Numbers, starts
+from priory.core.errors import TooLarge
+from priory.core.numbers import exact, floats
+from priory.core.settings import require_memory
+from priory.decisions.nodes import Utility
+from priory.decisions.pairing import pairings
+from priory.decisions.problem import Problem
+from priory.decisions.structure import Scope, Structure
+
+MOST_ROWS = 2_000_000
+"""How many combinations of states and a total one table may hold."""
+
+MOST_PRODUCTS = 100_000_000
+
+_BLOCK = 1_000_000
+_ADVICE = (
+    "Round the utilities so that more totals coincide, or do without the distribution of the "
+    "total: expected values and Exponential utility do not need it."
+)
+
+
+class Totals(NamedTuple):
+    """The totals that can occur, ascending, and a row for each of them in each situation."""
+
+    outcomes: Floats
+    situations: Ints
+    """Each row's position in a table over the variables kept, ascending."""
+    ranks: Ints
+    """Each row's position in `outcomes`."""
+    probabilities: Floats
+    """Each row's probability, given its situation."""
+
+
+class _Rows(NamedTuple):
+    scope: Scope
+    codes: Ints
+    totals: Numbers
+    logs: Floats
+
+
+def total_distribution(problem: Problem, utilities: Sequence[Utility], keep: Scope) -> Totals:
+    """The distribution of the sum of the utilities, for each possible state of `keep`."""
+    structure, findings = problem.structure, problem.findings
+    require_memory(48 * structure.size(keep), "A table of all that bears on the total", _ADVICE)
+    amounts, unit = _whole_numbers(utilities)
+    kind = amounts[0].dtype
+    weights = [
+        (structure.families[v], problem.table(v)) for v in problem.pattern.whole(keep).tables
+    ]
+    weights += [((v,), floats(f)) for v, f in findings.items() if not isinstance(f, int)]
+    weights += [((v,), np.ones(structure.sizes[v])) for v in keep]
+    tables = []
+    for scope, array in weights:
+        codes = np.flatnonzero(array)
+        tables.append(_Rows(scope, codes, np.zeros(len(codes), kind), np.log(array[codes])))
+    for scope, own in zip(problem.terms.scopes, amounts, strict=True):
+        tables.append(_Rows(scope, np.arange(len(own)), own, np.zeros(len(own))))
+    tables = [_sliced(problem, table) for table in tables]
+    nothing = _Rows((), np.zeros(1, np.int64), np.zeros(1, kind), np.zeros(1))
+    for left, right, scope in pairings(structure.sizes, [table.scope for table in tables], keep):
+        tables.append(
+            _joined(structure, tables[left], nothing if right < 0 else tables[right], scope)
+        )
+        tables[left] = tables[left if right < 0 else right] = nothing
+    _, codes, totals, logs = tables[-1]
+    distinct, ranks = np.unique(totals, return_inverse=True)
+    _, firsts, group = np.unique(codes, return_index=True, return_inverse=True)
+    shares = np.exp(logs - np.maximum.reduceat(logs, firsts)[group])
+    outcomes = np.array([total / unit for total in distinct.tolist()])
+    return Totals(outcomes, codes, ranks, shares / np.add.reduceat(shares, firsts)[group])
+
+
+def _whole_numbers(utilities: Sequence[Utility]) -> tuple[list[Numbers], int]:
+    """Each utility's values as multiples of 1/unit, and the unit."""
+    distinct = [
+        np.unique(u.exact().ravel() if u.has_fractions else u.values.ravel(), return_inverse=True)
+        for u in utilities
+    ]
+    fractions = [[exact(value) for value in values.tolist()] for values, _ in distinct]
+    unit = math.lcm(*{value.denominator for own in fractions for value in own})
+    whole = [[value.numerator * (unit // value.denominator) for value in own] for own in fractions]
+    kind = np.int64 if sum(max(map(abs, own)) for own in whole) < 2**63 else object
+    return [np.array(own, kind)[at] for own, (_, at) in zip(whole, distinct, strict=True)], unit
+
+
+def _sliced(problem: Problem, rows: _Rows) -> _Rows:
+    """The rows that agree with the findings, without the variables that those fix."""
+    structure = problem.structure
+    fixed = [v for v in rows.scope if isinstance(problem.findings.get(v), int)]
+    if not fixed:
+        return rows
+    strides = structure.strides(tuple(fixed))
+    agrees = _recoded(structure, rows, strides) == sum(
+        problem.findings[v] * strides[v] for v in fixed
+    )
+    scope = tuple(v for v in rows.scope if v not in fixed)
+    codes = _recoded(structure, rows, structure.strides(scope))
+    return _Rows(scope, codes[agrees], rows.totals[agrees], rows.logs[agrees])
+
+
+def _recoded(structure: Structure, rows: _Rows, strides: dict[int, int]) -> Ints:
+    """What each row adds to a position in a table with these strides."""
+    codes = np.zeros_like(rows.codes)
+    for variable, own in structure.strides(rows.scope).items():
+        if variable in strides:
+            codes += rows.codes // own % structure.sizes[variable] * strides[variable]
+    return codes
+
+
+def _joined(structure: Structure, left: _Rows, right: _Rows, scope: Scope) -> _Rows:
+    """Pair the rows that agree, add their totals, and sum out all but `scope`."""
+    _require(structure.size(scope), 2**62, "combinations of states")
+    shared = structure.strides(tuple(v for v in left.scope if v in right.scope))
+    left_keys, right_keys = _recoded(structure, left, shared), _recoded(structure, right, shared)
+    order = np.argsort(right_keys)
+    firsts = np.searchsorted(right_keys[order], left_keys)
+    counts = np.searchsorted(right_keys[order], left_keys, side="right") - firsts
+    offsets = starts(counts)
+    _require(int(offsets[-1]), MOST_PRODUCTS, "products in one step")
+    strides = structure.strides(scope)
+    left_codes = _recoded(structure, left, strides)
+    right_codes = _recoded(structure, right, {v: s for v, s in strides.items() if v not in shared})
+    joined = _Rows(scope, left.codes[:0], left.totals[:0], left.logs[:0])
+    cuts = np.searchsorted(offsets, range(0, offsets[-1], _BLOCK)).tolist()
+    for start, stop in pairwise([*cuts, len(counts)]):
+        a = np.repeat(np.arange(start, stop), counts[start:stop])
+        b = order[firsts[a] + np.arange(offsets[start], offsets[stop]) - offsets[a]]
+        joined = _merged(
+            scope,
+            np.concatenate((joined.codes, left_codes[a] + right_codes[b])),
+            np.concatenate((joined.totals, left.totals[a] + right.totals[b])),
+            np.concatenate((joined.logs, left.logs[a] + right.logs[b])),
+        )
+        _require(len(joined.codes), MOST_ROWS, "distinct totals and situations")
+    return joined
+
+
+def _merged(scope: Scope, codes: Ints, totals: Numbers, logs: Floats) -> _Rows:
+    keys = totals
+    if totals.dtype == object:  # Floats sort far faster. At worst, equal rows stay apart for now.
+        keys = floats(totals / (abs(totals).max(initial=1)))
+    order = np.lexsort((keys, codes))
+    codes, totals = codes[order], totals[order]
+    is_new = np.ones(len(codes), bool)
+    is_new[1:] = (codes[1:] != codes[:-1]) | (totals[1:] != totals[:-1])
+    firsts = np.flatnonzero(is_new)
+    return _Rows(scope, codes[firsts], totals[firsts], np.logaddexp.reduceat(logs[order], firsts))
+
+
+def _require(needed: int, limit: int, what: str) -> None:
+    if needed > limit:
+        raise TooLarge(
+            f"The distribution of the total utility needs at least {needed:,} {what}, "
+            f"and the limit is {limit:,}. {_ADVICE}",
+            needed,
+            limit,
+        )

@@ -1,0 +1,202 @@
+"""The questions that a decision network answers, with or without evidence."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priory.core.errors import ModelError, listing
+from priory.core.evidence import Findings, add_findings, describe_finding, label_finding
+from priory.core.immutable import Immutable
+from priory.core.labels import Label
+from priory.decisions.appraisal import appraise, decision_at_hand
+from priory.decisions.diagram import Diagram
+from priory.decisions.information import Comparison, InformationValue, check_observable
+from priory.decisions.parameters import find_parameter
+from priory.decisions.policy import Options
+from priory.decisions.ranking import Ranking, rank
+from priory.decisions.risk import UtilityFunction
+from priory.decisions.solution import Solution
+from priory.decisions.stability import StableRange
+from priory.display.blocks import Block, Paragraph
+from priory.display.showable import Showable
+
+if TYPE_CHECKING:
+    from priory.models.belief import Belief
+    from priory.models.decision_net import DecisionNet
+
+
+class DecisionQuestions(Immutable, Showable):
+    """What a `DecisionNet` and its beliefs both answer.
+
+    Wherever it is taken, `utility` is an increasing function that is applied to the total.
+    """
+
+    diagram: Diagram
+    findings: Findings
+
+    @property
+    def model(self) -> "DecisionNet":
+        """The decision network."""
+        raise NotImplementedError
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The chance variables and then the decisions, in the order declared."""
+        return self.diagram.names.labels
+
+    def states(self, variable: str) -> tuple[Label, ...]:
+        """A chance variable's states or a decision's options, in the order declared."""
+        return self.diagram.variables[self.diagram.names.index(variable)].states
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """The findings, and the decisions that have been made."""
+        variables = self.diagram.variables
+        return {variables[v].name: label_finding(variables[v], f) for v, f in self.findings.items()}
+
+    @property
+    def open_decisions(self) -> tuple[str, ...]:
+        """The decisions still to be made, in order."""
+        return tuple(self.variables[d] for d in self.diagram.choices if d not in self.findings)
+
+    def given(
+        self, findings: Mapping[str, Any] | None = None, /, **keywords: Any
+    ) -> "DecisionBelief":
+        """The belief with more evidence. Giving a decision fixes it."""
+        diagram = self.diagram
+        known = add_findings(self.findings, diagram.names, diagram.variables, findings, keywords)
+        return DecisionBelief(self.model, known)
+
+    def without(self, *variables: str) -> "DecisionBelief":
+        """The belief with some findings withdrawn, or some decisions open again."""
+        dropped = self.diagram.names.distinct_indexes(variables)
+        return DecisionBelief(
+            self.model, {v: finding for v, finding in self.findings.items() if v not in dropped}
+        )
+
+    def solve(self, utility: UtilityFunction | None = None) -> Solution:
+        """The best policy for each open decision, and what following them is worth."""
+        return Solution(appraise(self.diagram, self.diagram.posed(self.findings), utility))
+
+    def expected_utilities(self, utility: UtilityFunction | None = None) -> Options:
+        """Each option of the first open decision, with the later decisions played best."""
+        problem = self.diagram.posed(self.findings)
+        decision = decision_at_hand(self.diagram, problem)
+        return Options(appraise(self.diagram, problem, utility), decision)
+
+    def value_of_information(
+        self,
+        *variables: str | Iterable[str],
+        before: str | None = None,
+        utility: UtilityFunction | None = None,
+    ) -> InformationValue:
+        """The most that one would pay to see these variables, together, before a decision.
+
+        That is the first open decision, unless `before` names another.
+        """
+        diagram = self.diagram
+        asked = diagram.names.distinct_indexes(variables)
+        if not asked:
+            raise ModelError("Name the variables to see, or use rank_observations() for each one.")
+        decision = diagram.open_decision(self.findings, before)
+        check_observable(diagram, asked, decision)
+        base = appraise(diagram, diagram.posed(self.findings), utility)
+        return InformationValue.of(Comparison(base, asked, decision))
+
+    def rank_observations(
+        self,
+        among: Iterable[str] | None = None,
+        costs: Mapping[str, object] | None = None,
+        *,
+        before: str | None = None,
+        utility: UtilityFunction | None = None,
+    ) -> Ranking:
+        """The value of seeing each variable alone, net of its cost, highest first."""
+        decision = self.diagram.open_decision(self.findings, before)
+        return rank(
+            self.diagram, self.diagram.posed(self.findings), decision, among, costs, utility
+        )
+
+    def stable_range(
+        self, node: str, state: Label | None = None, parents: Mapping[str, Any] | None = None
+    ) -> StableRange:
+        """How far one probability or utility can move before the first open decision changes.
+
+        `parents` picks the row. The rest of a row of probabilities moves in proportion.
+        """
+        if not isinstance(parents, Mapping | None) or isinstance(state, Mapping):
+            raise ModelError("Pick the row with parents={parent: state, ...}.")
+        parameter = find_parameter(self.diagram, node, state, parents or {})
+        return StableRange(self.diagram, self.findings, parameter)
+
+    def following(self, utility: UtilityFunction | None = None) -> "Belief":
+        """The ordinary belief in which each open decision follows its best policy."""
+        problem = self.diagram.posed(self.findings)
+        return self._as_belief(appraise(self.diagram, problem, utility).solved.policies())
+
+    def query(self, *variables: str, **options: Any) -> Any:
+        """The distribution of some variables, if the open decisions follow their best policies."""
+        diagram = self.diagram
+        asked = diagram.names.distinct_indexes([*variables, options.get("by") or ()])
+        is_open = any(
+            diagram.last_cause[v] >= 0 and diagram.last_cause[v] not in self.findings for v in asked
+        )
+        return (self._played_best if is_open else self._undecided).query(*variables, **options)
+
+    def marginals(self, **options: Any) -> Any:
+        """Every variable's distribution, if the open decisions follow their best policies."""
+        return self._played_best.marginals(**options)
+
+    @property
+    def probability(self) -> float:
+        """The probability of the findings, given the decisions that have been made."""
+        return self._undecided.probability
+
+    @property
+    def log_probability(self) -> float:
+        """Its logarithm, which is -inf only if they are impossible."""
+        return self._undecided.log_probability
+
+    @cached_property
+    def _played_best(self) -> "Belief":
+        return self.following()
+
+    @cached_property
+    def _undecided(self) -> "Belief":
+        """Enough for whatever no open decision influences."""
+        return self._as_belief({})
+
+    def _as_belief(self, policies: Mapping[int, Any]) -> "Belief":
+        from priory.models.bayes_net import BayesNet
+
+        made = {
+            d: ((d,), np.asarray(f)) for d, f in self.findings.items() if d in self.diagram.choices
+        }
+        return BayesNet(self.diagram.as_tables({**made, **policies})).given(self.evidence)
+
+
+class DecisionBelief(DecisionQuestions):
+    """A decision network with evidence, and with its first decisions perhaps made."""
+
+    def __init__(self, model: "DecisionNet", findings: Findings) -> None:
+        model.diagram.check(findings)
+        vars(self).update(_model=model, diagram=model.diagram, findings=findings)
+
+    _model: "DecisionNet"
+
+    @property
+    def model(self) -> "DecisionNet":
+        """The decision network."""
+        return self._model
+
+    def blocks(self) -> list[Block]:
+        """What is known, and what is left to decide."""
+        variables = self.diagram.variables
+        known = listing(describe_finding(variables[v], f) for v, f in self.findings.items())
+        left = listing(self.open_decisions)
+        return [Paragraph(f"Given {known or 'nothing'}. Still to decide: {left or 'nothing'}.")]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DecisionBelief, (self._model, self.findings)
