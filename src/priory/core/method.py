@@ -5,17 +5,17 @@ from typing import ClassVar
 
 from priory.core.distribution import Distribution
 from priory.core.evidence import Findings
-from priory.core.network import Network
+from priory.core.network import Factorisation
 
 
 class Method:
     """A value to pass as `method=`, in place of the automatic exact engine."""
 
     is_exact: ClassVar[bool] = False
-    """An exact method takes a network of either kind, and can give a conditional table."""
+    """Only an exact method can give a conditional table, which has no error bars."""
 
     def posteriors(
-        self, network: Network, findings: Findings, questions: Sequence[tuple[int, ...]]
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
     ) -> list[Distribution]:
         """For each question, the joint distribution of the variables at those positions."""
         raise NotImplementedError

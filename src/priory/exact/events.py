@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from priory.core.arrays import Floats
+from priory.core.arrays import Flags, Floats
 from priory.core.evidence import Findings, both, finding_weights, impossible
 from priory.core.flat import FlatModel, flatten_factors
 from priory.core.network import Factorisation
@@ -65,9 +65,10 @@ class _Watched(Factorisation):
         )
 
 
-def _watcher_table(allowed: np.ndarray, ends_event: bool) -> Floats:
+def _watcher_table(allowed: Flags, ends_event: bool) -> Floats:
     passed, failed = (_SATISFIED, _HOLDING) if ends_event else (_HOLDING, _FAILED)
     following = np.full((3, len(allowed)), failed)
     following[_HOLDING, allowed] = passed
     following[_SATISFIED] = _SATISFIED
-    return np.eye(3)[following]
+    table: Floats = np.eye(3)[following]
+    return table

@@ -73,7 +73,7 @@ def lay_out(
     The backward pass reaches the inputs in `wanted`, and the factors if `wants_tables`. Unless
     `keeps_all`, which going backward needs, a table's memory is reused once it has been read.
     """
-    count = int(tree.nodes.count[0])
+    count = int(tree.nodes.used[0])
     arities, addresses, entries, depths, visits = np.zeros((5, count), np.int64)
     axes, roles = np.empty((2, count, tree.nodes.axes.shape[1]), np.int64)
     has_lanes, is_wanted = np.zeros((2, count), np.bool_)

@@ -63,7 +63,8 @@ def plan_everything(engine: Engine, findings: Findings) -> tuple[Plan, Problem]:
 def joint_problem(engine: Engine, findings: Findings, targets: Sequence[int]) -> Problem:
     """What it takes to find the joint posterior of some variables."""
     states, inputs = engine.states(findings), weighted(findings)
-    factors = relevant_factors(engine.flat, states, inputs, targets)
+    ruled_out = [variable for variable in inputs if not np.any(findings[variable])]
+    factors = relevant_factors(engine.flat, states, inputs, [*targets, *ruled_out])
     return restrict(engine.flat, factors, states, inputs=inputs, kept=targets)
 
 

@@ -26,10 +26,11 @@ def _select(flat: FlatModel, states: Ints, weighted: Sequence[int], targets: Seq
     if not len(flat.order):  # Factors that are not conditional tables all count.
         return np.arange(len(flat.value_starts) - 1)
     needed, is_given, reached = np.zeros((3, len(states)), np.bool_)
+    leaders: Ints = np.arange(len(states))
     _mark_needed.sized(10 * len(states))(
         *(flat.sizes, flat.scope_starts, flat.scopes, flat.value_starts, flat.values, flat.order),
         *(states, np.array(weighted, np.int64), np.array(targets, np.int64)),
-        *(np.arange(len(states)), is_given, reached, needed),
+        *(leaders, is_given, reached, needed),
     )
     return needed.nonzero()[0]
 

@@ -29,7 +29,7 @@ class Nodes(NamedTuple):
     """Node `n` is over `axes[n, : arities[n]]`."""
     entries: Floats
     operations: Floats
-    count: Ints
+    used: Ints
 
 
 class Tree(NamedTuple):
@@ -116,7 +116,7 @@ def _grow(
         if buckets.awaits_input[inputs[place]]:
             _insert_input(nodes, buckets, sizes, inputs[place : place + 1])
     operations = entries = 0.0
-    for node in range(nodes.count[0]):
+    for node in range(nodes.used[0]):
         operations += nodes.operations[node]
         entries += nodes.entries[node]
     return root, operations, entries
@@ -198,8 +198,8 @@ def _add_leaf(nodes: Nodes, buckets: _Buckets, sizes: Ints, source: int, scope: 
 
 
 def _add_node(nodes: Nodes, source: int) -> int:
-    node = int(nodes.count[0])
-    nodes.count[0] += 1
+    node = int(nodes.used[0])
+    nodes.used[0] += 1
     nodes.sources[node], nodes.entries[node] = source, 1.0
     return node
 

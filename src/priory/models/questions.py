@@ -171,10 +171,7 @@ class Questions:
             raise ModelError(
                 f"method= takes a value such as Elimination() or Gibbs(10_000), not {method!r}."
             )
-        if not (method.is_exact or isinstance(self._model, Network)):
-            raise ModelError(f"{type(method).__name__} needs a BayesNet. Leave out method=.")
-        model: Any = self._model
-        return method.posteriors(model, self._findings, questions)
+        return method.posteriors(self._model, self._findings, questions)
 
     def _conditional(self, variables: Sequence[str], by: object, method: Method | None) -> Table:
         if len(self._asked(variables)) != 1:

@@ -37,7 +37,9 @@ def explain_elimination(
         if v in targets or (v in tables and v not in observed):
             finding = findings[v]
             weights = (
-                finding_weights(finding, len(network.variables[v])) if v in observed else finding
+                finding_weights(finding, len(network.variables[v]))
+                if isinstance(finding, int)
+                else finding
             )
             factors.append(Factor.from_array((network.variables[v],), weights).exact())
             origins.append(f"from the finding on {names[v]}")

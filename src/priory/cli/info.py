@@ -1,0 +1,36 @@
+"""`priory info`."""
+
+from typing import Annotated
+
+import typer
+
+import priory as pr
+from priory.cli.arguments import ModelArgument, open_model, show
+from priory.display.blocks import Block, Grid
+from priory.models.model import NetworkModel
+
+
+def info(
+    model: ModelArgument,
+    variable: Annotated[
+        str | None, typer.Argument(metavar="[VARIABLE]", help="Describe this variable only.")
+    ] = None,
+) -> None:
+    """Describe a model: its variables, its size and what inference costs."""
+    if variable is not None:
+        show(_describe_variable(open_model(model, pr.BayesNet), variable))
+        return
+    opened = open_model(model)
+    show(opened.blocks() + (opened.plan().blocks() if isinstance(opened, NetworkModel) else []))
+
+
+def _describe_variable(net: pr.BayesNet, variable: str) -> list[Block]:
+    table, blanket = net.table(variable), net.markov_blanket(variable)
+    facts = {
+        "States": table.states,
+        "Parents": table.parents,
+        "Children": net.children(variable),
+        "Markov blanket": [name for name in net.variables if name in blanket],
+    }
+    rows = [(fact, ", ".join(map(str, items)) or "none") for fact, items in facts.items()]
+    return [Grid((table.name, ""), rows), *table.blocks()]

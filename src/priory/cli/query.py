@@ -1,0 +1,161 @@
+"""`priory query`."""
+
+import enum
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import priory as pr
+from priory.cli.arguments import (
+    GivenOption,
+    JsonOption,
+    ModelArgument,
+    apply_given,
+    open_model,
+    show,
+    show_json,
+)
+from priory.core.distribution import Distribution
+from priory.core.errors import TooLarge
+from priory.core.method import Method
+from priory.display.blocks import Block, Paragraph
+from priory.display.numbers import format_float
+from priory.models.model import NetworkModel
+from priory.models.results import posterior_blocks
+
+
+class MethodName(enum.StrEnum):
+    """The values of --method."""
+
+    EXACT = "exact"
+    ENUMERATION = "enumeration"
+    ELIMINATION = "elimination"
+    REJECTION = "rejection"
+    LIKELIHOOD_WEIGHTING = "likelihood-weighting"
+    GIBBS = "gibbs"
+
+
+def query(
+    model: ModelArgument,
+    variables: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[VARIABLE]...", help="The variables to show; by default all."),
+    ] = None,
+    given: GivenOption = None,
+    evidence: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Apply the findings stored in this file.")
+    ] = None,
+    joint: Annotated[
+        bool, typer.Option("--joint", help="Show the variables' joint table.")
+    ] = False,
+    mpe: Annotated[
+        bool, typer.Option("--mpe", help="Show the variables' likeliest joint state.")
+    ] = False,
+    method: Annotated[
+        MethodName, typer.Option(case_sensitive=False, help="How to find the answer.")
+    ] = MethodName.EXACT,
+    order: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Eliminate variables in this order.")
+    ] = None,
+    draws: Annotated[
+        int, typer.Option("--draws", "-n", help="How many a sampler makes.")
+    ] = 100_000,
+    seed: Annotated[int | None, typer.Option(help="Make a sampler repeatable.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the steps.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Print posterior probabilities, given some findings."""
+    if (explain or joint) and not variables:
+        raise typer.BadParameter("name the variables to ask about", param_hint="VARIABLE")
+    if explain and (as_json or mpe):
+        raise typer.BadParameter("it cannot go with --json or --mpe", param_hint="--explain")
+    if mpe and (joint or order or method != MethodName.EXACT):
+        raise typer.BadParameter(
+            "it cannot go with --joint, --order or --method", param_hint="--mpe"
+        )
+    chosen = _method(method, order, draws, seed)
+    net = open_model(model, NetworkModel)
+    belief = apply_given(net.given(pr.load_evidence(evidence)) if evidence else net, given)
+    if explain:
+        print(belief.explain(*variables or (), method=chosen))
+    elif mpe:
+        best = belief.marginal_map(*variables) if variables else belief.mpe()
+        if as_json:
+            show_json({"log_probability": best.log_probability, "states": best.states})
+        else:
+            print(best)
+    elif joint:
+        table = belief.query(*variables or (), method=chosen)
+        rows = [
+            {"states": key if isinstance(key, tuple) else [key], "probability": p}
+            for key, p in table.items()
+        ]
+        _report(
+            belief,
+            chosen,
+            as_json,
+            table.blocks() if not as_json else {"variables": table.variables, "joint": rows},
+        )
+    else:
+        answers = _posteriors(belief, variables, chosen)
+        _report(
+            belief, chosen, as_json, _document(answers) if as_json else posterior_blocks(answers)
+        )
+
+
+def _method(name: MethodName, order: str | None, draws: int, seed: int | None) -> Method | None:
+    if order is not None and name not in (MethodName.EXACT, MethodName.ELIMINATION):
+        raise typer.BadParameter("it goes with --method elimination", param_hint="--order")
+    if order is not None or name == MethodName.ELIMINATION:
+        return pr.Elimination(order.split(",") if order else None)
+    if name == MethodName.EXACT:
+        return None
+    if name == MethodName.ENUMERATION:
+        return pr.Enumeration()
+    sampler: Method = getattr(pr, name.title().replace("-", ""))(draws, seed=seed)
+    return sampler
+
+
+def _posteriors(
+    belief: Any, variables: list[str] | None, method: Method | None
+) -> list[Distribution]:
+    if not variables:
+        return list(belief.marginals(method).values())
+    return [belief.query(variable, method=method) for variable in variables]
+
+
+def _document(answers: list[Distribution]) -> dict[str, object]:
+    def by_variable(read: Any) -> dict[str, object]:
+        return {answer.variables[0]: read(answer) for answer in answers}
+
+    document: dict[str, object] = {
+        "marginals": by_variable(lambda a: {str(s): p for s, p in a.to_dict().items()})
+    }
+    if hasattr(answers[0], "standard_error"):
+        document["standard_errors"] = by_variable(
+            lambda a: {str(s): a.standard_error[s] for s in a}
+        )
+        document["effective_samples"] = by_variable(lambda a: a.effective_samples)
+    return document
+
+
+def _report(belief: Any, method: Method | None, as_json: bool, result: Any) -> None:
+    """Print a result with the probability of the evidence, where that can be had exactly."""
+    try:
+        log_probability = belief.log_probability if method is None or method.is_exact else None
+    except TooLarge:
+        log_probability = None
+    if as_json:
+        show_json({"log_probability": log_probability, **result})
+        return
+    blocks: list[Block] = list(result)
+    if belief.evidence and log_probability is not None:
+        plain = (
+            f"P(evidence) = {format_float(math.exp(log_probability))}, "
+            if abs(log_probability) < 700
+            else ""
+        )
+        blocks.append(Paragraph(f"{plain}ln P(evidence) = {log_probability:.6g}"))
+    show(blocks)
