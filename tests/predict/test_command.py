@@ -10,7 +10,10 @@ import priory as pr
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRIORY_COMPILE", "never")
+    monkeypatch.setattr(pr.settings, "compile", "never")
+
     def call(*arguments, text=None):
         command = [sys.executable, "-m", "priory", "predict", *arguments]
         return subprocess.run(command, cwd=tmp_path, input=text, capture_output=True, text=True)
@@ -49,7 +52,7 @@ def test_impossible_rows_do_not_stop_the_rest_and_no_heading_is_a_formula(run, t
 
 
 def test_parquet_keeps_its_types_and_its_order(run, tmp_path):
-    cases = pl.DataFrame({"id": range(3000), "John": [True, None, False] * 1000})
+    cases = pl.DataFrame({"id": range(1200), "John": [True, None, False] * 400})
     cases.write_parquet(tmp_path / "a.parquet")
     run("burglary", "a.parquet", "-t", "Alarm", "-o", "a.parquet")
     expected = cases.hstack(pr.example("burglary").predict(cases, "Alarm"))

@@ -1,6 +1,7 @@
 """Rows held in memory, behind one face whichever library holds them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,10 @@ class Block:
         """A column as float64 with NaN for blanks, if it is plainly numbers."""
         cells = self.frame[column]
         if not isinstance(cells, np.ndarray):
-            is_plain = set(map(type, cells)) <= {float, int, np.float64, type(None)}
-            return np.array(cells, np.float64) if is_plain else None
+            if set(map(type, cells)) <= {float, int, np.float64, type(None)}:
+                with suppress(OverflowError):
+                    return np.array(cells, np.float64)
+            return None
         return np.asarray(cells, np.float64) if cells.dtype.kind in "iuf" else None
 
     def map(self, function: Callable[[Any], Any], columns: Sequence[Any]) -> list[Any]:

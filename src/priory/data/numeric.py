@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from priory.core.arrays import Floats
-from priory.core.labels import number_key, plain
+from priory.core.labels import plain
 from priory.data.blocks import Block
 from priory.data.cases import Cases
 from priory.data.matching import Markers, Missing
 from priory.data.source import open_column
 
+_DECIMAL_POINT = re.compile(r"\.\d")
 _MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 
 
@@ -43,22 +44,19 @@ def block_numbers(
     numbers = np.empty((len(columns), block.rows))
     for out, column in zip(numbers, columns, strict=True):
         ready = block.numbers(column)
-        if ready is None:
+        if ready is None or np.isinf(ready).any():  # It may be listed as missing.
             _parse(cases, block, column, markers, out)
         else:
             out[:] = ready
         for marker in markers.numbers:
             out[out == float(marker)] = np.nan
-        if np.isinf(out).any():
-            reason = "the value is infinite. Correct it, or leave the cell empty."
-            raise block.refusal(int(np.isinf(out).argmax()), cases.columns[column], reason)
     return numbers
 
 
 def _parse(cases: Cases, block: Block, column: int, markers: Markers, out: Floats) -> None:
     (found,) = block.distinct([column])
-    texts = [value for value in found.values if isinstance(value, str) and value not in markers]
-    has_commas = not any("." in text for text in texts) and (
+    texts = [value for value in found.values if isinstance(value, str)]
+    has_commas = not _DECIMAL_POINT.search("\n".join(texts)) and (
         cases.has_decimal_commas
         or any("," in text and not _MAYBE_THOUSANDS.fullmatch(text) for text in texts)
     )
@@ -75,10 +73,12 @@ def _parse(cases: Cases, block: Block, column: int, markers: Markers, out: Float
 
 def _number(value: object, markers: Markers, has_commas: bool) -> float:
     """A cell's number: NaN if it is not observed, and infinity if it cannot be used."""
-    if value in markers:
-        return math.nan
-    if isinstance(value, str):
-        number = number_key(value.replace(",", ".") if has_commas else value)
-        return math.inf if number is None else float(number)
-    is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
-    return float(value) if is_number else math.inf  # type: ignore[arg-type]
+    number = math.inf
+    try:
+        if isinstance(value, str) and "_" not in value:
+            number = float(value.replace(",", ".") if has_commas else value)
+        elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
+            number = float(value)
+    except (ValueError, OverflowError):
+        pass
+    return math.nan if math.isinf(number) and value in markers else number
