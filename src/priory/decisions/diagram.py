@@ -43,7 +43,7 @@ class Diagram:
             t.under(self.axes(own)) for t, own in zip(tables, parents, strict=False)
         )
         self.decisions = tuple(
-            Decision(decision.name, decision.states, [axis.name for axis in self.axes(parents[i])])
+            decision.under(self.axes(parents[i]))
             for i, decision in zip(self.choices, decisions, strict=True)
         )
         self.utilities = tuple(

@@ -37,6 +37,11 @@ class Decision(Immutable):
         self.states: tuple[Label, ...] = self.variable.states
         self.parents = _names(parents)
 
+    def under(self, parents: Sequence[Variable]) -> "Decision":
+        """The decision with its parents' names spelt as these variables spell them."""
+        names = tuple(parent.name for parent in parents)
+        return self if names == self.parents else Decision(self.name, self.states, names)
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Decision)

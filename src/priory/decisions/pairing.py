@@ -1,5 +1,6 @@
 """The exact engine's planner, asked for the order in which to join some tables."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
@@ -21,6 +22,7 @@ Pairing = tuple[int, int, Scope]
 """Two tables to join (the second is -1 for none), and the scope of the result."""
 
 _COST_OF_A_PAIR = 10  # In the multiply-adds that the planner counts.
+_NOT_WORTH_PLANNING = 64
 
 
 def pairings(sizes: Scope, scopes: Sequence[Scope], keep: Scope) -> list[Pairing]:
@@ -40,8 +42,8 @@ def pairings(sizes: Scope, scopes: Sequence[Scope], keep: Scope) -> list[Pairing
 
 @lru_cache(maxsize=256)
 def _plan(sizes: Scope, scopes: tuple[Scope, ...], groups: Scope) -> list[Pairing]:
-    if len(scopes) <= 2:
-        return [(0, 1, ())] * (len(scopes) - 1)
+    if len(scopes) <= 2 or math.prod(sizes) <= _NOT_WORTH_PLANNING:
+        return _as_they_come(scopes, groups)
     flat, none = np.fromiter(chain.from_iterable(scopes), np.int64), np.empty(0, np.int64)
     problem = Problem(
         variables=np.arange(len(sizes)),
@@ -72,4 +74,16 @@ def _plan(sizes: Scope, scopes: tuple[Scope, ...], groups: Scope) -> list[Pairin
             joins.append((left, right, tuple(sorted(axes[:arity]))))
             source = len(scopes) + len(joins) - 1
         numbers.append(-1 if source == ONES else source)
+    return joins
+
+
+def _as_they_come(scopes: Sequence[Scope], groups: Scope) -> list[Pairing]:
+    """Join from the last table to the first, where no order could cost much more than another."""
+    first_use = {v: i for i in reversed(range(len(scopes))) for v in scopes[i]}
+    joins: list[Pairing] = []
+    scope = scopes[-1]
+    for i in reversed(range(len(scopes) - 1)):
+        joined = sorted({*scope, *scopes[i]})
+        scope = tuple([v for v in joined if groups[v] == KEPT or first_use[v] < i])
+        joins.append((len(scopes) - 1 + len(joins), i, scope))
     return joins

@@ -9,9 +9,9 @@ Run uncompiled and not in logarithms, the kernel works on fractions too.
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
-from priory.core.kernel import inlined, kernel
+from priory.core.kernel import inlined, lean_kernel
 
-# The columns of a step. Its rows of `axes` run from FIRST_AXIS: the result's axes, then from
+# The columns of a step. Its axes run from FIRST_AXIS: the result's axes, then from
 # SUMMED those summed out, then from SLICED to END those fixed by a finding.
 KIND, OUT, LEFT, RIGHT, FIRST_AXIS, SUMMED, SLICED, END, ENTRIES, ADDENDS = range(10)
 
@@ -24,14 +24,19 @@ TIE = 1e-13
 
 _LEAST_SAFE = 1e-250
 _MOST_SAFE = 1e6
+_UNSIGNED = 2**62 - 1  # Masking an index shows the compiler that it is not negative.
+
+MOST_AXES = 64
+"""Room for the counters, at the start of the scratch space. No table in memory has more axes."""
 
 
-@kernel
+@lean_kernel
 def run_steps(
     cells: Floats,
     steps: Ints,
     axes: Ints,
     states: Ints,
+    scratch: Ints,
     start: int,
     stop: int,
     in_logs: bool,
@@ -39,105 +44,78 @@ def run_steps(
 ) -> bool:
     """Compute entries `start` to `stop` of each step. False means that it needs logarithms.
 
-    A row of `axes` is a size, or a position in `states`, and the stride in each operand.
+    An axis is three numbers: a size, or a position in `states`, and the stride in each operand.
     With `aversion`, the inverse of a risk tolerance, utilities are certainty equivalents.
+    Lists may stand in for the arrays, and plain Python runs several times faster on them.
     """
-    most_addends = most_axes = 1
     for step in steps:
-        most_addends = max(most_addends, step[ADDENDS])
-        most_axes = max(most_axes, step[SUMMED] - step[FIRST_AXIS])
-    offsets = np.empty((most_addends, 2), np.int64)
-    counters = np.empty(most_axes, np.int64)
-    for step in steps:
-        end = min(stop, step[ENTRIES])
-        if step[KIND] == CHOICE:
+        kind, left, right, end = step[KIND], step[LEFT], step[RIGHT], min(stop, step[ENTRIES])
+        if kind == CHOICE:
             _choose(cells, step, start, end, 0 if in_logs else 1)
-        elif not _contract(
-            cells, step, axes, states, start, end, in_logs, aversion, offsets, counters
-        ):
-            return False
+            continue
+        for axis in range(step[SLICED], step[END], 3):
+            left += states[axes[axis]] * axes[axis + 1]
+            right += states[axes[axis]] * axes[axis + 2]
+        top = _list_addends(step, axes, scratch)
+        last, count, rest = step[SUMMED] - 3, (step[SUMMED] - step[FIRST_AXIS]) // 3, start
+        for place in range(count):
+            axis = last - 3 * place
+            rest, scratch[place] = divmod(rest, axes[axis])
+            left += scratch[place] * axes[axis + 1]
+            right += scratch[place] * axes[axis + 2]
+        for entry in range(start, end):
+            if in_logs:
+                weight, value, size = _log_sum(cells, kind, left, right, scratch, top, aversion)
+            else:
+                weight, value, size = _plain_sum(cells, kind, left, right, scratch, top)
+                if weight < 0:
+                    return False
+            if kind == WEIGHTS:
+                cells[step[OUT] + entry & _UNSIGNED] = weight
+            else:
+                out = step[OUT] + 3 * entry & _UNSIGNED
+                cells[out], cells[out + 1], cells[out + 2] = weight, value, size
+            for place in range(count):  # Advance like an odometer.
+                axis = last - 3 * place & _UNSIGNED
+                scratch[place] += 1
+                if scratch[place] < axes[axis]:
+                    left, right = left + axes[axis + 1], right + axes[axis + 2]
+                    break
+                scratch[place] = 0
+                left -= (axes[axis] - 1) * axes[axis + 1]
+                right -= (axes[axis] - 1) * axes[axis + 2]
     return True
 
 
-@inlined
-def _contract(
-    cells: Floats,
-    step: Ints,
-    axes: Ints,
-    states: Ints,
-    start: int,
-    end: int,
-    in_logs: bool,
-    aversion: float,
-    offsets: Ints,
-    counters: Ints,
-) -> bool:
-    kind, left, right, first = step[KIND], step[LEFT], step[RIGHT], step[FIRST_AXIS]
-    for axis in range(step[SLICED], step[END]):
-        left += states[axes[axis, 0]] * axes[axis, 1]
-        right += states[axes[axis, 0]] * axes[axis, 2]
-    offsets[0, 0] = offsets[0, 1] = 0
-    count = 1
-    for axis in range(step[SLICED] - 1, step[SUMMED] - 1, -1):
-        for i in range(count, count * axes[axis, 0]):
-            offsets[i, 0] = offsets[i - count, 0] + axes[axis, 1]
-            offsets[i, 1] = offsets[i - count, 1] + axes[axis, 2]
-        count *= axes[axis, 0]
-    last, rest = step[SUMMED] - 1, start
-    for axis in range(last, first - 1, -1):
-        rest, counters[axis - first] = divmod(rest, axes[axis, 0])
-        left += counters[axis - first] * axes[axis, 1]
-        right += counters[axis - first] * axes[axis, 2]
-    for entry in range(start, end):
-        if in_logs:
-            weight, value, size = _log_sum(cells, kind, left, right, offsets, count, aversion)
-        else:
-            weight, value, size = _plain_sum(cells, kind, left, right, offsets, count)
-            if weight < 0:
-                return False
-        if kind == WEIGHTS:
-            cells[_at(step[OUT], entry)] = weight
-        else:
-            out = step[OUT] + 3 * entry
-            cells[_at(out, 0)], cells[_at(out, 1)], cells[_at(out, 2)] = weight, value, size
-        for axis in range(last, first - 1, -1):
-            counters[axis - first] += 1
-            left += axes[axis, 1]
-            right += axes[axis, 2]
-            if counters[axis - first] < axes[axis, 0]:
-                break
-            counters[axis - first] = 0
-            left -= axes[axis, 0] * axes[axis, 1]
-            right -= axes[axis, 0] * axes[axis, 2]
-    return True
-
-
-@inlined
-def _at(base: int, offset: int) -> np.uint64:
-    """An unsigned index, which spares the check for a negative one."""
-    return np.uint64(base + offset)
-
-
-@inlined
-def _utility(cells: Floats, kind: int, left: int, right: int, cell: int) -> float:
-    own: float = cells[_at(left, cell)]
-    return own + cells[_at(right, cell)] if kind == BOTH_VALUED else own
+def _list_addends(step: Ints, axes: Ints, offsets: Ints) -> int:
+    """Write each addend's offset in both operands, from MOST_AXES on. Give where they end."""
+    offsets[MOST_AXES] = offsets[MOST_AXES + 1] = 0
+    length = 2
+    for axis in range(step[SLICED] - 3, step[SUMMED] - 3, -3):
+        for i in range(MOST_AXES + length, MOST_AXES + length * axes[axis], 2):
+            offsets[i] = offsets[i - length] + axes[axis + 1]
+            offsets[i + 1] = offsets[i + 1 - length] + axes[axis + 2]
+        length *= axes[axis]
+    return MOST_AXES + length
 
 
 @inlined
 def _plain_sum(
-    cells: Floats, kind: int, left: int, right: int, offsets: Ints, count: int
+    cells: Floats, kind: int, left: int, right: int, offsets: Ints, end: int
 ) -> tuple[float, float, float]:
     """One entry. Its weight is negative if it cannot be trusted."""
     weight = value = size = alive = 0 * cells[0]
-    for i in range(count):
-        a, b = left + offsets[i, 0], right + offsets[i, 1]
-        product = cells[_at(a, 0)] * cells[_at(b, 0)]
-        alive += min(cells[_at(a, 0)], cells[_at(b, 0)])
+    for i in range(MOST_AXES, end, 2):
+        a, b = left + offsets[i] & _UNSIGNED, right + offsets[i + 1] & _UNSIGNED
+        product = cells[a] * cells[b]
+        alive += cells[a] if cells[a] < cells[b] else cells[b]
         weight += product
-        if kind != WEIGHTS:
-            value += product * _utility(cells, kind, a, b, 1)
-            size += product * _utility(cells, kind, a, b, 2)
+        if kind == ONE_VALUED:
+            value += product * cells[a + 1]
+            size += product * cells[a + 2]
+        elif kind == BOTH_VALUED:
+            value += product * (cells[a + 1] + cells[b + 1])
+            size += product * (cells[a + 2] + cells[b + 2])
     if not _LEAST_SAFE < weight < _MOST_SAFE:
         return -alive, value, size
     if kind == WEIGHTS:
@@ -145,14 +123,20 @@ def _plain_sum(
     return weight, value / weight, size / weight
 
 
+@inlined
+def _utility(cells: Floats, kind: int, left: int, right: int, cell: int) -> float:
+    own: float = cells[left + cell]
+    return own + cells[right + cell] if kind == BOTH_VALUED else own
+
+
 def _log_sum(
-    cells: Floats, kind: int, left: int, right: int, offsets: Ints, count: int, aversion: float
+    cells: Floats, kind: int, left: int, right: int, offsets: Ints, end: int, aversion: float
 ) -> tuple[float, float, float]:
     """One entry, with weights as logarithms."""
     top = tilted_top = -np.inf
     pivot = 0.0  # The utility that counts for most. The others are measured from it.
-    for i in range(count):
-        a, b = left + offsets[i, 0], right + offsets[i, 1]
+    for i in range(MOST_AXES, end, 2):
+        a, b = left + offsets[i], right + offsets[i + 1]
         log = cells[a] + cells[b]
         top = max(top, log)
         if kind != WEIGHTS and log > -np.inf:
@@ -162,8 +146,8 @@ def _log_sum(
     if top == -np.inf:
         return top, 0.0, 0.0
     weight = tilted = change = size = widest = 0.0
-    for i in range(count):
-        a, b = left + offsets[i, 0], right + offsets[i, 1]
+    for i in range(MOST_AXES, end, 2):
+        a, b = left + offsets[i], right + offsets[i + 1]
         log = cells[a] + cells[b]
         share = np.exp(log - top)
         weight += share

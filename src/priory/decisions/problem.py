@@ -1,7 +1,8 @@
 """A decision problem as arrays, and the running of a program on it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from priory.core.settings import require_memory
 from priory.core.threads import map_threads
 from priory.decisions.pairing import ADVICE
 from priory.decisions.pairs import run_steps
-from priory.decisions.program import HEAD, Program
+from priory.decisions.program import HEAD, Block, Program
 from priory.decisions.relevance import Pattern
 from priory.decisions.structure import Scope, Structure, structure_of
+
+_FEW_CELLS = 20_000
 
 
 class Terms(NamedTuple):
@@ -105,13 +108,12 @@ class Problem(NamedTuple):
                 weights += len(finding)
         terms = weights + len(self.terms.cells)
         cells[weights:terms] = self.terms.cells
-        fixed = np.array(states, np.int64)
-        if not aversion and _run(program, cells, fixed, False, 0.0):
+        if not aversion and _run(program, cells, states, False, 0.0):
             return Cells(cells, False)
         with np.errstate(divide="ignore"):
             np.log(cells[:weights], out=cells[:weights])
         cells[: len(HEAD)] = cells[weights:terms:3] = 0
-        _run(program, cells, fixed, True, aversion)
+        _run(program, cells, states, True, aversion)
         return Cells(cells, True)
 
 
@@ -126,11 +128,26 @@ def one_hot(options: Ints, count: int) -> Floats:
     return floats(options[..., None] == np.arange(count))
 
 
-def _run(program: Program, cells: Floats, states: Ints, in_logs: bool, aversion: float) -> bool:
-    run = run_steps.sized(20 * program.work)
+def _run(
+    program: Program, cells: Floats, states: list[int], in_logs: bool, aversion: float
+) -> bool:
+    run: Any = run_steps.sized(20 * program.work)
+    if not hasattr(run, "py_func") and program.cells < _FEW_CELLS:  # It is not compiled.
+        listed, axes = cells.tolist(), program.axes.tolist()
+        for steps, start, stop, room in chain.from_iterable(program.rounds):
+            scratch = [0] * room
+            if not run(
+                listed, steps.tolist(), axes, states, scratch, start, stop, in_logs, aversion
+            ):
+                return False
+        cells[:] = listed
+        return True
+    fixed = np.array(states, np.int64)
 
-    def run_block(block: tuple[Ints, int, int]) -> bool:
-        return run(cells, block[0], program.axes, states, block[1], block[2], in_logs, aversion)
+    def run_block(block: Block) -> Any:
+        steps, start, stop, room = block
+        scratch = np.empty(room, np.int64)
+        return run(cells, steps, program.axes, fixed, scratch, start, stop, in_logs, aversion)
 
     for blocks in program.rounds:
         if not (run_block(blocks[0]) if len(blocks) == 1 else all(map_threads(run_block, blocks))):

@@ -1,6 +1,8 @@
 """Windows lowered to steps for the kernel, over one array of cells."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +39,20 @@ class Choice(NamedTuple):
     regrets: int
 
 
+class Block(NamedTuple):
+    """One call of the kernel: some entries of some steps, and the scratch space they need."""
+
+    steps: Ints
+    start: int
+    stop: int
+    scratch: int
+
+
 class Program(NamedTuple):
     """What the kernel runs. The cells start with `HEAD`, the tables, findings and terms."""
 
-    rounds: list[list[tuple[Ints, int, int]]]
-    """Rounds run one after another, and the blocks (steps, start, stop) of one run side by side."""
+    rounds: list[list[Block]]
+    """Rounds run one after another, and the blocks of one run side by side."""
     axes: Ints
     cells: int
     work: int
@@ -58,7 +69,7 @@ class Builder:
         self.structure = pattern.structure
         self._fixed = {variable: i for i, variable in enumerate(pattern.fixed)}
         self._steps: list[tuple[int, ...]] = []
-        self._axes: list[tuple[int, int, int]] = []
+        self._axes: list[int] = []
         self._cells = len(HEAD) + self.structure.starts[-1]
         self._findings = {v: self._allot((v,), False) for v in pattern.weighted}
         self.terms = [self._allot(scope, True) for scope in pattern.term_scopes]
@@ -110,25 +121,25 @@ class Builder:
 
     def program(self) -> Program:
         """The steps so far, cut into blocks."""
-        widest = max(step[pairs.ADDENDS] for step in self._steps)
-        require_memory(8 * self._cells + 16 * widest, "Solving this decision network", ADVICE)
+        entries, addends = list(zip(*self._steps, strict=True))[pairs.ENTRIES :]
+        require_memory(8 * self._cells + 16 * max(addends), "Solving this decision network", ADVICE)
         steps = np.array(self._steps, np.int64)
-        rounds = []
-        first = pending = work = 0
-        for i, (*_, entries, addends) in enumerate(self._steps):
-            cost = entries * addends
-            work += cost
-            if pending + cost > _BLOCK and first < i:
-                rounds.append([(steps[first:i], 0, _BLOCK)])
-                first, pending = i, 0
+        costs = list(map(mul, entries, addends))
+        cuts, pending = [0], costs[0]
+        for i, cost in enumerate(costs[1:], 1):
             pending += cost
-            if cost > _BLOCK:
-                span = max(16, _BLOCK // 4 // addends)
-                rounds.append([(steps[i : i + 1], j, j + span) for j in range(0, entries, span)])
-                first, pending = i + 1, 0
-        if first < len(steps):
-            rounds.append([(steps[first:], 0, _BLOCK)])
-        return Program(rounds, np.array(self._axes, np.int64).reshape(-1, 3), self._cells, work)
+            if pending > _BLOCK:
+                cuts.append(i)
+                pending = cost
+        rounds = []
+        for first, last in pairwise([*cuts, len(steps)]):
+            most, widest = max(entries[first:last]), max(addends[first:last])
+            span = max(4, _BLOCK // 4 // widest) if costs[first] > _BLOCK else most
+            room = pairs.MOST_AXES + 2 * widest
+            rounds.append(
+                [Block(steps[first:last], i, i + span, room) for i in range(0, most, span)]
+            )
+        return Program(rounds, np.array(self._axes, np.int64), self._cells, sum(costs))
 
     def _forward(self, window: Window) -> tuple[list[Slot], Sequence[Pairing]]:
         structure = self.structure
@@ -159,11 +170,12 @@ class Builder:
         sizes, fixed, a, b = self.structure.sizes, self._fixed, left.strides, right.strides
         others = sorted({*a, *b}.difference(scope))
         summed = [variable for variable in others if variable not in fixed]
-        first = len(self._axes)
-        self._axes += [(sizes[v], a.get(v, 0), b.get(v, 0)) for v in (*scope, *summed)]
-        sliced = len(self._axes)
-        self._axes += [(fixed[v], a.get(v, 0), b.get(v, 0)) for v in others if v in fixed]
+        rows = [len(self._axes)]
+        for group in (scope, summed, [variable for variable in others if variable in fixed]):
+            for v in group:
+                if sizes[v] > 1:
+                    self._axes += (fixed.get(v, sizes[v]), a.get(v, 0), b.get(v, 0))
+            rows.append(len(self._axes))
         tables = (left.is_valued + right.is_valued, out.start, left.start, right.start)
-        rows = (first, first + len(scope), sliced, len(self._axes))
         self._steps.append((*tables, *rows, *map(self.structure.size, (scope, summed))))
         return out

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain, islice
-from types import MappingProxyType
 from typing import Any
 
 from priory.core.appearance import read_positions, read_titles
@@ -31,8 +30,6 @@ class DecisionNet(DecisionQuestions):
     {'yes': 1.5, 'no': 0.0}
     """
 
-    findings = MappingProxyType[int, int]({})
-
     def __init__(
         self,
         chance: Mapping[str, Any] | Iterable[Table] = (),
@@ -52,6 +49,7 @@ class DecisionNet(DecisionQuestions):
         if isinstance(utilities, Mapping):
             utilities = read_utilities(utilities, [*(table.variable for table in chance), *choices])
         self.diagram = Diagram(chance, decisions, all_of(Utility, utilities, "utilities"))
+        self.findings = {}
         self.graph = self.diagram.graph
         self.tables = self.diagram.tables
         self.decisions = self.diagram.decisions
