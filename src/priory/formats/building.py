@@ -65,17 +65,16 @@ def _table(node: Node, variables: dict[str, Variable], empty_rows: list[tuple[No
         return node.table
     assert node.table is not None
     states, parents = variables[node.name].states, [variables[name] for name in node.parents]
-    with np.errstate(over="ignore", invalid="ignore"):
+    try:
         try:
             return Table(node.name, states, parents, node.table)
         except RowError:
             rows, is_empty = _as_meant(node.table)
         if is_empty.any():
             empty_rows.append((node, is_empty))
-        try:
-            return Table(node.name, states, parents, rows)
-        except ModelError as fault:
-            raise node.refusal(str(fault)) from None
+        return Table(node.name, states, parents, rows)
+    except ModelError as fault:
+        raise node.refusal(str(fault)) from None
 
 
 def _as_meant(rows: Floats) -> tuple[Floats, Any]:

@@ -9,12 +9,14 @@ import numpy as np
 
 from priory.core.arrays import Floats, Ints
 from priory.core.errors import FormatError
+from priory.core.settings import settings
+from priory.core.threads import map_threads
 
-# Polars converts several times faster than NumPy. These are the characters of text that repay
-# a call to it, and importing it.
-_WORTH_CALLING = 100_000
-_WORTH_IMPORTING = 10_000_000
-_BLOCK = 1 << 20
+# The kernel converts several times faster than NumPy. These are the characters of text that
+# repay loading it, and importing Numba for it.
+_WORTH_LOADING = 200_000
+_WORTH_IMPORTING = 20_000_000
+_BLOCK = 1 << 19
 
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 
@@ -102,38 +104,37 @@ def is_decimal(token: str) -> bool:
 
 
 def parse_decimals(text: bytes) -> Floats:
-    """The numbers that spaces separate. The result is empty if anything else is among them."""
-    _Process.characters_converted += len(text) * (len(text) > _WORTH_CALLING)
-    is_large = len(text) > _WORTH_CALLING and (
-        "polars" in sys.modules or _Process.characters_converted > _WORTH_IMPORTING
-    )
+    """The numbers in text that has a space after each. It is empty if anything else is there."""
     blocks, start = [], 0
     while start < len(text):
         end = text.find(b" ", start + _BLOCK) + 1 or len(text)
         blocks.append(text[start:end])
         start = end
     try:
-        if is_large:
-            from priory.core.threads import map_threads
-
-            return np.concatenate(map_threads(_with_polars, blocks))
-        return np.concatenate([np.empty(0), *map(_with_numpy, blocks)])
+        if _is_worth_compiling(len(text)):
+            arrays = map_threads(_with_kernel, blocks)
+        else:  # NumPy would read a blank block as -1.
+            arrays = [np.fromstring(block, sep=" ") for block in blocks if not block.isspace()]
     except ValueError:
-        return np.empty(0)
+        arrays = []
+    return np.concatenate([np.empty(0), *arrays])
 
 
-def _with_numpy(text: bytes) -> Floats:
-    if text.isspace():  # NumPy would read -1.
-        return np.empty(0)
-    return np.fromstring(text, sep=" ")
+def _is_worth_compiling(length: int) -> bool:
+    if settings.compile != "auto" or length < _WORTH_LOADING:
+        return settings.compile == "always"
+    _Process.characters_converted += length
+    return "numba" in sys.modules or _Process.characters_converted > _WORTH_IMPORTING
 
 
-def _with_polars(text: bytes) -> Floats:
-    import polars as pl
+def _with_kernel(text: bytes) -> Floats:
+    from priory.formats.decimal_kernel import powers_of_ten, scan
 
-    words = pl.Series([text.decode()]).str.split(" ")[0]
-    numbers = words.filter(words.str.len_bytes() > 0).cast(pl.Float64, strict=False)
-    if numbers.null_count():
-        raise ValueError
-    values: Floats = numbers.to_numpy()
-    return values
+    values, hard = np.empty(len(text) // 2), np.empty(len(text) // 2, np.int64)
+    characters = np.frombuffer(text, np.uint8)
+    count, hard_count = scan.sized(math.inf)(characters, *powers_of_ten(), values, hard)
+    hard = hard[:hard_count]
+    words = [text[at : text.index(b" ", at) + 1] for at in values[hard].astype(np.int64).tolist()]
+    converted = np.fromstring(b"".join(words), sep=" ")
+    values[hard] = converted.reshape(hard_count)
+    return values[:count]

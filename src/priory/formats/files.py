@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from priory.core.errors import FormatError, PrioryError, listing
 from priory.core.files import FilePath, writing_whole
 from priory.core.labels import Label
@@ -33,7 +35,8 @@ MOST_EXPANDED = 10**9
 
 def load(path: FilePath) -> Any:
     """The model in a file, of whichever kind it holds. Findings stored with it are not applied."""
-    with _naming(path):
+    # Absurd numbers may overflow when rows are summed. They are refused, so no warning is due.
+    with _naming(path), np.errstate(over="ignore", invalid="ignore"):
         return _function(path, "read", "read models from")(_contents(path))
 
 

@@ -123,8 +123,7 @@ def _with_last_column(draft: Draft, node: Node, values: Floats) -> Floats:
     if node.kind == UTILITY or values.size != rows * (len(node.states) - 1) or not values.size:
         return values
     given = values.reshape(rows, -1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.column_stack([given, np.maximum(0, 1 - given.sum(axis=1))])
+    return np.column_stack([given, np.maximum(0, 1 - given.sum(axis=1))])
 
 
 def _position(scanner: Scanner, node: Node, block: Block, entry: str) -> int:

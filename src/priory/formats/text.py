@@ -170,18 +170,20 @@ class Scanner:
         raise self.unexpected("", "'}'")
 
 
-_ESCAPE = re.compile(r'\\(["\\n]|\n[ \t]*)')
+_ESCAPE = re.compile(r'\\(["\\nr]|\n[ \t]*)')
+_ESCAPED = {"n": "\n", "r": "\r", '"': '"', "\\": "\\"}
+_ESCAPES = str.maketrans({meant: "\\" + letter for letter, meant in _ESCAPED.items()})
 
 
 def unquote(token: str) -> str:
-    r"""What a token says: a string loses its quotes, and \", \\ and \n are resolved."""
+    """What a token says: a string loses its quotes, and its escapes are resolved."""
     if token[:1] != '"':
         return token
     if "\\" not in token:
         return token[1:-1]
-    return _ESCAPE.sub(lambda m: {"n": "\n", '"': '"', "\\": "\\"}.get(m[1], ""), token[1:-1])
+    return _ESCAPE.sub(lambda m: _ESCAPED.get(m[1], ""), token[1:-1])
 
 
 def quote(text: str) -> str:
     """The string token that `unquote` turns into this text."""
-    return '"' + text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'
+    return '"' + text.translate(_ESCAPES) + '"'

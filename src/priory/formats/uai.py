@@ -179,12 +179,14 @@ def _as_bayes_net(
     if not len(owners) == len(scopes) == len(variables):
         return None
     try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return BayesNet(
-                Table(own.name, own.states, [variables[p] for p in scopes[i][:-1]], arrays[i])
-                for own, i in zip(
-                    variables, map(owners.__getitem__, range(len(owners))), strict=True
-                )
+        return BayesNet(
+            Table(
+                variable.name,
+                variable.states,
+                [variables[parent] for parent in scopes[owners[own]][:-1]],
+                arrays[owners[own]],
             )
+            for own, variable in enumerate(variables)
+        )
     except ModelError:
         return None

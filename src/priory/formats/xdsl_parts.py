@@ -72,5 +72,4 @@ def apply_weights(draft: Draft, sums: Sequence[Element]) -> None:
             totals[parent] = totals.get(parent, 0) + float(weight) * totals.get(name, 1)
     for name, total in totals.items():
         if (node := draft.nodes.get(name)) and isinstance(node.table, np.ndarray):
-            with np.errstate(over="ignore", invalid="ignore"):
-                node.table = np.asarray(node.table * total)
+            node.table = np.asarray(node.table * total)

@@ -7,7 +7,7 @@ from typing import Any
 from priory.core.arrays import Numbers
 from priory.core.errors import ModelError, listing
 from priory.core.keyed import arrange_rows
-from priory.core.numbers import complement, read_number, read_numbers
+from priory.core.numbers import Number, complement, read_number, read_numbers
 from priory.core.variable import Variable
 from priory.formats.native.documents import Document, check_keys, write_numbers
 
@@ -71,9 +71,7 @@ def write_distributions(table: Numbers, shown: int | None = None) -> list[Any]:
     """Each row as a list, or just its entry `shown` if that gives the other back bit for bit."""
     numbers = table.reshape(-1, table.shape[-1])
     rows: list[Any] = write_numbers(numbers)
-    if shown is not None and all(
-        repr(complement(row[shown])) == repr(row[1 - shown]) for row in numbers.tolist()
-    ):
+    if shown is not None and all(_implies(row[shown], row[1 - shown]) for row in numbers.tolist()):
         return [row[shown] for row in rows]
     return rows
 
@@ -91,6 +89,11 @@ def read_distributions(
     if table.ndim != 2:
         raise ModelError(f"Each probability of {variable.name} must be one number.")
     return table
+
+
+def _implies(shown: Number, other: Number) -> bool:
+    is_typed = not isinstance(shown, float) or round(shown, 12) == shown
+    return is_typed and repr(complement(shown)) == repr(other)
 
 
 def _true_index(variable: Variable) -> int | None:
