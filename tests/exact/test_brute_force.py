@@ -7,7 +7,7 @@ import pytest
 
 import priory as pr
 from priory.exact import engine, maximum, questions
-from priory.exact.batch import RowScorer
+from priory.exact.batch import RowCounter, RowScorer
 from priory.exact.posterior import PosteriorSampler
 from tests.networks import brute_force, random_evidence, random_net, summed
 
@@ -150,3 +150,24 @@ def test_rows_side_by_side():
             assert_close(math.exp(log_likelihoods[row]), joint.sum())
             sums = [p for v in targets for p in summed(net, joint, [net.variables[v]])]
             assert_close(posteriors[:, row], np.array(sums) / (joint.sum() or np.nan))
+
+
+@pytest.mark.parametrize("tiny", [1, 1e-150])
+def test_expected_counts(tiny):
+    """Scaling every table changes no count, but sends the cases through logarithms."""
+    for seed in range(25):
+        net, rng = random_net(seed), np.random.default_rng(seed)
+        net = pr.BayesNet(
+            [pr.Table(t.name, t.states, t.parents, t.probabilities) for t in net.tables]
+        )
+        codes = np.array([rng.integers(-1, len(table.states), 4) for table in net.tables], np.int8)
+        repeats, expected = rng.random(4), 0
+        for case, repeat in zip(codes.T, repeats, strict=True):
+            evidence = {
+                t.name: t.states[c] for t, c in zip(net.tables, case, strict=True) if c >= 0
+            }
+            joint = brute_force(net, evidence)
+            families = [summed(net, joint, [*t.parents, t.name]) for t in net.tables]
+            expected += repeat * np.concatenate(families, axis=None) / (joint.sum() or 1)
+        counter = RowCounter(net.network, range(len(codes)))
+        assert_close(counter.count(tiny * net.network.flat.values, codes, repeats)[0], expected)

@@ -13,13 +13,10 @@ from priory.core.evidence import Findings
 from priory.core.network import Factorisation
 from priory.core.numbers import floats
 from priory.core.settings import fits_in_memory
-from priory.exact.passes import LOGS, PLAIN
+from priory.exact.passes import LOGS, PLAIN, SAFE_TOTAL
 from priory.exact.plan import Plan, Workspace
 from priory.exact.problem import UNOBSERVED, Problem, restrict
 from priory.exact.search import cheapest_tree
-
-SAFE_TOTAL = 1e-250
-"""No table exceeds 1, so a total above this shows that underflow lost nothing that matters."""
 
 REUSED = 40
 """How many runs a plan that serves any findings is assumed to get."""

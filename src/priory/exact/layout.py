@@ -47,6 +47,8 @@ class Layout(NamedTuple):
     addresses: Ints
     sizes: Ints
     """Each variable's size, and then the number of lanes."""
+    tables: slice
+    """The part of memory that holds the factors, straight after the inputs."""
     memory_size: int
     scratch_size: int
 
@@ -89,11 +91,12 @@ def lay_out(
         tree.nodes, tree.root, draft, steps, sizes, problem.kept, wanted_inputs, wants_tables
     )
     offsets = np.empty(offset_count, np.int64)
-    memory_size, scratch_size = _address.sized(work + offset_count)(
+    tables_end, memory_size, scratch_size = _address.sized(work + offset_count)(
         tree.nodes, draft, steps, offsets, sizes, slots, input_starts[-1], keeps_all
     )
+    tables = slice(int(input_starts[-1]), int(tables_end))
     return Layout(
-        steps, offsets, axes, arities, addresses, sizes, int(memory_size), int(scratch_size)
+        steps, offsets, axes, arities, addresses, sizes, tables, int(memory_size), int(scratch_size)
     )
 
 
@@ -244,12 +247,17 @@ def _address(
     slots: Ints,
     end: int,
     keeps_all: bool,
-) -> tuple[int, int]:
-    """Give each table its place, and each step its offsets. Give the memory and scratch needed."""
+) -> tuple[int, int, int]:
+    """Place each table and list each step's offsets. Give the ends of tables, memory, scratch."""
     for node in draft.visits[::-1]:
         if nodes.sources[node] == INPUT:
             draft.addresses[node] = slots[nodes.axes[node, 0]]
-        elif keeps_all or nodes.sources[node] != JOIN:
+        elif nodes.sources[node] != JOIN:
+            draft.addresses[node] = end
+            end += draft.entries[node]
+    tables_end = end
+    for node in draft.visits[::-1]:
+        if keeps_all and nodes.sources[node] == JOIN:
             draft.addresses[node] = end
             end += draft.entries[node]
     # Results at even depths share one stack and those at odd depths another, so that a result
@@ -277,7 +285,7 @@ def _address(
             filled += _list_offsets(draft, sizes, node, role, offsets[filled:])
         gradients = draft.entries[left] // step["batches"] + step["terms"] * step["run"]
         scratch = max(scratch, 3 * step["run"] + (gradients if draft.is_wanted[node] else 0))
-    return end, scratch
+    return tables_end, end, scratch
 
 
 def _list_offsets(draft: _Draft, sizes: Ints, node: int, role: int, offsets: Ints) -> int:

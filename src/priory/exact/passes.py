@@ -1,8 +1,8 @@
 """The executor: the forward and backward passes over a layout's steps.
 
-The backward pass overwrites each wanted table. In plain numbers it leaves the derivative of the
-result there, except that it leaves 0 where the entry itself is 0. In logarithms it leaves the
-entry's share of the result, as a plain number.
+The backward pass overwrites each wanted table with the derivative of the result, or with its
+logarithm. A posterior is an entry times its derivative, so unless it is asked for `at_zeros`, the
+pass saves the work for entries that are 0.
 """
 
 import numpy as np
@@ -12,6 +12,9 @@ from priory.core.arrays import Floats, Ints
 from priory.core.kernel import inlined, lean_kernel
 from priory.exact.layout import Steps
 from priory.exact.problem import MAXIMISED, UNOBSERVED
+
+SAFE_TOTAL = 1e-250
+"""No table exceeds 1, so a total above this shows that underflow lost nothing that matters."""
 
 PLAIN, LOGS, MAXIMA = range(3)
 """Arithmetic: plain numbers; logarithms; or logarithms with every sum turned into a maximum."""
@@ -104,9 +107,9 @@ def _log_sum_row(
 
 
 def _backward(
-    steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, arithmetic: int
+    steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, in_logs: bool, at_zeros: bool
 ) -> None:
-    in_logs = arithmetic != PLAIN
+    nothing = -np.inf if in_logs else 0.0
     for place in range(len(steps) - 1, -1, -1):
         step = steps[place]
         wants_left, wants_right = step["wants_left"], step["wants_right"]
@@ -122,14 +125,14 @@ def _backward(
         right = step["right"]
         for b in range(batches):
             first_left = step["left"] + b * lefts * left_row
-            _fill(scratch, left_sums, lefts * left_row, 0.0)
+            _fill(scratch, left_sums, lefts * left_row, nothing)
             for r in range(rights):
                 block = (
                     step["result"]
                     + offsets[at(step["offsets"] + b)]
                     + offsets[at(right_offsets + r)]
                 )
-                _fill(scratch, right_sums, terms * run, 0.0)
+                _fill(scratch, right_sums, terms * run, nothing)
                 for row in range(lefts):
                     result = block + offsets[at(left_offsets + row)]
                     left, left_sum = first_left + row * left_row, left_sums + row * left_row
@@ -146,7 +149,9 @@ def _backward(
                             offset = offsets[at(left_offsets + lefts + j)]
                             scratch[at(given + j)] = memory[at(result + offset)]
                     if in_logs:
-                        _share_row(memory, left, right, terms, run, is_paired, scratch, left_sum)
+                        _log_derivative_row(
+                            memory, left, right, terms, run, is_paired, scratch, left_sum
+                        )
                         continue
                     for k in range(terms):
                         term, right_sum = right + k * run, right_sums + k * run
@@ -159,7 +164,7 @@ def _backward(
                                 _add_products(
                                     memory, term, scratch, given, scratch, left_sum + k * run, run
                                 )
-                        elif memory[at(left + k)] != 0:
+                        elif at_zeros or memory[at(left + k)] != 0:
                             if wants_right:
                                 _add_multiple(
                                     memory[at(left + k)], scratch, given, scratch, right_sum, run
@@ -173,7 +178,7 @@ def _backward(
                 _copy(scratch, left_sums, memory, first_left, lefts * left_row)
 
 
-def _share_row(
+def _log_derivative_row(
     memory: Floats,
     left: int,
     right: int,
@@ -183,16 +188,17 @@ def _share_row(
     scratch: Floats,
     left_sum: int,
 ) -> None:
-    """Divide each entry's share of the result among its terms."""
-    _max_row(memory, left, right, terms, run, is_paired, scratch)
-    _log_sum_row(memory, left, right, terms, run, is_paired, scratch)
     for j in range(run):
-        for k in range(terms if scratch[run + j] > 0 and scratch[j] > -np.inf else 0):
+        for k in range(terms if scratch[run + j] > -np.inf else 0):
             in_left, in_right = k * run + j if is_paired else k, k * run + j
-            term = memory[at(left + in_left)] + memory[at(right + in_right)]
-            share = scratch[run + j] * np.exp(term - scratch[j])
-            scratch[at(left_sum + in_left)] += share
-            scratch[at(2 * run + in_right)] += share
+            _log_add(scratch, left_sum + in_left, scratch[run + j] + memory[right + in_right])
+            _log_add(scratch, 2 * run + in_right, scratch[run + j] + memory[left + in_left])
+
+
+@inlined
+def _log_add(target: Floats, place: int, term: float) -> None:
+    larger, smaller = max(target[at(place)], term), min(target[at(place)], term)
+    target[at(place)] = larger + np.log1p(np.exp(smaller - larger)) if smaller > -np.inf else larger
 
 
 def _enter(
@@ -224,12 +230,17 @@ def _read(
     for place in range(len(input_starts) - 1):
         first, last = input_starts[place], input_starts[place + 1]
         for lane in range(cases if last <= len(posteriors) else 0):
-            code, total = codes[at(place), at(lane)], 0.0
+            code, largest, total = codes[at(place), at(lane)], -np.inf, 0.0
             for slot in range(first, last):
-                share = memory[at(slot * lanes + lane)] * (1.0 if in_logs else weights[at(slot)])
-                share = share if (code == slot - first) | (code == UNOBSERVED) else 0.0
-                posteriors[at(slot), at(lane)] = share
-                total += share
+                is_allowed = (code == slot - first) | (code == UNOBSERVED)
+                derivative, weight = memory[at(slot * lanes + lane)], weights[at(slot)]
+                share = derivative + weight if in_logs else derivative * weight
+                share = share if is_allowed else -np.inf if in_logs else 0.0
+                posteriors[at(slot), at(lane)], largest = share, max(largest, share)
+            for slot in range(first, last):
+                if in_logs:
+                    posteriors[slot, lane] = np.exp(posteriors[slot, lane] - largest)
+                total += posteriors[at(slot), at(lane)]
             for slot in range(first, last):
                 posteriors[at(slot), at(lane)] /= total
 
@@ -244,19 +255,39 @@ def _score(
     weights: Floats,
     root: int,
     codes: Ints,
-    posteriors: Floats,
     totals: Floats,
+    posteriors: Floats,
+    tables: Floats,
+    repeats: Floats,
+    counts: Floats,
 ) -> None:
-    """Both passes for each block of cases. The last three arrays have the block first."""
-    lanes, arithmetic = codes.shape[2], LOGS if in_logs else PLAIN
+    """Both passes for each block of cases; the arrays about cases have the block first.
+
+    It gives `posteriors`, or else adds up the expected `counts` of the entries of `tables`, with
+    each case counted `repeats` times. A case whose total is not safe adds nothing.
+    """
+    lanes, first_table = codes.shape[2], input_starts[-1] * codes.shape[2]
     for block in range(len(codes)):
         _enter(input_starts, weights, codes[block], lanes, memory, in_logs)
-        _forward(steps, offsets, memory, scratch, arithmetic)
-        _copy(memory, root, totals[block], 0, lanes)
-        if posteriors.shape[1]:
-            _fill(memory, root, lanes, 1.0)
-            _backward(steps, offsets, memory, scratch, arithmetic)
-            _read(input_starts, weights, codes[block], lanes, memory, in_logs, posteriors[block])
+        _copy(tables, 0, memory, first_table, len(tables))
+        _forward(steps, offsets, memory, scratch, LOGS if in_logs else PLAIN)
+        for lane in range(lanes):
+            total = totals[block, lane] = memory[root + lane]
+            if not len(tables):
+                memory[root + lane] = 0.0 if in_logs else 1.0
+            elif in_logs:
+                memory[root + lane] = (
+                    np.log(repeats[block, lane]) - total if total > -np.inf else total
+                )
+            else:
+                memory[root + lane] = repeats[block, lane] / total if total > SAFE_TOTAL else 0.0
+        _backward(steps, offsets, memory, scratch, in_logs, False)
+        _read(input_starts, weights, codes[block], lanes, memory, in_logs, posteriors[block])
+        if in_logs:
+            for entry in range(len(tables)):
+                counts[entry] += np.exp(tables[entry] + memory[first_table + entry])
+        else:
+            _add_products(tables, 0, memory, first_table, counts, 0, len(tables))
 
 
 @inlined

@@ -1,6 +1,5 @@
 """A plan: a tree that is known to fit in memory, laid out, with memory to run it in."""
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -42,6 +41,7 @@ class Plan:
         self.problem = problem
         self._tree = tree
         self.lanes = lanes
+        self.wants_tables = wants_tables
         self._options: dict[str, Any] = {
             "wanted": wanted,
             "wants_tables": wants_tables,
@@ -83,6 +83,16 @@ class Plan:
         """Which input each variable of the model is, if any."""
         variables = self.problem.variables[self.problem.inputs].tolist()
         return {variable: place for place, variable in enumerate(variables)}
+
+    @cached_property
+    def table_sources(self) -> Ints:
+        """For each entry of `layout.tables`, its place among the model's values; -1 holds a 1."""
+        problem, memory = self.problem, np.empty(self.layout.tables.stop)
+        reach = problem.bases.max(initial=0) + (
+            problem.strides * problem.sizes[problem.scopes]
+        ).max(initial=1)
+        load_tables(problem, self.tree, self.layout, np.arange(float(reach)), -1.0, memory)
+        return memory[self.layout.tables].astype(np.int64)
 
     @cached_property
     def stretches(self) -> list[Steps]:
@@ -135,27 +145,26 @@ class Workspace:
             passes.enter.sized(4 * len(weights) * plan.lanes)(
                 plan.input_starts, weights, codes, plan.lanes, self.memory, self.in_logs
             )
-        self._run(passes.forward.sized(4 * plan.operations), plan, plan.stretches, arithmetic)
+        kernel = passes.forward.sized(4 * plan.operations)
+        for steps in plan.stretches:
+            kernel(steps, plan.layout.offsets, self.memory, self.scratch, arithmetic)
         root = plan.layout.addresses[plan.tree.root]
         return self.memory[root : root + int(plan.tree.nodes.entries[plan.tree.root]) * plan.lanes]
 
+    def backward(self, plan: Plan, at_zeros: bool = False) -> None:
+        """After `forward`, put the result's derivatives in place of the wanted tables."""
+        self.memory[plan.layout.addresses[plan.tree.root]] = not self.in_logs
+        if plan.wants_tables:
+            self._loaded = None
+        kernel = passes.backward.sized(8 * plan.operations)
+        for steps in reversed(plan.stretches):
+            kernel(steps, plan.layout.offsets, self.memory, self.scratch, self.in_logs, at_zeros)
+
     def posteriors(self, plan: Plan, weights: Floats, codes: Ints) -> Floats:
         """After `forward`, run backward, and give the inputs' posteriors, end to end."""
-        self.memory[plan.layout.addresses[plan.tree.root]] = 1.0
-        self._run(
-            passes.backward.sized(8 * plan.operations),
-            plan,
-            plan.stretches[::-1],
-            passes.LOGS if self.in_logs else passes.PLAIN,
-        )
+        self.backward(plan)
         posteriors = np.empty((len(weights), 1))
         passes.read.sized(8 * len(weights))(
             plan.input_starts, weights, codes, 1, self.memory, self.in_logs, posteriors
         )
         return posteriors.ravel()
-
-    def _run(
-        self, kernel: Callable[..., None], plan: Plan, stretches: list[Steps], arithmetic: int
-    ) -> None:
-        for steps in stretches:
-            kernel(steps, plan.layout.offsets, self.memory, self.scratch, arithmetic)
