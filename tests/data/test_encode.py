@@ -197,3 +197,17 @@ def test_plain_lists_load_no_frame_library():
         "sys.exit(bool({'polars', 'pandas', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@lengths
+def test_many_unused_categories_do_not_matter(repeats):
+    categories = [*map(str, range(600)), "rain", "sun"]
+    cells = ["sun", None, "rain"] * repeats
+    in_pandas = pd.Series(pd.Categorical(cells, categories))
+    for column in (in_pandas, pl.Series(cells, dtype=pl.Enum(categories))):
+        assert encode_labels(column, SKY).tolist() == [0, -1, 1] * repeats
+
+
+def test_an_arrow_column_of_any_type_is_left_alone():
+    table = pa.table({"Gear": [2], "wait": pa.array([pa.MonthDayNano([1, 2, 3])])})
+    assert encode(table, [GEAR]).codes.tolist() == [[1]]

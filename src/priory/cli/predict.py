@@ -12,7 +12,7 @@ import typer
 
 import priory as pr
 from priory.cli.arguments import ModelArgument, open_model
-from priory.core.errors import listing
+from priory.core.errors import DataError, listing
 from priory.core.progress import notify
 
 _FIRST_ROWS = 1024
@@ -91,4 +91,7 @@ def _as_file(cases: str) -> Iterator[str]:
         pipe = stack.enter_context(open(cases, "rb")) if is_pipe else sys.stdin.buffer
         with open(path, "wb") as copy:
             shutil.copyfileobj(pipe, copy)
-        yield path
+        try:
+            yield path
+        except DataError as fault:
+            raise DataError(str(fault).replace(path, "the input")) from None

@@ -12,7 +12,7 @@ Codes = NDArray[np.signedinteger[Any]]
 """Positions of states or of values, with -1 for "not observed"."""
 
 FEW_VALUES = 256
-"""Up to here, listing values that never occur is cheaper than finding out which do."""
+"""More distinct values than the columns of most variables have."""
 
 _CACHED_ROWS = 1 << 16
 

@@ -17,6 +17,8 @@ from priory.data.matching import Markers, Missing, match_columns
 from priory.data.source import open_cases, open_column
 
 _UNKNOWN = -2
+_SPARE_VALUES = 8
+_ROWS_A_MATCH = 5000  # Rows that can be scanned in the time that it takes to match one value.
 _CELLS_AT_ONCE = 16_000_000
 _LOST_BY_PANDAS = frozenset(
     ("None", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NA", "NULL", "null", "NaN", "nan")
@@ -82,10 +84,7 @@ class Encoder:
     def _fill(self, block: Block, index: int, column: Distinct, out: Codes) -> None:
         variable, heading = self._variables[index], self.columns[index]
         labels, values = variable.labels, column.values
-        if len(values) <= max(FEW_VALUES, len(variable)):
-            table = [self._code(labels, value) for value in values]
-        else:
-            table = self._long_table(labels, column)
+        table = self._table(labels, column)
         column.translate(table, out)
         if _UNKNOWN in table and len(out) and out.min() == _UNKNOWN:
             row = int(out.argmin())
@@ -103,15 +102,20 @@ class Encoder:
             return position
         return -1 if value in self._markers else _UNKNOWN
 
-    def _long_table(self, labels: Labels, column: Distinct) -> list[int]:
-        """Match values in the order that rows show them, and none after the first at fault."""
-        table = [_UNKNOWN] * len(column.values)
-        shown, first_rows = np.unique(column.indexes, return_index=True)
-        for index in shown[first_rows.argsort()].tolist():
-            if index >= 0:
-                table[index] = self._code(labels, column.values[index])
-                if table[index] == _UNKNOWN:
-                    break
+    def _table(self, labels: Labels, column: Distinct) -> list[int]:
+        """The code of each value. Where they are many, only those that matter are matched."""
+        values = column.values
+        if len(values) <= len(labels.labels) + _SPARE_VALUES + len(column.indexes) // _ROWS_A_MATCH:
+            return [self._code(labels, value) for value in values]
+        shown = column.present()
+        if len(shown) > FEW_VALUES:  # In row order, so that the first fault is among those found.
+            indexes, first_rows = np.unique(column.indexes, return_index=True)
+            shown = indexes[first_rows.argsort()].tolist()
+        table, faults = [_UNKNOWN] * len(values), 0
+        for index in shown:
+            if index >= 0 and faults <= FEW_VALUES:
+                table[index] = self._code(labels, values[index])
+                faults += table[index] == _UNKNOWN
         return table
 
 

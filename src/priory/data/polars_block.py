@@ -10,23 +10,21 @@ from priory.data.blocks import Block
 from priory.data.distinct import FEW_VALUES, Distinct, distinct_in_array, distinct_in_list
 
 _FEW_ROWS = 400  # Up to here, Python gets through a column before Polars has planned a query.
-_GLANCED_ROWS = 100
+_GLANCED_ROWS = 1000
 
 
 class PolarsBlock(Block):
     """A Polars frame."""
 
-    frame: pl.DataFrame
-
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:
         """The distinct values of the columns at these positions."""
-        series = [self.frame.to_series(column) for column in columns]
+        series = [self._series(column) for column in columns]
         if self.rows <= _FEW_ROWS:
             return [_distinct_in_few(column) for column in series]
         found = self.map(_distinct_or_categories, series)
         pending = [i for i, each in enumerate(found) if not isinstance(each, Distinct)]
         if pending:  # One query for them all: planning each costs as much as 100,000 rows.
-            coded = pl.DataFrame([found[i][1] for i in pending])
+            coded = pl.DataFrame([found[i][1].alias(str(i)) for i in pending])
             query = [_physical(pl.nth(n), *found[i]) for n, i in enumerate(pending)]
             for i, column in zip(pending, coded.select(query).get_columns(), strict=True):
                 indexes = column.to_numpy()
@@ -35,11 +33,25 @@ class PolarsBlock(Block):
 
     def numbers(self, column: int) -> Floats | None:
         """A column as float64 with NaN for blanks, if it is plainly numbers."""
-        series = self.frame.to_series(column)
+        series = self._series(column)
         if series.dtype != pl.String and not series.dtype.is_numeric():
             return None
         numbers = series.cast(pl.Float64, strict=False)
         return numbers.to_numpy() if numbers.null_count() == series.null_count() else None
+
+    def _series(self, column: int) -> pl.Series:
+        series: pl.Series = self.frame.to_series(column)
+        return series
+
+
+class ArrowBlock(PolarsBlock):
+    """A PyArrow table. Only the columns that are read go to Polars."""
+
+    def _series(self, column: int) -> pl.Series:
+        try:
+            return pl.Series(self.frame.column(column))
+        except pl.exceptions.PolarsError:  # It has no such type.
+            return pl.Series(self.frame.column(column).to_pylist(), dtype=pl.Object)
 
 
 def _distinct_in_few(series: pl.Series) -> Distinct:

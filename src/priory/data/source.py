@@ -10,7 +10,7 @@ from priory.core.errors import DataError
 from priory.data.blocks import Block, PandasBlock
 from priory.data.cases import Cases, HeldCases
 
-_PARQUET_MARK = b"PAR1"
+_PARQUET_MARK = b"PAR1\x15"
 
 
 def open_cases(
@@ -65,15 +65,12 @@ def _library(source: object) -> str:
 def _open_with_polars(source: Any, library: str) -> Cases:
     import polars as pl
 
-    from priory.data.polars_block import PolarsBlock
+    from priory.data.polars_block import ArrowBlock, PolarsBlock
 
     if library == "pyarrow":
-        columns = source.column_names
-        frame = pl.DataFrame(source.rename_columns([str(i) for i in range(len(columns))]))
-    else:
-        frame = source.collect() if isinstance(source, pl.LazyFrame) else source
-        columns = frame.columns
-    return HeldCases(columns, PolarsBlock(frame, range(frame.height)), library)
+        return HeldCases(source.column_names, ArrowBlock(source, range(len(source))), library)
+    frame = source.collect() if isinstance(source, pl.LazyFrame) else source
+    return HeldCases(frame.columns, PolarsBlock(frame, range(frame.height)), library)
 
 
 def _open_columns(columns: Mapping[Any, Any]) -> Cases:
@@ -101,5 +98,5 @@ def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cas
         fault = "is not a regular file" if os.path.exists(path) else "does not exist"
         raise DataError(f"{path} {fault}. Give the path of a CSV, TSV or Parquet file.")
     with open(path, "rb") as file:
-        is_parquet = path.lower().endswith(".parquet") or file.read(5) == _PARQUET_MARK + b"\x15"
+        is_parquet = path.lower().endswith(".parquet") or file.read(5) == _PARQUET_MARK
     return ParquetCases(path) if is_parquet else TextCases(path, keep_empty_rows, expected)

@@ -14,6 +14,7 @@ import polars as pl
 
 from priory.core.errors import DataError
 from priory.core.files import FilePath, writing_whole
+from priory.data.cases import BLOCK_CELLS
 from priory.data.formulas import FORMULA, NUMBER, as_text
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
@@ -107,7 +108,8 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         for number, frame in enumerate(frames):
             parts.append(os.path.join(folder, f"{number}.arrow"))
             frame.write_ipc(parts[-1], compression="lz4")
-        pl.scan_ipc(parts, glob=False).sink_parquet(file)
+        rows = BLOCK_CELLS // (frame.width + 4) + 1
+        pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=rows)
 
 
 def _distinct_names(headings: Sequence[str]) -> list[str]:
