@@ -27,19 +27,22 @@ def sample(
     ] = None,
 ) -> None:
     """Draw independent cases from a network, or exactly from its posterior."""
+    from priory.core.evidence import add_findings
     from priory.core.progress import progress
     from priory.data.frames import labelled_frame
     from priory.data.writing import write_frames
     from priory.sampling.draws import draw_blocks
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet)
-    blocks = draw_blocks(net.network, apply_given(net, given).findings, n, seed)
+    network, evidence = net.network, apply_given(net, given).evidence
+    findings = add_findings({}, network.names, network.variables, evidence, {})
+    blocks = draw_blocks(network, findings, n, seed)
 
     def frames() -> Iterator[Any]:
         done = 0
         with progress("Sampling", n) as report:
             for codes in blocks:
-                yield labelled_frame(net.network.variables, codes)
+                yield labelled_frame(network.variables, codes)
                 report(done := done + codes.shape[1])
 
     write_frames(frames(), output)

@@ -1,13 +1,14 @@
 """Which variables a Gibbs sweep resamples together, and the steps that do it.
 
-Changing one variable at a time cannot cross a zero in a table, so variables that share a table
-with zeros form a block. A block is drawn exactly, given the rest: its variables are summed out one
-by one, and then drawn in the opposite order. A block of one is the textbook's update.
+Changing one variable at a time cannot cross a zero in a table, and seldom crosses a number near
+zero, so variables that share such a table form a block. A block is drawn exactly, given the rest:
+its variables are summed out one by one, and then drawn in the opposite order. A block of one is
+the textbook's update.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -27,8 +28,10 @@ MOST_EACH_SWEEP = 100_000
 _ALLOWANCE = 30
 MOST_ENTRIES = 30_000_000
 
-# Between two binary variables, this is an odds ratio of 100,000.
-_NEARLY_TIED = math.log(1e5) / 2
+# Between two binary variables, a coupling is half the logarithm of the odds ratio.
+_COUPLINGS = tuple(math.log(odds_ratio) / 2 for odds_ratio in (1e2, 1e3, 1e5, 1e8, math.inf))
+# A variable whose couplings add up to less than this moves freely enough by itself.
+_LOOSE = 5.0
 
 
 class Schedule(NamedTuple):
@@ -58,7 +61,7 @@ def schedule(
 ) -> Schedule:
     """Plan a sweep over the `free` variables, for the product of these factors."""
     planner = _Planner(variables, sizes, free, factors)
-    blocks = planner.blocks()
+    blocks = list(planner.blocks())
     factors = list(factors)
     once: list[tuple[int, list[int], int]] = []
     each: list[tuple[int, list[int], int]] = []
@@ -103,25 +106,31 @@ class _Planner:
             for variable in scope:
                 self._touching[variable].append(factor)
 
-    def blocks(self) -> list[list[_Bucket]]:
-        """Blocks that hold every tie, and every near tie that is cheap to hold."""
-        blocks = []
+    def blocks(self) -> Iterator[list[_Bucket]]:
+        """Blocks that hold every tie, and every strong coupling that is cheap to hold."""
         for island in self._groups(self._free, -math.inf):
-            tied: list[tuple[list[int], list[_Bucket] | None]] = []
-            for group in self._groups(island, _NEARLY_TIED):
-                if _is_within(block := self._buckets(group), _CHEAP):
-                    tied.append((group, block))
-                else:
-                    tied += [(part, self._buckets(part)) for part in self._groups(group, math.inf)]
-            # With nothing outside it, a block's sums are made only once.
-            is_cheap = all(_is_within(block, _CHEAP) for _, block in tied)
-            if not is_cheap and len(tied) > 1 and (whole := self._buckets(island)):
-                tied = [(island, whole)]
-            for group, block in tied:
-                if block is None or not _is_within(block, MOST_EACH_SWEEP):
-                    raise self._too_large(group, block)
-                blocks.append(block)
-        return blocks
+            pulls = (sum(self._coupling[f] for f in self._touching[v]) for v in island)
+            if max(pulls) < _LOOSE:
+                yield from (self._alone(variable) for variable in island)
+            else:
+                yield from self._divided(island, self._buckets(island), _COUPLINGS)
+
+    def _divided(
+        self, group: list[int], block: list[_Bucket] | None, couplings: tuple[float, ...]
+    ) -> Iterator[list[_Bucket]]:
+        """The group as one block if that is affordable, and otherwise cut at its weakest joints."""
+        limit = (_CHEAP if couplings else MOST_EACH_SWEEP) + _ALLOWANCE * len(group)
+        if block and _each_sweep(block) <= limit:
+            yield block
+        elif not couplings:
+            raise self._too_large(group, block)
+        else:
+            for part in self._groups(group, couplings[0]):
+                own = block if len(part) == len(group) else self._buckets(part)
+                yield from self._divided(part, own, couplings[1:])
+
+    def _alone(self, variable: int) -> list[_Bucket]:
+        return [_Bucket(variable, self._touching[variable], [], (), 0, True)]
 
     def _groups(self, variables: Iterable[int], coupling: float) -> list[list[int]]:
         """The sets that are connected by factors with at least this coupling."""
@@ -145,7 +154,7 @@ class _Planner:
     def _buckets(self, group: list[int]) -> list[_Bucket] | None:
         """How to sum out a block, or None if that takes too many entries."""
         if len(group) == 1:
-            return [_Bucket(group[0], self._touching[group[0]], [], (), 0, True)]
+            return self._alone(group[0])
         local = {variable: i for i, variable in enumerate(group)}
         factors = sorted({factor for variable in group for factor in self._touching[variable]})
         inside = {f: [v for v in self._scopes[f] if v in local] for f in factors}
@@ -200,7 +209,7 @@ def _coupling(factor: LogFactor) -> float:
         return 0.0
     logs = factor.logs
     spread = float(logs.max() - logs.min()) if logs.min() > -np.inf else math.inf
-    if not _NEARLY_TIED <= spread < math.inf:
+    if not _COUPLINGS[0] <= spread < math.inf:
         return spread
     for axis in range(logs.ndim):
         logs = logs - logs.mean(tuple(set(range(logs.ndim)) - {axis}), keepdims=True)
@@ -209,10 +218,6 @@ def _coupling(factor: LogFactor) -> float:
 
 def _each_sweep(block: list[_Bucket]) -> int:
     return sum(bucket.entries for bucket in block if not bucket.is_constant)
-
-
-def _is_within(block: list[_Bucket] | None, limit: int) -> bool:
-    return block is not None and _each_sweep(block) <= limit + _ALLOWANCE * len(block)
 
 
 def _steps(steps: list[tuple[int, list[int], int]]) -> Steps:

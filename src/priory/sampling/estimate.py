@@ -1,24 +1,11 @@
 """A distribution estimated from draws, with its error bars."""
 
-import math
-from collections.abc import Sequence
-from functools import reduce
-
-import numpy as np
-
-from priory.core.arrays import Flags, Floats, Ints, starts
+from priory.core.arrays import Floats
 from priory.core.distribution import Distribution
-from priory.core.errors import TooLarge
-from priory.core.evidence import Findings, finding_weights
 from priory.core.labelled import Labelled
-from priory.core.network import Factorisation
-from priory.core.settings import require_memory
+from priory.core.variable import Variable
 from priory.display.blocks import Bar, Block, Paragraph
 from priory.display.numbers import format_count
-from priory.sampling.kernels import tally
-from priory.sampling.tables import Codes, LogFactors
-
-MOST_CELLS = 50_000_000
 
 
 class StandardErrors(Labelled):
@@ -39,6 +26,22 @@ class Estimate(Distribution):
     _effective: float
     _errors: Floats
     _r_hat: float | None
+
+    @classmethod
+    def of(
+        cls,
+        axes: tuple[Variable, ...],
+        probabilities: Floats,
+        errors: Floats,
+        draws: int,
+        effective: float,
+        r_hat: float | None = None,
+    ) -> "Estimate":
+        """Label what a sampler found."""
+        estimate = cls.from_array(axes, probabilities)
+        estimate._errors, estimate._r_hat = errors, r_hat
+        estimate._draws, estimate._effective = draws, effective
+        return estimate
 
     @property
     def standard_error(self) -> StandardErrors:
@@ -67,84 +70,3 @@ class Estimate(Distribution):
     def _cells(self, entry: int) -> tuple[object, ...]:
         probability = self._array.item(entry)
         return (probability, self._errors.item(entry), Bar(probability))
-
-
-class Questions:
-    """The cells of several questions laid end to end, so that all are estimated at once."""
-
-    def __init__(
-        self, network: Factorisation, questions: Sequence[tuple[int, ...]], bytes_per_cell: int
-    ) -> None:
-        self.scopes = questions
-        self.axes = [tuple(network.variables[v] for v in scope) for scope in questions]
-        counts = [math.prod(map(len, axes)) for axes in self.axes]
-        self.cells = sum(counts)
-        advice = "Ask for fewer variables at once."
-        if self.cells > MOST_CELLS:
-            message = f"The answer has {format_count(self.cells)} entries, and the limit is "
-            raise TooLarge(f"{message}{MOST_CELLS:,}. {advice}", self.cells, MOST_CELLS)
-        require_memory(bytes_per_cell * self.cells, "Estimating this answer", advice)
-        self.starts = starts(counts)
-        self.variables = [variable for scope in questions for variable in scope]
-        self._layout = LogFactors(
-            np.array([len(variable) for variable in network.variables], np.int64),
-            starts([len(scope) for scope in questions]),
-            np.array(self.variables, np.int64),
-            self.starts,
-            np.empty(0),
-            np.zeros(len(questions), np.int64),
-        )
-
-    def tally(self, codes: Codes, weights: Floats, edges: Ints | None = None) -> Floats:
-        """Sums of weights and of their squares, shaped (runs of draws between edges, cells, 2)."""
-        edges = np.array([0, len(weights)], np.int64) if edges is None else edges
-        sums = np.zeros((len(edges) - 1, self.cells, 2))
-        run = tally.sized(6 * len(weights) * len(self.variables))
-        run(codes, self._layout, weights, edges, sums)
-        return sums
-
-    def totals(self, values: Floats) -> Floats:
-        """Each question's sum over its cells."""
-        return np.add.reduceat(values, self.starts[:-1], axis=-1)
-
-    def spread(self, values: Floats) -> Floats:
-        """Each question's value, repeated for each of its cells."""
-        return np.repeat(values, np.diff(self.starts), axis=-1)
-
-    def estimates(
-        self,
-        findings: Findings,
-        draws: int,
-        probabilities: Floats,
-        variances: Floats,
-        effective: Floats,
-        r_hats: Floats | None = None,
-    ) -> list[Distribution]:
-        """Label the answers. `effective` and `r_hats` are by question, and the rest by cell."""
-        # One more draw could have fallen anywhere, so a state never drawn is not ruled out.
-        errors = np.sqrt(np.minimum(variances + self.spread(1 / (effective + 1)) ** 2, 0.25))
-        answers: list[Distribution] = []
-        for i, axes in enumerate(self.axes):
-            cells, shape = slice(self.starts[i], self.starts[i + 1]), tuple(map(len, axes))
-            answer = Estimate.from_array(axes, probabilities[cells].reshape(shape))
-            answer._errors = errors[cells].reshape(shape) * _is_open(
-                self.scopes[i], shape, findings
-            )
-            answer._draws, answer._effective = draws, float(effective[i])
-            answer._r_hat = None if r_hats is None else float(r_hats[i])
-            answers.append(answer)
-        return answers
-
-
-def _is_open(scope: tuple[int, ...], shape: tuple[int, ...], findings: Findings) -> Flags | bool:
-    """Which cells the findings leave in doubt."""
-    if not any(variable in findings for variable in scope):
-        return math.prod(shape) > 1
-    allowed = [
-        finding_weights(findings[variable], size) > 0
-        if variable in findings
-        else np.ones(size, bool)
-        for variable, size in zip(scope, shape, strict=True)
-    ]
-    cells: Flags = reduce(np.logical_and.outer, allowed)
-    return cells if cells.sum() > 1 else False

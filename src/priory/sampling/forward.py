@@ -50,15 +50,23 @@ class Forward:
             order = order[np.isin(order, list(wanted), kind="table")]
         self._walk = Walk(order, slots, observed, finding_starts, np.array(logs, np.float64))
         self.drawn = int((observed[order] < 0).sum())
-        self.steps = 4 * int(np.diff(self._tables.factors.scope_starts)[order].sum())
-        """About how many inner-loop steps one draw takes."""
+        self._most_states = int(self.sizes.max())
+        self._steps = 4 * int(np.diff(self._tables.factors.scope_starts)[order].sum())
 
     def fill(
         self, uniforms: SplitUniforms, codes: Codes, start: int = 0, blend: float = 0.0
     ) -> Floats:
         """Fill a column of `codes` for each column of numbers, as `walk_down` describes."""
-        run = walk_down.sized(self.steps * len(uniforms.column_tails))
-        return run(self._tables, self._walk, uniforms, blend, codes, start)
+        lanes = len(uniforms.column_tails)
+        logs = np.zeros((2, lanes))
+        scratch = (
+            np.empty(lanes, np.uint32),
+            np.empty(lanes, np.uint16),
+            np.empty(self._most_states),
+        )
+        run = walk_down.sized(self._steps * lanes)
+        run(self._tables, self._walk, uniforms, blend, codes, start, logs, scratch)
+        return logs
 
     def draw(self, uniforms: SplitUniforms, blend: float = 0.0) -> tuple[Codes, Floats]:
         """New codes, and their two rows of logarithms."""

@@ -1,25 +1,26 @@
 """Gibbs sampling: chains that resample each variable, or tied block, given all the others."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
 from priory.core.distribution import Distribution
-from priory.core.errors import NotConverged
+from priory.core.errors import NotConverged, TooLarge
 from priory.core.evidence import Findings, impossible
 from priory.core.network import Factorisation, Network
 from priory.core.progress import progress
 from priory.core.settings import require_memory
 from priory.core.threads import map_threads
 from priory.sampling.blocks import schedule
-from priory.sampling.estimate import Questions
+from priory.sampling.counting import Questions
 from priory.sampling.failure import refuse_impossible
 from priory.sampling.forward import Forward, block_size
 from priory.sampling.kernels import sweep
 from priory.sampling.mixing import BATCHES, MOST_R_HAT, chain_variances, split_r_hats
-from priory.sampling.tables import Codes, empty_codes
+from priory.sampling.tables import DENSE, Codes, empty_codes
 from priory.sampling.target import target
 from priory.sampling.uniforms import Uniforms
 
@@ -33,10 +34,15 @@ class Chains:
         self, network: Factorisation, findings: Findings, uniforms: Uniforms, wanted: Iterable[int]
     ) -> None:
         self._network, self._findings, self._uniforms = network, findings, uniforms
-        self._target = aim = target(network, findings)
+        aim = target(network, findings)
         if any(factor.logs.max() == -np.inf for factor in aim.factors if len(factor.scope) < 2):
             self._refuse()
-        self.schedule = plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
+        plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
+        if (plan.factors.absent != DENSE).any():
+            with suppress(TooLarge):  # Where they can be, a noisy table's causes go together.
+                chained = target(network, findings, chained=True)
+                plan = schedule(network.variables, aim.sizes, chained.free, chained.factors)
+        self.schedule = plan
         self._declared = aim.sizes[: len(network.variables)]
         self._forward = None
         if isinstance(network, Network):
@@ -49,7 +55,7 @@ class Chains:
         if len(plan.once.variables):
             run = sweep.sized(20 * len(plan.factors.logs))
             nowhere = empty_codes(self._declared, 1)
-            run(plan.factors, plan.once, np.empty((1, 0)), self.start(0), nowhere)
+            run(plan.factors, plan.once, np.empty((1, 0)), self.start(0), nowhere, self._scratch())
 
     def start(self, chain: int) -> Ints:
         """Where a chain's first sweep begins. That sweep moves to a state that fits the evidence.
@@ -57,7 +63,7 @@ class Chains:
         Chains begin far apart, so that they disagree if they cannot move freely: with every
         variable in its first state, with every one in its last, and then at random.
         """
-        sizes = self._target.sizes
+        sizes = self.schedule.factors.sizes
         state = (
             (sizes - 1) * chain if chain < 2 else self._uniforms.generator((chain,)).integers(sizes)
         )
@@ -68,7 +74,9 @@ class Chains:
 
     def numbers(self, chain: int, block: int, sweeps: int) -> Floats:
         """A row for each sweep of a block, with a number for each variable in the order drawn."""
-        return self._uniforms.block((chain, block, 0), (sweeps, len(self._target.free)))
+        return self._uniforms.block(
+            (chain, block, 0), (sweeps, sum(map(len, self.schedule.blocks)))
+        )
 
     def run(self, chain: int, sweeps: int) -> Iterator[Codes]:
         """The state after each sweep, a stretch at a time."""
@@ -80,12 +88,22 @@ class Chains:
             length = min(self.stretch, sweeps - done)
             codes = empty_codes(self._declared, length)
             run = sweep.sized((plan.work + len(codes)) * length)
-            if not run(factors, plan.each, self.numbers(chain, block, length), state, codes):
+            if not run(
+                factors,
+                plan.each,
+                self.numbers(chain, block, length),
+                state,
+                codes,
+                self._scratch(),
+            ):
                 self._refuse()  # Each zero lies within one block, so no state at all would do.
             if self._forward:
                 numbers = self._uniforms.split_block((chain, block, 1), self._forward.rows, length)
                 self._forward.fill(numbers, codes)
             yield codes
+
+    def _scratch(self) -> Floats:
+        return np.empty((2, self._declared.max()))
 
     def _refuse(self) -> None:
         refuse_impossible(self._network, self._findings)

@@ -1,4 +1,7 @@
-"""The samplers' hot loops. None of them makes random numbers: each is handed its own."""
+"""The loops that draw. Neither makes random numbers: each is handed its own.
+
+They share a file because they share helpers, which a cached kernel must find in its own.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.core.arrays import Floats, Ints
-from priory.core.kernel import inlined, kernel
+from priory.core.kernel import inlined, lean_kernel
 from priory.sampling.tables import DENSE, Codes, Conditionals, LogFactors
 from priory.sampling.uniforms import TAIL_BITS, SplitUniforms
 
 _FEW_STATES = 12
-_FEW_CELLS = 5
 
 
 class Walk(NamedTuple):
@@ -37,7 +39,7 @@ class Steps(NamedTuple):
     """The factor that takes the sum over the variable, or -1 to draw the variable instead."""
 
 
-@kernel
+@lean_kernel
 def walk_down(
     tables: Conditionals,
     walk: Walk,
@@ -45,30 +47,24 @@ def walk_down(
     blend: float,
     codes: Codes,
     start: int,
-) -> Floats:
-    """Fill columns of `codes` from `start` on, a variable at a time, and give two rows of logs.
+    logs: Floats,
+    scratch: tuple[NDArray[np.uint32], NDArray[np.uint16], Floats],
+) -> None:
+    """Fill columns of `codes` from `start` on, a variable at a time, and add to two rows of `logs`.
 
     The first is each draw's weight. With the chance `blend`, a variable takes any possible state
     alike; the second row is the factor that undoes this.
     """
     factors = tables.factors
     lanes = len(uniforms.column_tails)
-    logs = np.zeros((2, lanes))
-    weights = logs[0]
-    rows = np.empty(lanes, np.uint32)
-    limits = np.empty(lanes, np.uint16)
-    chances = np.empty(factors.sizes.max())
+    weights, (rows, limits, chances) = logs[0], scratch
     for variable in walk.order:
         size, seen = factors.sizes[variable], walk.observed[variable]
         first = factors.value_starts[variable]
         drawn = codes[variable, start : start + lanes]
         is_dense = factors.absent[variable] == DENSE
         if is_dense:
-            scope = factors.scopes[factors.scope_starts[variable] :]
-            parents = scope[
-                : factors.scope_starts[variable + 1] - factors.scope_starts[variable] - 1
-            ]
-            _find_cells(parents, factors.sizes, size, codes, start, rows)
+            _find_rows(factors, variable, codes, start, rows)
         if is_dense and seen >= 0:
             column = factors.logs[first + seen :]
             for lane in range(lanes):
@@ -98,17 +94,17 @@ def walk_down(
             uniform = _uniform(uniforms, slot, lane)
             drawn[lane], undone = _pick_blended(chances, size, total, blend, uniform)
             logs[1, lane] += undone
-    return logs
 
 
-@kernel
-def sweep(factors: LogFactors, steps: Steps, uniforms: Floats, state: Ints, codes: Codes) -> bool:
+@lean_kernel
+def sweep(
+    factors: LogFactors, steps: Steps, uniforms: Floats, state: Ints, codes: Codes, scratch: Floats
+) -> bool:
     """Run a sweep for each row of `uniforms`, and record each in a column of `codes`.
 
     It changes `state` and the output factors. False means that no state has any probability.
     """
-    chances = np.empty(factors.sizes.max())
-    noisy_row = np.empty(len(chances))
+    chances, noisy_row = scratch[0], scratch[1]
     for turn in range(len(uniforms)):
         used = 0
         for step in range(len(steps.variables)):
@@ -135,51 +131,21 @@ def sweep(factors: LogFactors, steps: Steps, uniforms: Floats, state: Ints, code
     return True
 
 
-@kernel
-def tally(codes: Codes, questions: LogFactors, weights: Floats, edges: Ints, sums: Floats) -> None:
-    """Add each draw's weight, and its square, to its cell of each question.
-
-    The draws between consecutive `edges` go to one row of `sums`, shaped (rows, cells, 2).
-    """
-    everywhere = np.empty(len(weights), np.uint32)
-    for question in range(len(questions.absent)):
-        first, stop = questions.value_starts[question], questions.value_starts[question + 1]
-        scope = questions.scopes[
-            questions.scope_starts[question] : questions.scope_starts[question + 1]
-        ]
-        _find_cells(scope, questions.sizes, 1, codes, 0, everywhere)
-        for row in range(len(edges) - 1):
-            cells, own = (
-                everywhere[edges[row] : edges[row + 1]],
-                weights[edges[row] : edges[row + 1]],
-            )
-            into = sums[row, first:stop]
-            if stop - first > _FEW_CELLS:
-                for lane in range(len(cells)):
-                    into[cells[lane], 0] += own[lane]
-                    into[cells[lane], 1] += own[lane] * own[lane]
-                continue
-            for cell in range(stop - first):  # Unlike additions to one place, these vectorise.
-                total = squares = 0.0
-                for lane in range(len(cells)):
-                    weight = own[lane] * (cells[lane] == np.uint32(cell))
-                    total += weight
-                    squares += weight * weight
-                into[cell, 0] += total
-                into[cell, 1] += squares
-
-
-def _find_cells(
-    scope: Ints, sizes: Ints, stride: int, codes: Codes, start: int, cells: NDArray[np.uint32]
+def _find_rows(
+    factors: LogFactors, variable: int, codes: Codes, start: int, rows: NDArray[np.uint32]
 ) -> None:
-    for lane in range(len(cells)):
-        cells[lane] = 0
-    for place in range(len(scope) - 1, -1, -1):
-        states = codes[scope[place], start : start + len(cells)]
-        step = np.uint32(stride)
-        for lane in range(len(cells)):
-            cells[lane] += step * states[lane]
-        stride *= sizes[scope[place]]
+    """Where each draw's row starts in the variable's table."""
+    for lane in range(len(rows)):
+        rows[lane] = 0
+    stride = factors.sizes[variable]
+    for place in range(
+        factors.scope_starts[variable + 1] - 2, factors.scope_starts[variable] - 1, -1
+    ):
+        parent = factors.scopes[place]
+        states, step = codes[parent, start : start + len(rows)], np.uint32(stride)
+        for lane in range(len(rows)):
+            rows[lane] += np.uint32(step * states[lane])
+        stride *= factors.sizes[parent]
 
 
 def _draw_column(

@@ -23,13 +23,15 @@ class Target(NamedTuple):
     """Variables with no finding at or below them. They are drawn from their parents afterwards."""
 
 
-def target(network: Factorisation, findings: Findings) -> Target:
-    """The model with these findings."""
+def target(network: Factorisation, findings: Findings, *, chained: bool = False) -> Target:
+    """The model with these findings; if `chained`, with each large noisy table as a chain."""
     flat, declared = network.flat, range(len(network.variables))
     observed = {v: finding for v, finding in findings.items() if isinstance(finding, int)}
     if isinstance(network, Network):
         upstream = network.graph.with_ancestors(findings)
-        factors = [f for v in sorted(upstream) for f in _factors_of(network, v, observed.get(v))]
+        factors = [
+            f for v in sorted(upstream) for f in _factors_of(network, v, observed.get(v), chained)
+        ]
     else:
         upstream = set(declared)
         factors = [_flat_factor(flat, f) for f in range(len(flat.scope_starts) - 1)]
@@ -42,15 +44,19 @@ def target(network: Factorisation, findings: Findings) -> Target:
     return Target(flat.sizes, sorted(free), factors, set(declared) - upstream)
 
 
-def _factors_of(network: Network, variable: int, seen: int | None) -> Iterator[LogFactor]:
+def _factors_of(
+    network: Network, variable: int, seen: int | None, chained: bool
+) -> Iterator[LogFactor]:
     table, parents = network.tables[variable], network.graph.parent_indexes[variable]
     if isinstance(table, NoisyTable) and seen == table.absent_index:
         # No effect means that each cause had none, which leaves the causes independent.
         yield LogFactor((), logarithm(table.leak[seen, ...]))
         for parent, link in zip(parents, table.links, strict=True):
             yield LogFactor((parent,), logarithm(link[:, seen]))
-    elif isinstance(table, NoisyTable) and is_large(table) and _can_be_zero(table, seen):
-        # Its causes are tied. As a chain of small tables, they can be summed out one by one.
+    elif (
+        isinstance(table, NoisyTable) and is_large(table) and (chained or _can_be_zero(table, seen))
+    ):
+        # A chain of small tables ties the causes, but lets them be summed out one by one.
         for link_variable in (*network.flat.inner.get(variable, ()), variable):
             yield _flat_factor(network.flat, link_variable)
     else:

@@ -1,6 +1,6 @@
 """Rejection sampling and likelihood weighting: independent draws, each with a weight."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,14 @@ from priory.core.errors import NotConverged
 from priory.core.evidence import Findings
 from priory.core.network import Network
 from priory.core.settings import thread_count
-from priory.sampling.estimate import Questions
+from priory.sampling.counting import Questions
 from priory.sampling.failure import refuse_impossible
 from priory.sampling.forward import Forward, block_size, in_blocks
 from priory.sampling.tables import Codes, finding_logs
 from priory.sampling.uniforms import Uniforms
 
 _PROBES = (512, 8192)
+_HEAVY_DRAWS_SHORT = 2
 
 
 class _Sums(NamedTuple):
@@ -63,7 +64,7 @@ def reject(
             f"None of the {n:,} draws agreed with the evidence, so no sample was accepted. "
             "Draw more, or use LikelihoodWeighting or Gibbs."
         )
-    return _estimates(questions, findings, n, total.sums, np.zeros(questions.cells))
+    return _estimates(questions, findings, n, total.sums, np.zeros_like(total.sums))
 
 
 def acceptance_numbers(uniforms: Uniforms, block: int, length: int) -> Floats:
@@ -94,13 +95,13 @@ def weigh(
             f"All {n:,} draws have weight zero: none of them allows the evidence. "
             "Draw more, or use Gibbs."
         )
-    missed = np.zeros(questions.cells)
+    probed = np.zeros_like(total.sums)
     if findings and forward.drawn:
-        missed = _missed_weight(network, forward, questions, n, uniforms, total.heaviest)
-    return _estimates(questions, findings, n, total.sums, missed)
+        probed = _probe(network, forward, questions, n, uniforms, total.heaviest)
+    return _estimates(questions, findings, n, total.sums, probed)
 
 
-def _missed_weight(
+def _probe(
     network: Network,
     forward: Forward,
     questions: Questions,
@@ -108,7 +109,7 @@ def _missed_weight(
     uniforms: Uniforms,
     heaviest: float,
 ) -> Floats:
-    """The weight that `n` draws would give each cell, on average, by draws heavier than any seen.
+    """What `n` draws give each cell on average: weight above `heaviest`, and squares up to it.
 
     A sample cannot show what it missed. So a small second one, in which a few variables of each
     draw take any possible state alike, looks for rare causes that explain the evidence well.
@@ -117,31 +118,33 @@ def _missed_weight(
     blend = min(0.5, 2 / forward.drawn)
 
     def job(block: int, length: int) -> _Sums:
-        codes, (weights, undone) = forward.draw(
-            uniforms.split_block((block, 2), forward.rows, length), blend
-        )
-        return _weighted(
-            questions, codes, np.where(weights > heaviest + 1e-9, weights + undone, -np.inf)
-        )
+        numbers = uniforms.split_block((block, 2), forward.rows, length)
+        codes, (logs, undone) = forward.draw(numbers, blend)
+        is_heavier = logs - heaviest > 1e-9
+        # Past e^100 times what was seen, more makes no difference and its square could overflow.
+        beyond = np.exp(np.minimum(logs - heaviest + undone, 100)) * is_heavier
+        within = np.exp(np.minimum(logs - heaviest, 0) + undone / 2) * ~is_heavier
+        sums = questions.tally(codes, beyond)[0]
+        sums[:, 1] = questions.tally(codes, within)[0, :, 1]
+        return _Sums(0.0, sums)
 
-    found = _add_up(network, probes, job)
-    # Past e^100 times what was seen, more makes no difference and its square could overflow.
-    missed: Floats = found.sums[:, 0] * (np.exp(min(found.heaviest - heaviest, 100)) * n / probes)
-    return missed
+    return _add_up(network, probes, job).sums * (n / probes)
 
 
 def _estimates(
-    questions: Questions, findings: Findings, n: int, sums: Floats, missed: Floats
+    questions: Questions, findings: Findings, n: int, sums: Floats, probed: Floats
 ) -> list[Distribution]:
-    weights, squares = sums.T
+    (weights, squares), (missed, usual_squares) = sums.T, probed.T
     weight, square, lost = map(questions.totals, (weights, squares, missed))
+    effective = np.minimum(weight**2 / square, (weight + lost) ** 2 / (square + lost**2))
     total = questions.spread(weight)
     shares = weights / total
+    # A cell that got fewer heavy draws than usual would otherwise look the more precise for it.
+    squares = usual_squares.clip(squares, squares + _HEAVY_DRAWS_SHORT)
     # The delta method for a ratio of sums, and then the shift that the missed weight would cause.
-    elsewhere = np.maximum(questions.spread(square) - squares, 0)
+    elsewhere = np.maximum(questions.spread(questions.totals(squares)) - squares, 0)
     variances = ((1 - shares) ** 2 * squares + shares**2 * elsewhere) / total**2
     variances += ((weights + missed) / questions.spread(weight + lost) - shares) ** 2
-    effective = np.minimum(weight**2 / square, (weight + lost) ** 2 / (square + lost**2))
     return questions.estimates(findings, n, shares, variances, effective)
 
 
@@ -157,10 +160,10 @@ def _weighted(questions: Questions, codes: Codes, log_weights: Floats) -> _Sums:
 
 
 def _add_up(network: Network, n: int, job: Callable[[int, int], _Sums]) -> _Sums:
-    parts: Iterable[_Sums] = in_blocks(n, block_size(network), job)
-    total = None
+    parts = in_blocks(n, block_size(network), job)
+    total = next(parts)
     for part in parts:
-        if total is None or total.heaviest == -np.inf:
+        if total.heaviest == -np.inf:
             total = part
             continue
         heaviest = max(total.heaviest, part.heaviest)
@@ -169,5 +172,4 @@ def _add_up(network: Network, n: int, job: Callable[[int, int], _Sums]) -> _Sums
             for each in (total, part)
         )
         total = _Sums(heaviest, first + second)
-    assert total is not None
     return total
