@@ -8,7 +8,10 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import priory as pr
+from priory.core.numbers import exact
+from priory.decisions.induction import _induction_plan
 from priory.decisions.nodes import Decision, Utility
+from priory.decisions.pairs import run_steps
 from tests.decisions.oracle import REWARDS, WEAR, maintenance
 
 PROFIT = {(True, "yes"): 100, (False, "yes"): -50, (True, "no"): 0, (False, "no"): 0}
@@ -197,3 +200,37 @@ def test_diagrams_from_other_tools(shared):
         solution = pr.load(shared / "files" / entry["path"]).solve()
         assert solution.expected_utility == approx(entry["meu"], entry["tolerance"]), entry["path"]
         assert solution.risk_profile.expected_value == approx(solution.expected_utility)
+
+
+def test_a_policy_over_many_independent_observations(both_kernels):
+    coins = [f"C{i}" for i in range(8)]
+    net = pr.DecisionNet(
+        [pr.Table(coin, [0, 1], [], [0.5, 0.5]) for coin in coins],
+        [Decision("Bet", ["yes", "no"], coins)],
+        [Utility(f"On{coin}", [coin, "Bet"], [[-1, 0], [1, 0]]) for coin in coins],
+    )
+    expected = sum(math.comb(8, heads) * max(2 * heads - 8, 0) for heads in range(9)) / 256
+    assert net.solve().expected_utility == approx(expected)
+    assert net.solve(lambda total: total).expected_utility == approx(expected)
+    assert net.value_of_information(*coins) == 0
+
+
+def test_ranking_tests_of_tests():
+    noisy = {True: 0.9, False: 0.1}
+    net = pr.DecisionNet(
+        {"Rumour | Report": noisy, "Report | Survey": noisy, "Survey | Oil": noisy, "Oil": 0.4},
+        {"Drill": ["yes", "no"]},
+        {"Profit | Oil, Drill": PROFIT},
+    )
+    accuracy = {"Oil": 1, "Survey": 0.9, "Report": 0.82, "Rumour": 0.756}
+    expected = {name: 40 * right - 30 * (1 - right) - 10 for name, right in accuracy.items()}
+    assert net.rank_observations().to_dict() == approx(expected)
+
+
+def test_the_kernel_runs_on_fractions():
+    problem = oil().diagram.posed({1: 0})
+    program, _, _, value = _induction_plan(problem.pattern, False)
+    cells = [*map(exact, [*problem.tables, *problem.terms.cells]), *[None] * program.cells]
+    ((steps, start, stop, room),) = program.rounds[0]
+    run_steps.source(cells, steps, program.axes, [0], [0] * room, start, stop, False, 0)
+    assert cells[value] == Fraction(650, 11)

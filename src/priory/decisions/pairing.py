@@ -14,7 +14,7 @@ from priory.decisions.structure import Scope
 from priory.display.numbers import format_bytes
 from priory.exact.problem import KEPT, SUMMED, Problem
 from priory.exact.search import HOPELESS, cheapest_tree
-from priory.exact.tree import JOIN, ONES
+from priory.exact.tree import JOIN, Tree
 
 ADVICE = "Let the decisions see less, give more evidence, or simplify the diagram."
 
@@ -44,15 +44,17 @@ def pairings(sizes: Scope, scopes: Sequence[Scope], keep: Scope) -> list[Pairing
 def _plan(sizes: Scope, scopes: tuple[Scope, ...], groups: Scope) -> list[Pairing]:
     if len(scopes) <= 2 or math.prod(sizes) <= _NOT_WORTH_PLANNING:
         return _as_they_come(scopes, groups)
-    flat, none = np.fromiter(chain.from_iterable(scopes), np.int64), np.empty(0, np.int64)
+    # The result is listed as one more table, so that the order allows for its size.
+    listed = [*scopes, tuple(v for v, group in enumerate(groups) if group == KEPT)]
+    flat, none = np.fromiter(chain.from_iterable(listed), np.int64), np.empty(0, np.int64)
     problem = Problem(
         variables=np.arange(len(sizes)),
         sizes=np.array(sizes, np.int64),
         groups=np.array(groups, np.int64),
-        scope_starts=starts([len(scope) for scope in scopes]),
+        scope_starts=starts([len(scope) for scope in listed]),
         scopes=flat,
         strides=flat,
-        bases=np.arange(len(scopes)),
+        bases=np.arange(len(listed)),
         inputs=none,
         kept=none,
     )
@@ -64,16 +66,28 @@ def _plan(sizes: Scope, scopes: tuple[Scope, ...], groups: Scope) -> list[Pairin
             8 * HOPELESS,
             memory_limit(),
         )
-    nodes, count = tree.nodes, tree.root + 1  # The root is made last.
+    return _joins(tree, scopes)
+
+
+def _joins(tree: Tree, scopes: Sequence[Scope]) -> list[Pairing]:
+    """A tree's joins of these tables, without the leaf that stands for the result."""
+    nodes, held = tree.nodes, list(scopes)
     joins: list[Pairing] = []
     numbers: list[int] = []
     columns = (nodes.sources, nodes.children, nodes.axes, nodes.arities)
-    for source, children, axes, arity in zip(*(c[:count].tolist() for c in columns), strict=True):
-        if source == JOIN:
-            right, left = sorted(numbers[child] for child in children)
-            joins.append((left, right, tuple(sorted(axes[:arity]))))
-            source = len(scopes) + len(joins) - 1
-        numbers.append(-1 if source == ONES else source)
+    rows = zip(*(column[: tree.root + 1].tolist() for column in columns), strict=True)
+    for source, children, axes, arity in rows:
+        if source != JOIN:
+            numbers.append(source if 0 <= source < len(scopes) else -1)
+            continue
+        right, left = sorted(numbers[child] for child in children)
+        present = {*held[left], *(held[right] if right >= 0 else ())}
+        scope = tuple(sorted(present.intersection(axes[:arity])))
+        if right >= 0 or len(scope) < len(present):
+            joins.append((left, right, scope))
+            left = len(held)
+            held.append(scope)
+        numbers.append(left)
     return joins
 
 

@@ -1,6 +1,6 @@
 """Windows lowered to steps for the kernel, over one array of cells."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from operator import mul
 from typing import NamedTuple
@@ -78,10 +78,13 @@ class Builder:
         """The window's table of weights and expected utilities."""
         return self._forward(window)[0][-1]
 
-    def add_with_each(self, window: Window, variables: Sequence[int]) -> tuple[Slot, int]:
+    def add_with_each(
+        self, window: Window, variables: Sequence[int], offspring: Mapping[int, int]
+    ) -> tuple[Slot, int]:
         """The window's table, and the start of its table jointly with each variable, end to end.
 
         One backward pass gives what lies outside each factor, so this costs a few sums in all.
+        The `offspring` follow: variables that bear on the rest only through the parent given.
         """
         slots, tree = self._forward(window)
         leaves = len(slots) - len(tree)
@@ -99,9 +102,13 @@ class Builder:
                     scope = present.intersection((*slots[part].scope, *window.keep))
                     outside[part] = self._contract(outside[node], sibling, tuple(sorted(scope)))
         start = self._cells
-        for variable in variables:
-            leaf = own[variable]
-            self._contract(outside[leaf], slots[leaf], (variable, *window.keep))
+        joints = {
+            v: self._contract(outside[own[v]], slots[own[v]], (v, *window.keep)) for v in variables
+        }
+        for child, parent in offspring.items():
+            joints[child] = self._contract(
+                joints[parent], self._table(child), (child, *window.keep)
+            )
         return slots[-1], start
 
     def choose(self, start: int, situations: int, keep: Scope) -> Choice:
@@ -142,17 +149,17 @@ class Builder:
         return Program(rounds, np.array(self._axes, np.int64), self._cells, sum(costs))
 
     def _forward(self, window: Window) -> tuple[list[Slot], Sequence[Pairing]]:
-        structure = self.structure
-        slots = [
-            self._slot(len(HEAD) + structure.starts[v], structure.families[v], False)
-            for v in window.tables
-        ]
+        slots = list(map(self._table, window.tables))
         slots += [self._findings[v] for v in window.tables if v in self._findings]
         slots += [self.terms[term] for term in window.terms] or [_NOTHING]
-        tree = pairings(structure.sizes, [slot.scope for slot in slots], window.keep)
+        tree = pairings(self.structure.sizes, [slot.scope for slot in slots], window.keep)
         for left, right, scope in tree:
             slots.append(self._contract(slots[left], _ONE if right < 0 else slots[right], scope))
         return slots, tree
+
+    def _table(self, variable: int) -> Slot:
+        start = len(HEAD) + self.structure.starts[variable]
+        return self._slot(start, self.structure.families[variable], False)
 
     def _slot(self, start: int, scope: Scope, is_valued: bool) -> Slot:
         free = tuple([variable for variable in scope if variable not in self._fixed])

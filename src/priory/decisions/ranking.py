@@ -1,6 +1,6 @@
 """Every observable variable, ranked by the value of seeing it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple, overload
@@ -153,16 +153,17 @@ def _plan(pattern: Pattern, variables: Scope) -> _Plan | None:
     structure = pattern.structure
     (decision,) = pattern.open_decisions
     observable = set(_observable(pattern, decision, decision))
-    places = [place for place, variable in enumerate(variables) if variable in observable]
+    places = {variable: place for place, variable in enumerate(variables) if variable in observable}
     if not places:
         return None
-    unknown = [variables[place] for place in places]
-    keep = pattern.bearing_on(decision, [*unknown, *(v for s in pattern.term_scopes for v in s)])
+    keep = pattern.bearing_on(decision, [*places, *(v for s in pattern.term_scopes for v in s)])
+    core, offspring = _split(pattern, keep, places)
+    unknown = [*core, *offspring]
     builder = Builder(pattern)
     situations, firsts = structure.size(keep[:-1]), starts(structure.shape(unknown))
     states = int(firsts[-1])
     try:
-        whole, joints = builder.add_with_each(pattern.whole(keep, unknown), unknown)
+        whole, joints = builder.add_with_each(pattern.whole(keep, core), core, offspring)
         choices = [
             builder.choose(whole.start, situations, keep),
             builder.choose(joints, states * situations, keep),
@@ -171,4 +172,27 @@ def _plan(pattern: Pattern, variables: Scope) -> _Plan | None:
     except TooLarge:  # Each variable alone may still be within reach.
         return None
     shape = (states, situations, structure.sizes[decision])
-    return _Plan(program, choices[0], choices[1], shape, firsts[:-1], np.array(places))
+    return _Plan(
+        program, choices[0], choices[1], shape, firsts[:-1], np.array([places[v] for v in unknown])
+    )
+
+
+def _split(
+    pattern: Pattern, keep: Scope, variables: Collection[int]
+) -> tuple[list[int], dict[int, int]]:
+    """The variables that need the backward pass, and then, parents first, the others' parents.
+
+    The others, such as most tests, have one unknown parent and lead to nothing known or valued.
+    """
+    structure, fixed = pattern.structure, set(pattern.fixed)
+    essential = set(pattern.whole(keep).tables)
+    only_parent = {}
+    for variable in variables:
+        parents = [parent for parent in structure.families[variable][:-1] if parent not in fixed]
+        if variable not in essential and len(parents) == 1 and parents[0] in variables:
+            only_parent[variable] = parents[0]
+    core = [variable for variable in variables if variable not in only_parent]
+    ordered = list(core)
+    for parent in ordered:
+        ordered += [child for child in structure.children[parent] if child in only_parent]
+    return core, {child: only_parent[child] for child in ordered[len(core) :]}
