@@ -34,7 +34,7 @@ def unzipped(name, folder):
 
 
 def check_same(ours, theirs, suffix):
-    """pyAgrum takes the parents in reverse in XDSL and UAI, so compare the numbers in file order."""
+    """pyAgrum reverses the parents in XDSL and UAI, so compare the numbers in file order."""
     assert theirs.size() == len(ours.variables)
     for table in ours.tables:
         parents = table.parents if suffix in ("xdsl", "uai") else table.parents[::-1]

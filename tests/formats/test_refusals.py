@@ -94,7 +94,7 @@ def wide_default():
         ("uai", "MARKOV 99999999999 2 2", "ends before the list of sizes"),
         ("uai", "MARKOV 1 2 1 1 0 2 1 -1", "negative"),
         ("uai", "MARKOV 1 2 1 1 0 2 1 1 1", "after the last table"),
-        ("xml", "<BIF>" * 200, "nest more than 100"),
+        ("xml", "<BIF>" * 200 + "</BIF>" * 200, "nest more than 100"),
         ("dne", "a {" * 200, "nest more than 100"),
         ("bif", "network " + "{" * 200, "nest more than 100"),
         ("json", "[" * 100_000, "nested"),

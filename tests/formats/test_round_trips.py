@@ -1,5 +1,6 @@
 """Saving then loading is the identity, and a damaged file gives a model or a FormatError."""
 
+import pickle
 import random
 import re
 from fractions import Fraction
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import priory as pr
+from priory.core.bulk import make_tables
 from priory.formats.bundled import example_description, example_names
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -195,3 +197,14 @@ def test_damaged_files(load_text, tmp_path, suffix):
                 refusals.append(refusal)
     assert len(refusals) > 50
     assert all(refusal.file and (refusal.line or "gz" in suffix) for refusal in refusals)
+
+
+def test_tables_made_in_bulk_are_as_those_made_singly():
+    singly = pr.BayesNet(random_network(5)).tables
+    families = [(*table.parent_variables, table.variable) for table in singly]
+    arrays = [table.probabilities * 1.0001 for table in singly]
+    for table, family, array in zip(make_tables(families, arrays), families, arrays, strict=True):
+        expected = pr.Table(table.name, table.states, family[:-1], array)
+        assert table == expected == pickle.loads(pickle.dumps(table))
+        assert vars(table).keys() == vars(expected).keys()
+        assert not table.probabilities.flags.writeable

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.arrays import Floats
+from priory.core.bulk import make_tables
 from priory.core.errors import FormatError, ModelError, listing
 from priory.core.rows import ROUNDING, RowError
 from priory.core.table import Table
@@ -24,7 +25,7 @@ def build(draft: Draft) -> Any:
         raise bare[0].refusal(f"There is no table for {names}. Give each variable one.")
     variables = {node.name: node.variable() for node in nodes if node.kind != UTILITY}
     empty_rows: list[tuple[Node, Any]] = []
-    tables = [_table(node, variables, empty_rows) for node in nodes if node.kind == CHANCE]
+    tables = _tables([node for node in nodes if node.kind == CHANCE], variables, empty_rows)
     drawing: dict[str, Any] = {
         "titles": {n.name: n.title for n in nodes if n.title},
         "positions": {n.name: n.position for n in nodes if n.position},
@@ -60,16 +61,27 @@ def _diagram(
     return DecisionNet(tables, in_order_made(tables, decisions), utilities, **drawing)
 
 
-def _table(node: Node, variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]) -> Table:
-    if isinstance(node.table, Table):
-        return node.table
-    assert node.table is not None
+def _tables(
+    nodes: list[Node], variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]
+) -> list[Table]:
+    full = [(node, node.table) for node in nodes if isinstance(node.table, np.ndarray)]
+    families = [tuple([variables[name] for name in (*n.parents, n.name)]) for n, _ in full]
+    try:
+        made = iter(make_tables(families, [array for _, array in full]))
+    except ModelError:
+        made = (_table(node, array, variables, empty_rows) for node, array in full)
+    return [node.table if isinstance(node.table, Table) else next(made) for node in nodes]
+
+
+def _table(
+    node: Node, array: Floats, variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]
+) -> Table:
     states, parents = variables[node.name].states, [variables[name] for name in node.parents]
     try:
         try:
-            return Table(node.name, states, parents, node.table)
+            return Table(node.name, states, parents, array)
         except RowError:
-            rows, is_empty = _as_meant(node.table)
+            rows, is_empty = _as_meant(array)
         if is_empty.any():
             empty_rows.append((node, is_empty))
         return Table(node.name, states, parents, rows)
@@ -79,7 +91,7 @@ def _table(node: Node, variables: dict[str, Variable], empty_rows: list[tuple[No
 
 def _as_meant(rows: Floats) -> tuple[Floats, Any]:
     """Percentages as probabilities, and rows of zeros as uniform; and where the zeros were."""
-    is_empty = ~rows.any(axis=-1)
+    is_empty = np.asarray(~rows.any(axis=-1))
     if (is_empty | (np.abs(rows.sum(axis=-1) / 100 - 1) <= ROUNDING)).all():
         rows = rows / 100
     return np.where(is_empty[..., None], 1 / rows.shape[-1], rows), is_empty

@@ -4,10 +4,11 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
+from priory.core.arrays import Floats, Ints, starts
 from priory.core.errors import FormatError
 from priory.core.settings import settings
 from priory.core.threads import map_threads
@@ -53,12 +54,11 @@ class Decimals:
         if len(ends) != len(pieces):
             raise self._refusal(runs)
         values = marked[is_number]
-        starts = np.append(0, ends - np.arange(len(ends)))
-        counts, first = np.diff(starts), 0
-        for run in runs:
-            last = first + len(run.pieces)
-            run.converted = values[starts[first] : starts[last]], counts[first:last]
-            first = last
+        bounds = np.append(0, ends - np.arange(len(ends)))
+        counts, rows = np.diff(bounds), starts([len(run.pieces) for run in runs])
+        spans = zip(runs, pairwise(rows.tolist()), pairwise(bounds[rows].tolist()), strict=True)
+        for run, (first, last), (start, end) in spans:
+            run.converted = values[start:end], counts[first:last]
 
     def _refusal(self, runs: list["Run"]) -> FormatError:
         for run in runs:

@@ -56,7 +56,7 @@ class Node:
 
     def variable(self) -> Variable:
         """The name and states, with the types that they were saved with."""
-        if "\ufffd" in f"{self.name}{self.states}":
+        if "\ufffd" in self.name + "".join(map(str, self.states)):
             raise not_utf8(f"The name or a state of {self.name}", self.line)
         states = self.states
         if self.types and len(self.types) == len(states):
@@ -101,7 +101,7 @@ class Draft:
 
     def parents(self, node: Node) -> list[Node]:
         """A node's parents, each of which has states."""
-        parents = [self.find(name, node.line) for name in node.parents]
+        parents = [self.nodes.get(name) or self.find(name, node.line) for name in node.parents]
         for parent in parents:
             if parent.kind == UTILITY:
                 raise node.refusal(f"The utility {parent.name} cannot be a parent of {node.name}.")

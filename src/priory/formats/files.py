@@ -104,7 +104,7 @@ def _function(path: FilePath, name: str, action: str) -> Any:
 
     if _suffix(path) in _MODULES and (function := find(_suffix(path))):
         return function
-    suffixes = listing(filter(find, _MODULES), len(_MODULES))
+    suffixes = listing([suffix for suffix in _MODULES if find(suffix)], len(_MODULES))
     raise FormatError(f"priory can {action} files whose names end in {suffixes}; .gz may follow.")
 
 

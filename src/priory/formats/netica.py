@@ -64,7 +64,7 @@ def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, Block]]:
     blocks: dict[str, Block] = {}
     for block in nets[0].blocks:
         if not (heading := _NODE.fullmatch(block.heading)):
-            if block.heading.split()[:1] == ["node"]:
+            if block.values.keys() & {"kind", "states", "parents", "probs"}:
                 raise block.refusal(f"Write {block.heading[:60]!r} as node Name.")
             continue
         is_template, name, bases = heading.groups()

@@ -4,14 +4,13 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from priory.core.arrays import Floats
+from priory.core.bulk import make_tables
 from priory.core.errors import FormatError, ModelError
 from priory.core.factor import Factor
-from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.decimals import Decimals
 from priory.formats.draft import MOST_PARENTS
@@ -78,7 +77,7 @@ def read(data: bytes) -> BayesNet | MarkovNet:
     (count,) = numbers.whole(1, "the count of tables")
     scopes = [_read_scope(numbers, f"scope {i}", len(variables)) for i in range(count)]
     arrays = _read_tables(numbers, variables, scopes, _layouts(data, scopes))
-    if kind.upper() == "BAYES" and (net := _as_bayes_net(variables, scopes, arrays)):
+    if kind.upper() == "BAYES" and (net := _as_bayes_net(variables, scopes, arrays)) is not None:
         return net
     factors = [
         Factor.from_array(tuple([variables[v] for v in scope]), array)
@@ -173,20 +172,14 @@ def _read_tables(
 
 def _as_bayes_net(
     variables: list[Variable], scopes: Sequence[_Scope], arrays: Sequence[Floats]
-) -> Any:
+) -> BayesNet | None:
     """The network, if each variable has one conditional table and the arcs form no cycle."""
     owners = {scope[-1]: index for index, scope in enumerate(scopes) if scope}
     if not len(owners) == len(scopes) == len(variables):
         return None
+    order = [owners[own] for own in range(len(variables))]
+    families = [tuple([variables[v] for v in scopes[index]]) for index in order]
     try:
-        return BayesNet(
-            Table(
-                variable.name,
-                variable.states,
-                [variables[parent] for parent in scopes[owners[own]][:-1]],
-                arrays[owners[own]],
-            )
-            for own, variable in enumerate(variables)
-        )
+        return BayesNet(make_tables(families, [arrays[index] for index in order]))
     except ModelError:
         return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from priory.core.errors import listing
 from priory.formats.building import build
@@ -17,7 +18,16 @@ from priory.formats.draft import (
     certain,
     shaped,
 )
-from priory.formats.elements import XML_TEXT, Element, escape, read_elements
+from priory.formats.elements import (
+    XML_TEXT,
+    escape,
+    line_of,
+    one,
+    read_xml,
+    refusal,
+    text_of,
+    words,
+)
 from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
 from priory.formats.xdsl_parts import apply_weights, noisy_elements, read_noisy
 
@@ -33,44 +43,13 @@ _ORDER_NOTE = "priory_order"
 
 def read(data: bytes) -> Any:
     """The network or influence diagram in an XDSL file."""
-    root, draft = read_elements(data, "smile"), Draft()
-    for dynamic in root.all("dynamic"):
-        names = listing(child.attributes.get("id") for child in dynamic.children)
-        raise dynamic.refusal(
-            f"This is a dynamic network, with tables for later slices ({names}). "
-            "Unroll it in GeNIe and save the result."
-        )
-    elements = [element for element in root.one("nodes").children if element.tag != "mau"]
-    elements.sort(key=lambda element: _note(element, _ORDER_NOTE).rjust(12))
-    declared = [_declare(draft, element) for element in elements]
     is_reversed = bool(_BY_AGRUM.search(data, 0, 1000))
-    for element, (node, run) in zip(elements, declared, strict=True):
-        if element.tag == "deterministic":
-            node.table = certain(node, _results(node, element), draft.shape(node))
-        elif run and element.tag == "noisymax":
-            node.table = read_noisy(draft, node, element.words("strengths"), run.values)
-        elif run and is_reversed and node.kind == CHANCE:
-            *sizes, size = draft.shape(node)
-            table = shaped(node, run.values, [*reversed(sizes), size])
-            node.table = table.transpose(*reversed(range(len(sizes))), len(sizes))
-        elif run:
-            draft.fill(node, run.values)
-    apply_weights(draft, root.one("nodes").all("mau"))
-    for extensions in root.all("extensions"):
-        _read_layout(draft, extensions)
-    return build(draft)
+    return read_xml(data, "smile", lambda root: _model(root, is_reversed))
 
 
 def read_findings(data: bytes) -> dict[str, Any]:
     """The findings of the one case that the file stores, if it stores any."""
-    cases = [case for own in read_elements(data, "smile").all("cases") for case in own.all("case")]
-    if len(cases) > 1:
-        raise cases[1].refusal(f"The file stores {len(cases)} cases. Keep the one to apply.")
-    findings = [evidence for case in cases for evidence in case.all("evidence")]
-    for evidence in findings:
-        if not {"node", "state"} <= evidence.attributes.keys():
-            raise evidence.refusal("Each <evidence> must name a node and one state.")
-    return {evidence.attributes["node"]: evidence.attributes["state"] for evidence in findings}
+    return read_xml(data, "smile", _findings)
 
 
 def write(model: Any) -> Iterator[str]:
@@ -113,29 +92,73 @@ def _write_node(node: Node, order: str) -> Iterator[str]:
     yield f"  </{tag}>\n"
 
 
+def _model(root: Element, is_reversed: bool) -> Any:
+    draft = Draft()
+    for dynamic in root.findall("dynamic"):
+        names = listing(child.get("id") for child in dynamic)
+        raise refusal(
+            dynamic,
+            f"This is a dynamic network, with tables for later slices ({names}). "
+            "Unroll it in GeNIe and save the result.",
+        )
+    elements = [element for element in one(root, "nodes") if element.tag != "mau"]
+    elements.sort(key=lambda element: _note(element, _ORDER_NOTE).rjust(12))
+    declared = [_declare(draft, element) for element in elements]
+    for element, (node, run) in zip(elements, declared, strict=True):
+        if element.tag == "deterministic":
+            node.table = certain(node, _results(node, element), draft.shape(node))
+        elif run and element.tag == "noisymax":
+            node.table = read_noisy(draft, node, words(element, "strengths"), run.values)
+        elif run and is_reversed and node.kind == CHANCE:
+            *sizes, size = draft.shape(node)
+            table = shaped(node, run.values, [*reversed(sizes), size])
+            node.table = table.transpose(*reversed(range(len(sizes))), len(sizes))
+        elif run:
+            draft.fill(node, run.values)
+    apply_weights(draft, one(root, "nodes").findall("mau"))
+    for extensions in root.findall("extensions"):
+        _read_layout(draft, extensions)
+    return build(draft)
+
+
+def _findings(root: Element) -> dict[str, Any]:
+    cases = [case for own in root.findall("cases") for case in own.findall("case")]
+    if len(cases) > 1:
+        raise refusal(cases[1], f"The file stores {len(cases)} cases. Keep the one to apply.")
+    findings = [evidence for case in cases for evidence in case.findall("evidence")]
+    for evidence in findings:
+        if not {"node", "state"} <= evidence.attrib.keys():
+            raise refusal(evidence, "Each <evidence> must name a node and one state.")
+    return {evidence.attrib["node"]: evidence.attrib["state"] for evidence in findings}
+
+
 def _note(element: Element, key: str) -> str:
-    return "".join(p.text for p in element.all("property") if p.attributes.get("id") == key)
+    return "".join([p.text or "" for p in element.findall("property") if p.get("id") == key])
 
 
 def _declare(draft: Draft, element: Element) -> tuple[Node, Run | None]:
-    name = element.attributes.get("id", "")
+    name = element.get("id", "")
     if element.tag not in _KINDS:
-        raise element.refusal(
+        raise refusal(
+            element,
             f"{name} is a node of the type <{element.tag}>, which has no table that can be read. "
-            "Change it to a discrete chance node in GeNIe."
+            "Change it to a discrete chance node in GeNIe.",
         )
-    states = [state.attributes.get("id", "") for state in element.all("state")]
-    node = Node(name, element.line, _KINDS[element.tag], states, element.words("parents"))
-    node.types = _note(element, TYPES_NOTE)
-    node.place(_note(element, "priory_position").split())
-    numbers = element.one(_NUMBERS[element.tag]) if element.tag in _NUMBERS else None
-    return draft.add(node), draft.decimals.add([numbers.text], numbers.line) if numbers else None
+    states = [state.get("id", "") for state in element.findall("state")]
+    node = Node(name, line_of(element), _KINDS[element.tag], states, words(element, "parents"))
+    if element.find("property") is not None:
+        node.types = _note(element, TYPES_NOTE)
+        node.place(_note(element, "priory_position").split())
+    if element.tag not in _NUMBERS:
+        return draft.add(node), None
+    numbers = one(element, _NUMBERS[element.tag])
+    return draft.add(node), draft.decimals.add([text_of(numbers)], line_of(numbers))
 
 
 def _results(node: Node, element: Element) -> list[int]:
     positions = {state: position for position, state in enumerate(node.states)}
     try:
-        return list(map(positions.__getitem__, element.words("resultingstates")))
+        return list(map(positions.__getitem__, words(element, "resultingstates")))
     except KeyError as unknown:
         raise node.refusal(
             f"{unknown} is not a state of {node.name}. Choose from: {listing(node.states)}."
@@ -143,12 +166,10 @@ def _results(node: Node, element: Element) -> list[int]:
 
 
 def _read_layout(draft: Draft, container: Element) -> None:
-    for element in container.all("genie", "submodel"):
-        _read_layout(draft, element)
-    for element in container.all("node"):
-        if node := draft.nodes.get(element.attributes.get("id", "")):
-            title = "".join(name.text for name in element.all("name"))
+    for element in container.iter("node"):
+        if node := draft.nodes.get(element.get("id", "")):
+            title = element.findtext("name")
             node.title = None if title == node.name else title
-            box = [float(word) for word in element.words("position") if is_decimal(word)]
+            box = [float(word) for word in words(element, "position") if is_decimal(word)]
             if len(box) == 4 and not node.position:
                 node.position = box[0] / 2 + box[2] / 2, box[1] / 2 + box[3] / 2

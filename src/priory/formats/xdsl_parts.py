@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from priory.core.errors import ModelError
 from priory.core.noisy import NoisyTable
 from priory.formats.decimals import is_decimal
 from priory.formats.draft import UTILITY, Draft, Node, shaped
-from priory.formats.elements import Element
+from priory.formats.elements import line_of, refusal, words
 from priory.formats.writing import row_texts
 
 
@@ -56,19 +57,22 @@ def noisy_elements(table: object) -> dict[str, str]:
 def apply_weights(draft: Draft, sums: Sequence[Element]) -> None:
     """Scale each utility by its weight in the total, so that the utilities simply add up."""
     totals: dict[str, float] = {}
-    above = Counter(element.attributes.get("id", "") for element in sums)
+    above = Counter(element.get("id", "") for element in sums)
     for element in reversed(sums):  # A sum comes after the sums that it takes in.
-        name = element.attributes.get("id", "")
+        name = element.get("id", "")
         above[name] -= 1
-        parents, weights = element.words("parents"), element.words("weights")
+        parents, weights = words(element, "parents"), words(element, "weights")
         is_linear = len(weights) == len(parents) and all(map(is_decimal, weights))
-        if not is_linear or element.all("expression"):
-            raise element.refusal(
-                f"{name} must be a weighted sum of utilities, with one weight for each parent."
+        if not is_linear or element.findall("expression"):
+            raise refusal(
+                element,
+                f"{name} must be a weighted sum of utilities, with one weight for each parent.",
             )
         for parent, weight in zip(parents, weights, strict=True):
-            if not above[parent] and draft.find(parent, element.line).kind != UTILITY:
-                raise element.refusal(f"{name} can add up only utilities, and {parent} is not one.")
+            if not above[parent] and draft.find(parent, line_of(element)).kind != UTILITY:
+                raise refusal(
+                    element, f"{name} can add up only utilities, and {parent} is not one."
+                )
             totals[parent] = totals.get(parent, 0) + float(weight) * totals.get(name, 1)
     for name, total in totals.items():
         if (node := draft.nodes.get(name)) and isinstance(node.table, np.ndarray):

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from priory.formats.building import build
 from priory.formats.decimals import Run
 from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node, child_slowest
-from priory.formats.elements import XML_TEXT, Element, escape, read_elements
+from priory.formats.elements import (
+    XML_TEXT,
+    escape,
+    line_of,
+    one,
+    optional,
+    read_xml,
+    refusal,
+    text_of,
+    texts,
+)
 from priory.formats.properties import read_property, write_properties
 from priory.formats.writing import check_labels, nodes_of, row_texts
 
@@ -17,24 +28,12 @@ _UNPADDED = rf"(?!\s){XML_TEXT}(?<!\s)"
 
 def read(data: bytes) -> Any:
     """The network or influence diagram in an XMLBIF file."""
-    root = read_elements(data, "bif")
-    draft = _declare(root)
-    definitions = root.one("network").all("definition", "probability")
-    runs = [_define(draft, definition) for definition in definitions]
-    for definition, (node, run) in zip(definitions, runs, strict=True):
-        if not run:
-            continue
-        is_old = definition.tag == "probability" and _attribute(root, "version") != "0.3"
-        if is_old and node.kind == CHANCE:
-            node.table = child_slowest(node, run.values, draft.shape(node))
-        else:
-            draft.fill(node, run.values)
-    return build(draft)
+    return read_xml(data, "BIF", _model)
 
 
 def read_findings(data: bytes) -> dict[str, Any]:
     """The states that JavaBayes marked as observed."""
-    return _declare(read_elements(data, "bif")).findings()
+    return read_xml(data, "BIF", _declare).findings()
 
 
 def write(model: object) -> Iterator[str]:
@@ -58,32 +57,41 @@ def write(model: object) -> Iterator[str]:
     yield "</NETWORK>\n</BIF>\n"
 
 
-def _attribute(element: Element, name: str) -> str:
-    return element.attributes.get(name.upper()) or element.attributes.get(name, "")
+def _model(root: Element) -> Any:
+    draft = _declare(root)
+    definitions = [e for e in one(root, "NETWORK") if e.tag in ("DEFINITION", "PROBABILITY")]
+    runs = [_define(draft, definition) for definition in definitions]
+    may_be_old = root.get("VERSION", root.get("version")) != "0.3"
+    for definition, (node, run) in zip(definitions, runs, strict=True):
+        if run and may_be_old and definition.tag == "PROBABILITY" and node.kind == CHANCE:
+            node.table = child_slowest(node, run.values, draft.shape(node))
+        elif run:
+            draft.fill(node, run.values)
+    return build(draft)
 
 
 def _declare(root: Element) -> Draft:
     draft = Draft(",")
-    for variable in root.one("network").all("variable"):
-        name = variable.one("name").text.strip()
-        word = _attribute(variable, "type") or " ".join(variable.words("type")) or "nature"
-        if word.lower() not in _KINDS:
-            raise variable.refusal(f"{name} has the type {word!r}. Only discrete nodes are read.")
-        node = draft.add(Node(name, variable.line, _KINDS[word.lower()]))
-        if node.kind != UTILITY:  # A utility has one outcome that means nothing.
-            node.states = [outcome.text.strip() for outcome in variable.all("outcome", "value")]
-        for remark in variable.all("property"):
-            read_property(node, remark.text)
+    for variable in one(root, "NETWORK").findall("VARIABLE"):
+        name = text_of(one(variable, "NAME")).strip()
+        word = variable.get("TYPE") or variable.get("type") or variable.findtext("TYPE") or "nature"
+        if not (kind := _KINDS.get(word.strip().lower())):
+            raise refusal(variable, f"{name} has the type {word!r}. Only discrete nodes are read.")
+        node = draft.add(Node(name, line_of(variable), kind))
+        if kind != UTILITY:  # A utility has one outcome that means nothing.
+            node.states = texts(variable, "OUTCOME") or texts(variable, "VALUE")
+        for remark in variable.findall("PROPERTY"):
+            read_property(node, remark.text or "")
     return draft
 
 
 def _define(draft: Draft, definition: Element) -> tuple[Node, Run | None]:
-    parents = [given.text.strip() for given in definition.all("given")]
-    node = draft.define(definition.one("for").text.strip(), parents, definition.line)
-    for child in definition.children:
-        if child.tag not in ("for", "given", "table", "property"):
-            raise child.refusal(f"{node.name} is defined with <{child.tag}>. Give one <TABLE>.")
-    table = definition.optional("table")
-    if node.kind == DECISION or not table:
+    name = text_of(one(definition, "FOR")).strip()
+    node = draft.define(name, texts(definition, "GIVEN"), line_of(definition))
+    for child in definition:
+        if child.tag not in ("FOR", "GIVEN", "TABLE", "PROPERTY"):
+            raise refusal(child, f"{name} is defined with <{child.tag}>. Give one <TABLE>.")
+    table = optional(definition, "TABLE")
+    if node.kind == DECISION or table is None:
         return node, None
-    return node, draft.decimals.add([table.text], table.line)
+    return node, draft.decimals.add([text_of(table)], line_of(table))

@@ -1,0 +1,54 @@
+"""Many tables at once. Checking each alone costs far more than its few numbers do."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.rows import Rows
+from priory.core.table import Table
+from priory.core.variable import Variable
+
+_BATCH = 1 << 16
+
+
+def make_tables(families: Sequence[tuple[Variable, ...]], arrays: Sequence[Floats]) -> list[Table]:
+    """A table for each family (parents, then the variable), from an array of the right shape.
+
+    A `RowError` from here does not say which table is at fault: build them singly to find out.
+    """
+    tables = [Table.__new__(Table) for _ in arrays]
+    for batch in _batches(arrays):
+        size = arrays[batch[0]].shape[-1]
+        numbers = np.concatenate([arrays[index] for index in batch], axis=None)
+        checked = Rows(numbers.reshape(-1, size), "A table", lambda _: "a table")
+        given, probabilities, end = checked.given.ravel(), checked.probabilities.ravel(), 0
+        for index in batch:
+            shape, rows = arrays[index].shape, Rows.__new__(Rows)
+            start, end = end, end + arrays[index].size
+            rows.given = given[start:end].reshape(shape)
+            rows.probabilities = probabilities[start:end].reshape(shape)
+            parents = families[index][:-1]
+            tables[index].__dict__.update(
+                variable=families[index][-1],
+                _parents=tuple([parent.name for parent in parents]),
+                _parent_variables=parents,
+                _impossible_rows=(),
+                _rows=rows,
+                shape=shape,
+            )
+    return tables
+
+
+def _batches(arrays: Sequence[Floats]) -> Iterator[list[int]]:
+    """Indexes of arrays whose rows have one length, few enough to stay in the cache."""
+    batches: dict[int, list[int]] = {}
+    totals: dict[int, int] = {}
+    for index, array in enumerate(arrays):
+        size = array.shape[-1]
+        batches.setdefault(size, []).append(index)
+        totals[size] = totals.get(size, 0) + array.size
+        if totals[size] > _BATCH:
+            del totals[size]
+            yield batches.pop(size)
+    yield from batches.values()
