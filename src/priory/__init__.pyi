@@ -16,6 +16,8 @@ from .core.noisy import NoisyTable as NoisyTable
 from .core.settings import settings as settings
 from .core.table import Table as Table
 from .decisions.lottery import Lottery as Lottery
+from .decisions.nodes import Decision as Decision
+from .decisions.nodes import Utility as Utility
 from .decisions.risk import Exponential as Exponential
 from .decisions.risk import Logarithmic as Logarithmic
 from .decisions.risk import Power as Power

@@ -152,3 +152,8 @@ def test_models_beliefs_and_answers_are_picklable():
     copies = pickle.loads(pickle.dumps((belief, belief.marginals(), belief.mpe())))
     assert copies[0].query("Alarm") == copies[1]["Alarm"] == belief.query("Alarm")
     assert copies[2].states == belief.mpe().states
+
+
+def test_a_joint_query_across_disconnected_parts(both_kernels):
+    net = pr.BayesNet(dict.fromkeys("ABCDEFG", 0.25))
+    assert net.query(*"ABCDEFG")[(True,) * 7] == approx(0.25**7)

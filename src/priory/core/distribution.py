@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.arrays import Floats
+from priory.core.conflict import minimal_conflict
 from priory.core.errors import ModelError
 from priory.core.evidence import Findings, add_findings, finding_weights, impossible, read_event
 from priory.core.factor import Factor
@@ -68,7 +69,8 @@ class Distribution(Labelled):
         read = add_findings({}, Names(self.variables), self._axes, findings, keywords)
         weighted = self._weighted(read)
         if not weighted.array.any():
-            raise impossible(self._axes, read)
+            conflict = minimal_conflict(read, lambda some: not self._weighted(some).array.any())
+            raise impossible(self._axes, conflict)
         return Distribution.from_array(self._axes, weighted.normalized().array)
 
     def query(self, *variables: str, by: Sequence[str] | str | None = None) -> Any:

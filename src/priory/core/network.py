@@ -13,6 +13,7 @@ from priory.core.graph import Graph
 from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.numbers import floats
+from priory.core.parameters import Parameters, list_parameters
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
 
@@ -59,6 +60,11 @@ class Network(Factorisation):
             table.under(tuple(self.variables[parent] for parent in own))
             for table, own in zip(given, parents, strict=True)
         )
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """The numbers of all the tables, end to end."""
+        return list_parameters(self.tables)
 
     @property
     def no_effect_states(self) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,19 @@ class NoisyTable(Table):
         return frozen(self._expanded(self.leak, self.links))
 
     @property
+    def parameters(self) -> tuple[Floats, ...]:
+        """The leak, and then each link."""
+        return (self.leak, *self.links)
+
+    def label_row(self, number: int) -> dict[str, Label]:
+        """The one cause, with its state, that a row of `parameters` is for; none for the leak."""
+        causes = ({p.name: state} for p in self.parent_variables for state in p.states)
+        return next(islice(causes, number - 1, None)) if number else {}
+
+    @property
     def free_parameters(self) -> int:
         """The numbers in the leak and in each row of a link, if they can cause anything."""
-        rows = np.vstack((self.leak, *self.links))
+        rows = np.vstack(self.parameters)
         return int((rows[:, self.absent_index] < 1).sum()) * (len(self.variable) - 1)
 
     @property
@@ -103,6 +114,18 @@ class NoisyTable(Table):
         first, *rest = self.links
         return [self.strongest(self.leak, first), *(self.strongest(before, link) for link in rest)]
 
+    def chain_derivatives(self, by_chain: Sequence[Floats]) -> list[Floats]:
+        """Derivatives by `parameters`, from those by the entries of each table of `chain`."""
+        size = len(self.variable)
+        outcomes = self.strongest(np.eye(size)[:, None], np.eye(size))  # Before, effect, so far.
+        first, *rest = by_chain
+        by_pair = np.einsum("ps,bes->bpe", first.reshape(-1, size), outcomes)
+        return [
+            np.einsum("bpe,pe->b", by_pair, self.links[0]),
+            np.einsum("bpe,b->pe", by_pair, self.leak),
+            *(np.einsum("bps,bes->pe", link.reshape(size, -1, size), outcomes) for link in rest),
+        ]
+
     def blocks(self) -> list[Block]:
         """The effect of each cause alone."""
         rows: list[tuple[object, ...]] = [("(leak)", None, *self.leak.tolist())]
@@ -132,8 +155,14 @@ class NoisyTable(Table):
             table = self.strongest(table[..., None, :] if link.ndim > 1 else table, link)
         return np.ascontiguousarray(table)
 
-    def _parameters(self) -> tuple[Any, ...]:
-        return (self.absent_index, self.leak, *self.links)
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, NoisyTable)
+            and self.absent_index == other.absent_index
+            and super().__eq__(other)
+        )
+
+    __hash__ = Table.__hash__
 
 
 def _effects(values: Any, what: str, shape: tuple[int, ...]) -> Rows:

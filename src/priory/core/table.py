@@ -101,6 +101,16 @@ class Table(Immutable, Showable):
         return self._rows.probabilities
 
     @property
+    def parameters(self) -> tuple[Floats, ...]:
+        """The arrays whose rows define the table."""
+        return (self.probabilities,)
+
+    def label_row(self, number: int) -> dict[str, Label]:
+        """The parents' states for one of the rows of `parameters`, counted from 0."""
+        row = np.unravel_index(number, self.shape[:-1])
+        return {p.name: p.states[i] for p, i in zip(self.parent_variables, row, strict=True)}
+
+    @property
     def impossible_rows(self) -> tuple[tuple[Label, ...], ...]:
         """In the answer to a query, the parents' states that cannot occur."""
         return self._impossible_rows
@@ -166,7 +176,7 @@ class Table(Immutable, Showable):
             isinstance(other, Table)
             and type(other) is type(self)
             and (self.variable, self.parents) == (other.variable, other.parents)
-            and all(map(np.array_equal, self._parameters(), other._parameters()))
+            and all(map(np.array_equal, self.parameters, other.parameters))
         )
 
     def __hash__(self) -> int:
@@ -187,9 +197,6 @@ class Table(Immutable, Showable):
     def _rows_given(self, where: tuple[int | slice, ...], exact: bool) -> Numbers:
         rows: Numbers = self._rows.exact(where) if exact else self.probabilities[where]
         return rows
-
-    def _parameters(self) -> tuple[Any, ...]:
-        return (self.probabilities,)
 
     def _describe_row(self, row: tuple[int, ...]) -> str:
         try:

@@ -117,7 +117,7 @@ class Engine:
         """Run forward: in plain numbers, and again in logarithms if those may have underflowed."""
         workspace, in_logs = plan.borrow(), arithmetic != PLAIN
         workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
-        weights, codes, log_scale = _inputs(plan, findings, in_logs)
+        weights, codes, log_scale = input_weights(plan, findings, in_logs)
         result = workspace.forward(plan, weights, codes, arithmetic)
         if in_logs:
             log_total = float(np.logaddexp.reduce(result))
@@ -156,7 +156,7 @@ class Engine:
         return divisors
 
 
-def _inputs(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
+def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
     """The inputs' weights, at most 1; their codes; and the logarithm of what was divided out."""
     places, first = plan.input_places, plan.input_starts
     weights, codes = np.empty(first[-1]), np.empty((len(places), 1), np.int64)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.evidence import Findings, finding_weights, impossible, observed_states
+from priory.core.evidence import Findings, finding_weights, observed_states
 from priory.core.factor import Factor
 from priory.core.method import Method
 from priory.core.network import Factorisation
 from priory.core.settings import require_memory
-from priory.exact.questions import spread, weighted
+from priory.exact.engine import engine_of
+from priory.exact.questions import contradiction, spread, weighted
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ def _joint(network: Factorisation, findings: Findings) -> Factor:
         for factor in factors:
             logs += np.log(factor.aligned(axes))
     if logs.max() == -np.inf:
-        raise impossible(network.variables, findings)
+        raise contradiction(engine_of(network), findings)
     return Factor.from_array(axes, np.asarray(np.exp(logs - logs.max())))

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from priory.core.arrays import Flags, Floats
-from priory.core.evidence import Findings, both, finding_weights, impossible
+from priory.core.evidence import Findings, both, finding_weights
 from priory.core.flat import FlatModel, flatten_factors
 from priory.core.network import Factorisation
 from priory.exact.engine import Engine, engine_of
-from priory.exact.questions import joint, log_total
+from priory.exact.questions import contradiction, joint, log_total
 
 # The states of a watcher that reads the events' conditions one after another.
 _HOLDING, _FAILED, _SATISFIED = range(3)
@@ -27,7 +27,7 @@ def event_probability(
     engine = engine_of(model)
     log_evidence = log_total(engine, findings)
     if log_evidence == -math.inf:
-        raise impossible(model.variables, findings)
+        raise contradiction(engine, findings)
     together = both(model.variables, findings, min(events, key=len))
     return min(1.0, math.exp(log_total(engine, together) - log_evidence))
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from priory.core.arrays import Ints
-from priory.core.evidence import Findings, both, impossible
+from priory.core.evidence import Findings, both
 from priory.exact.descent import best_states
 from priory.exact.engine import REUSED, Engine
 from priory.exact.passes import LOGS, MAXIMA
 from priory.exact.plan import Plan
 from priory.exact.problem import Problem, restrict
-from priory.exact.questions import plan_everything, possible, weighted
+from priory.exact.questions import contradiction, plan_everything, possible, weighted
 from priory.exact.relevance import ancestral_factors
 from priory.exact.search import cheapest_tree, cost
 
@@ -91,7 +91,7 @@ def _branch_and_bound(
         ]
         pending += sorted(zip(branches, bounds, strict=True), key=lambda branch: branch[1])
     if best[1] == -math.inf:
-        raise impossible(engine.variables, findings)
+        raise contradiction(engine, findings)
     states = engine.states(findings)
     states[targets] = best[0]
     return states, best[1]

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
+from priory.core.conflict import minimal_conflict
 from priory.core.distribution import Distribution
+from priory.core.errors import ImpossibleEvidence, TooLarge
 from priory.core.evidence import Findings, finding_weights, impossible
 from priory.core.settings import require_memory
 from priory.core.variable import Variable
@@ -147,8 +150,22 @@ def possible(engine: Engine, run: Run, findings: Findings) -> Run:
     """The run, unless it shows that the findings cannot occur."""
     if run.log_total == -math.inf:
         run.release()
-        raise impossible(engine.variables, findings)
+        raise contradiction(engine, findings)
     return run
+
+
+def contradiction(engine: Engine, findings: Findings) -> ImpossibleEvidence:
+    """The error for impossible findings, which names as few of them as will do."""
+
+    def is_impossible(some: Findings) -> bool:
+        problem = joint_problem(engine, some, ())
+        run = engine.run(engine.plan(problem), problem, some)
+        run.release()
+        return run.log_total == -math.inf
+
+    with suppress(TooLarge):  # With fewer findings sliced in, the rest may be out of reach.
+        findings = minimal_conflict(findings, is_impossible)
+    return impossible(engine.variables, findings)
 
 
 def weighted(findings: Findings) -> list[int]:

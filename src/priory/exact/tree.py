@@ -63,7 +63,8 @@ def build_tree(problem: Problem, order: Order) -> Tree:
     sources, groups, arities, first, following, members = np.zeros((6, most), np.int64)
     places, uses, smallest, awaits_input = np.zeros((4, variable_count), np.int64)
     entries, operations = np.zeros((2, most))
-    children, axes = np.zeros((most, 2), np.int64), np.empty((most, order.width + 1), np.int64)
+    width = max(order.width, len(problem.kept)) + 1  # One more, for the axis of cases.
+    children, axes = np.zeros((most, 2), np.int64), np.empty((most, width), np.int64)
     nodes = Nodes(
         sources, children, groups, axes, arities, entries, operations, np.zeros(1, np.int64)
     )

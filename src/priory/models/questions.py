@@ -1,7 +1,7 @@
 """The questions that a network and its beliefs both answer."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from priory.core.distribution import Distribution
@@ -19,6 +19,7 @@ from priory.models.results import Assignment, Marginals
 if TYPE_CHECKING:
     from priory.exact.cost import Cost
     from priory.models.belief import Belief
+    from priory.models.diagnoses import Impact, NextTest, Ranking, Sensitivities
     from priory.worked.solution import Worked
 
 
@@ -141,6 +142,35 @@ class Questions:
         return labelled_frame(
             self._model.variables, draw(self._model, self._findings, n, seed), backend
         )
+
+    def next_tests(
+        self,
+        target: str,
+        among: Iterable[str] | None = None,
+        costs: Mapping[str, float] | None = None,
+    ) -> "Ranking[NextTest]":
+        """The unobserved variables, by the bits that each would tell about the target.
+
+        With `costs` they are ranked by bits for each unit of cost; one left out costs 1.
+        """
+        from priory.models.diagnosing import next_tests
+
+        return next_tests(self._model, self._findings, self._posteriors(), target, among, costs)
+
+    def impact(self, target: str, state: object) -> "Ranking[Impact]":
+        """P(target = state) with each finding withdrawn, the largest change first."""
+        from priory.models.diagnosing import impact
+
+        return impact(self._model, self._findings, target, state)
+
+    def sensitivity(self, target: str, state: object) -> "Sensitivities":
+        """The derivative of P(target = state) by every parameter, the steepest first.
+
+        The rest of the parameter's row moves in proportion, or in equal shares if it is all 0.
+        """
+        from priory.models.diagnosing import sensitivity
+
+        return sensitivity(self._model, self._findings, target, state)
 
     def explain(self, *variables: str, method: Method | None = None) -> "Worked":
         """The steps to a query's answer, in exact fractions."""
