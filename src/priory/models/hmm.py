@@ -34,7 +34,7 @@ class HMM(Immutable, Showable):
 
     `initial` is the state at the first reading, before it is seen. Give `emission` for one
     sensor, or `sensors` by name. Arrays have the states 0, 1, ... unless `states` names them.
-    Each question takes one sequence, or a list of them and then gives a list.
+    Each question takes one sequence, or a list of them and then gives a result for each.
 
     >>> hmm = HMM(initial={"a": 0.6, "b": 0.4},
     ...           transition={"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.3, "b": 0.7}},

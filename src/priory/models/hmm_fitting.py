@@ -12,7 +12,7 @@ from priory.core.variable import Variable
 from priory.data.matching import Missing
 from priory.learning.em import run_em
 from priory.learning.report import FitReport
-from priory.models.hmm_parts import READING, STATE, check_sensors, sensor_entries
+from priory.models.hmm_parts import STATE, check_sensors, sensor_entries
 from priory.temporal.chain.transitions import require_matrix
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION, BaumWelch
 from priory.temporal.hmm.intake import read_readings
@@ -116,7 +116,7 @@ def _sensors(
 ) -> tuple[Sensor, ...]:
     emission, sensors = kinds
     entries: Mapping[Any, Any] = (
-        only_sensor(data, Categorical if emission is None else emission, READING, labels)
+        only_sensor(data, Categorical if emission is None else emission, labels)
         if sensors is None
         else sensor_entries(emission, sensors)
     )

@@ -5,11 +5,10 @@ from typing import Any
 
 from priory.core.errors import ModelError
 from priory.core.variable import Names, Variable
+from priory.temporal.hmm.forms import READING
 from priory.temporal.sensors import Categorical, Sensor
 
 STATE = "State"
-READING = "Reading"
-"""The name of the sensor that `emission=` gives."""
 
 
 def sensor_entries(emission: Any, sensors: Any) -> Mapping[Any, Any]:

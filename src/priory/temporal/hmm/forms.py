@@ -1,9 +1,9 @@
 """The forms that a sequence of readings comes in, each as a table with a column for a sensor."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from priory.data.matching import match_columns
 from priory.data.source import is_frame, open_cases, open_column
 from priory.temporal.sensors import Sensor
 from priory.temporal.sequences import Sequences, split_sequences
+
+READING = "Reading"
+"""The name of the sensor that `emission=` gives. It reads a frame's only column, by any name."""
 
 _SUFFIXES = (".csv", ".tsv", ".parquet")
 
@@ -40,10 +43,10 @@ def joined(items: list[Any]) -> Any:
     if kinds <= {list, tuple}:
         steps = list(chain.from_iterable(items))
         return None if isinstance(_first(steps), Mapping) else steps
-    if kinds == {np.ndarray} and len(set(map(attrgetter("dtype"), items))) == 1:
+    if kinds == {np.ndarray}:
         try:
-            return np.concatenate(items)
-        except ValueError:  # Their shapes differ.
+            return np.concatenate(items, casting="no")
+        except (TypeError, ValueError):  # Their types or shapes differ.
             pass
     return None
 
@@ -57,7 +60,7 @@ def open_sequence(sensors: Sequence[Sensor], item: Any) -> tuple[Cases, list[lis
     """One sequence as cases, and the positions of each sensor's columns, if it has any."""
     headings = [column for sensor in sensors for column in sensor.columns]
     if isinstance(_first(item), Mapping):
-        item = _columns_of_records(item)
+        item = _columns_of_records(sensors, item)
     if isinstance(item, Mapping):
         item = _expanded(sensors, item)
     if is_table(item):
@@ -89,28 +92,36 @@ def _has_steps(sensors: Sequence[Sensor], mapping: Mapping[Any, Any]) -> bool:
     )
 
 
-def _columns_of_records(records: Sequence[Any]) -> dict[Any, list[Any]]:
+def _columns_of_records(sensors: Sequence[Sensor], records: Sequence[Any]) -> dict[Any, Any]:
+    known = (name for sensor in sensors for name in (sensor.name, *sensor.columns))
+    names = Labels(dict.fromkeys(known), are_states=False)
+    columns: dict[Any, list[Any]] = defaultdict(lambda: [None] * len(records))
+    keys: Counter[Any] = Counter()
+    filled = 0
     for step, record in enumerate(records):
-        if not isinstance(record, Mapping) and not is_blank(record):
+        if is_blank(record):
+            continue
+        if not isinstance(record, Mapping):
             raise DataError(f"Step {step} is {record!r}. Give {{sensor: reading}}, or None.", step)
-    steps = [record if isinstance(record, Mapping) else {} for record in records]
-    names = dict.fromkeys(chain.from_iterable(steps))
-    return {name: [step.get(name) for step in steps] for name in names} or {
-        None: [None] * len(steps)
-    }
+        filled += bool(record)
+        for key, value in record.items():
+            position = names.find(key)
+            keys[key] += position is None
+            columns[key if position is None else names.labels[position]][step] = value
+    for key, count in keys.items():
+        if 0 < count < filled:  # A key that every step has is a column, such as the time.
+            raise DataError(str(names.unknown(key, "a sensor")), column=str(key))
+    return columns or dict.fromkeys(sensors[0].columns, [None] * len(records))
 
 
 def _expanded(sensors: Sequence[Sensor], columns: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Columns with each vector spread over its parts. The key None stands for no sensor."""
+    """Columns with each vector spread over its parts."""
     vectors = [sensor for sensor in sensors if sensor.width]
     names = Labels((sensor.name for sensor in vectors), are_states=False)
     expanded: dict[Any, Any] = {}
     for name, cells in columns.items():
         position = names.find(name)
-        if name is None:
-            expanded |= dict.fromkeys(sensors[0].columns, cells)
-        else:
-            expanded |= {name: cells} if position is None else _parts(vectors[position], cells)
+        expanded |= {name: cells} if position is None else _parts(vectors[position], cells)
     return expanded
 
 
@@ -137,8 +148,10 @@ def _vector(cell: Any, width: int) -> Any:
 
 def _match(sensors: Sequence[Sensor], cases: Cases, headings: list[str]) -> list[list[int]]:
     names = Labels(headings, are_states=False)
-    is_unnamed = all(names.find(column) is None for column in cases.columns)
-    if is_unnamed and len(sensors) == 1 and len(cases.columns) == len(headings) and not cases.file:
+    is_unnamed = [sensor.name for sensor in sensors] == [READING] and all(
+        names.find(column) is None for column in cases.columns
+    )
+    if is_unnamed and len(cases.columns) == len(headings) and not cases.file:
         return [list(range(len(headings)))]  # In a file, that heading could be the first reading.
     matched = match_columns(cases, names)
     others = [column for i, column in enumerate(cases.columns) if i not in matched.values()]

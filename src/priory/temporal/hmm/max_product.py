@@ -10,11 +10,12 @@ import numpy as np
 
 from priory.core.arrays import Floats, Ints
 from priory.core.kernel import inlined, lean_kernel
+from priory.temporal.hmm.scaled import Unrolled
 
 
 @lean_kernel
 def max_sweep(
-    unrolled: tuple[int, ...],
+    unrolled: Unrolled,
     matrix: Floats,
     table: Floats,
     codes: Any,
@@ -45,7 +46,7 @@ def max_sweep(
                 for j in range(n):
                     row[j] = best[j] + likelihood[j]
                 if len(unrolled):
-                    _extend_few(n, matrix, row, best)
+                    _extend_few(unrolled, matrix, row, best)
                 else:
                     _extend_many(n, matrix, row, best)
             t += direction
@@ -53,7 +54,7 @@ def max_sweep(
 
 @lean_kernel
 def trace_back(
-    unrolled: tuple[int, ...],
+    unrolled: Unrolled,
     into: Floats,
     scores: Floats,
     firsts: Ints,
@@ -67,20 +68,35 @@ def trace_back(
     `into[j, i]` leads from state i to j, and `end` scores what follows the run. Of states that
     tie, the first is taken.
     """
-    n = len(unrolled) or len(into)
+    state = 0
     for run in range(len(lengths)):
         t = firsts[run] + (lengths[run] - 1 if direction > 0 else 0)
-        after = end
-        for _ in range(lengths[run]):
-            row = scores[t]
-            state, top = 0, row[0] + after[0]
-            for i in range(1, n):
-                score = row[i] + after[i]
-                state = max(state, i * (score > top))  # A branch here would often be mispredicted.
-                top = _larger(score, top)
-            path[t] = state
-            after = into[state]
+        if lengths[run]:
+            path[t] = state = _best(unrolled, scores[t], end)
+        for _ in range(1, lengths[run]):
             t -= direction
+            row = scores[t]
+            if len(unrolled) == 2:  # Both pointers are worked out, so no step waits for the last.
+                state = (
+                    _best(unrolled, row, into[0]) | _best(unrolled, row, into[1]) << 1
+                ) >> state
+                state &= 1
+            else:
+                state = _best(unrolled, row, into[state])
+            path[t] = state
+
+
+@inlined
+def _best(unrolled: Unrolled, row: Floats, after: Floats) -> int:
+    if len(unrolled) == 2:
+        return int(row[1] + after[1] > row[0] + after[0])
+    top = row[0] + after[0]
+    for i in range(1, len(unrolled) or len(row)):
+        top = _larger(top, row[i] + after[i])
+    state = 0
+    while row[state] + after[state] < top:  # A second pass mispredicts only once.
+        state += 1
+    return state
 
 
 @inlined
@@ -89,7 +105,8 @@ def _larger(a: float, b: float) -> float:
 
 
 @inlined
-def _extend_few(n: int, matrix: Floats, row: Floats, best: Floats) -> None:
+def _extend_few(unrolled: Unrolled, matrix: Floats, row: Floats, best: Floats) -> None:
+    n = len(unrolled)
     for j in range(n):
         top = row[0] + matrix[0, j]
         for i in range(1, n):

@@ -11,6 +11,12 @@ import numpy as np
 from priory.core.arrays import Floats, Ints
 from priory.core.kernel import inlined, lean_kernel
 
+Unrolled = tuple[int, ...]
+"""An item for each state, or none. A tuple's length is part of its type, so the compiler knows it.
+
+Helpers take it too: they are optimised before they are inlined.
+"""
+
 # What a sweep does with `out` at each step.
 SCORE = 0  # Nothing.
 FILTER = 1  # Write the belief.
@@ -34,7 +40,7 @@ _LEAST_OVERLAP = 1e-170
 
 @lean_kernel
 def scaled_sweep(
-    unrolled: tuple[int, ...],
+    unrolled: Unrolled,
     matrix: Floats,
     table: Floats,
     offsets: Floats,
@@ -58,12 +64,12 @@ def scaled_sweep(
 
     `matrix[j, i]` leads from state i to j, and step t has the likelihoods `table[codes[t]]` times
     `exp(offsets[codes[t]])`. `pairs[j, i]` gathers expected transitions, short of the factor
-    `matrix[j, i]`. If `unrolled` has an item for each state, the compiler knows how many they are.
-    Gives the step at which mass may have been lost, or -1, and whether a belief has just sunk.
+    `matrix[j, i]`. Gives the step at which mass may have been lost, or -1, and whether a belief has
+    just sunk.
     """
     n = len(unrolled) or max(len(matrix), 0)
     lanes = 1 if len(unrolled) else LANES
-    waiting = 0
+    waiting, start = 0, 0 * n  # A literal 0 would compile a second copy of the products.
     for group in range(0, len(lengths), lanes):
         width = 1 if len(unrolled) else min(lanes, len(lengths) - group)
         active = width
@@ -74,7 +80,7 @@ def scaled_sweep(
             while not len(unrolled) and lengths[group + active - 1] <= step:
                 active -= 1
             predicts = resumes or step > 0
-            _predict(len(unrolled), n, matrix, work, active, predicts)
+            _predict(unrolled, n, matrix, work, active, predicts)
             doubts_zeros = predicts and (sunk or guard == STRICT)
             counts = task == COUNT and step >= count_from
             sunk = False
@@ -86,19 +92,21 @@ def scaled_sweep(
                 if counts:
                     for i in range(n):
                         pending[0, i, waiting] = both[i]
-                total = _condition(n, both, likelihood)
-                if total < _LEAST_TOTAL or (doubts_zeros and _has_faint_prediction(n, both)):
+                total = _condition(unrolled, n, both, likelihood)
+                if total < _LEAST_TOTAL or (
+                    doubts_zeros and _has_faint_prediction(unrolled, n, both)
+                ):
                     return t, sunk
                 if guard == GUARDED:
-                    sunk |= _has_sunk(n, both, likelihood)
+                    sunk |= _has_sunk(unrolled, n, both, likelihood)
                 if task == FILTER:
-                    _scale(n, both, 1 / total, out[t])
+                    _scale(unrolled, n, both, 1 / total, out[t])
                 elif task == STORE:
                     for i in range(n):
                         out[t, i] = both[n + i]
                 elif task != SCORE:
                     stored = out[t]
-                    overlap = _dot(n, both, stored)
+                    overlap = _dot(unrolled, n, both, stored)
                     if overlap < _LEAST_OVERLAP:
                         return t, sunk
                     share = 1 / overlap
@@ -109,30 +117,33 @@ def scaled_sweep(
                     for i in range(n):
                         stored[i] = both[i] * stored[i] * share
                     if counts and waiting == pending.shape[2]:
-                        _add_products(pending[0], pending[1], n, waiting, pairs, 0)
+                        _add_products(pending[0], pending[1], n, waiting, pairs, start)
                         waiting = 0
                 log_totals[run] += offsets[code]
                 if total < _RESCALE_BELOW:  # Rare, so no step waits for a division or a logarithm.
-                    _scale(n, both, 1 / total, both)
+                    _scale(unrolled, n, both, 1 / total, both)
                     log_totals[run] += np.log(float(total))
         for lane in range(width):
             for i in range(n):
                 carried[group + lane, i] = work[lane, i]
     if waiting:
-        _add_products(pending[0], pending[1], n, waiting, pairs, 0)
+        _add_products(pending[0], pending[1], n, waiting, pairs, start)
     return -1, sunk
 
 
 @inlined
-def _predict(fixed: int, n: int, matrix: Floats, work: Floats, lanes: int, moves: bool) -> None:
+def _predict(
+    unrolled: Unrolled, n: int, matrix: Floats, work: Floats, lanes: int, moves: bool
+) -> None:
     # A row of `work` is a belief and then its prediction, so the two provably do not overlap.
+    n = len(unrolled) or max(n, 0)
     if not moves:
         for lane in range(lanes):
             for j in range(n):
                 work[lane, n + j] = work[lane, j]
-    elif fixed:
+    elif len(unrolled):
         for j in range(n):
-            work[0, n + j] = _dot(n, matrix[j], work[0])
+            work[0, n + j] = _dot(unrolled, n, matrix[j], work[0])
     else:
         for lane in range(lanes):
             for j in range(n):
@@ -141,7 +152,8 @@ def _predict(fixed: int, n: int, matrix: Floats, work: Floats, lanes: int, moves
 
 
 @inlined
-def _condition(n: int, both: Floats, likelihood: Floats) -> Any:
+def _condition(unrolled: Unrolled, n: int, both: Floats, likelihood: Floats) -> Any:
+    n = len(unrolled) or max(n, 0)
     total = 0
     for i in range(n):
         belief = both[n + i] * likelihood[i]
@@ -151,7 +163,8 @@ def _condition(n: int, both: Floats, likelihood: Floats) -> Any:
 
 
 @inlined
-def _has_sunk(n: int, both: Floats, likelihood: Floats) -> bool:
+def _has_sunk(unrolled: Unrolled, n: int, both: Floats, likelihood: Floats) -> bool:
+    n = len(unrolled) or max(n, 0)
     sunk = False
     for i in range(n):
         sunk |= (both[i] < SUNK) & (both[n + i] > 0) & (likelihood[i] > 0)
@@ -159,7 +172,8 @@ def _has_sunk(n: int, both: Floats, likelihood: Floats) -> bool:
 
 
 @inlined
-def _has_faint_prediction(n: int, both: Floats) -> bool:
+def _has_faint_prediction(unrolled: Unrolled, n: int, both: Floats) -> bool:
+    n = len(unrolled) or max(n, 0)
     faint = False
     for i in range(n):
         faint |= both[n + i] < SUNK
@@ -167,13 +181,15 @@ def _has_faint_prediction(n: int, both: Floats) -> bool:
 
 
 @inlined
-def _scale(n: int, values: Floats, factor: float, out: Floats) -> None:
+def _scale(unrolled: Unrolled, n: int, values: Floats, factor: float, out: Floats) -> None:
+    n = len(unrolled) or max(n, 0)
     for i in range(n):
         out[i] = values[i] * factor
 
 
 @inlined
-def _dot(n: int, left: Floats, right: Floats) -> Any:
+def _dot(unrolled: Unrolled, n: int, left: Floats, right: Floats) -> Any:
+    n = len(unrolled) or max(n, 0)
     total = 0
     for i in range(n):
         total += left[i] * right[i]
@@ -204,7 +220,7 @@ def _add_products(left: Floats, right: Floats, rows: int, n: int, out: Floats, a
             _add_four(out[rows - 1], at + j, ax, bx, cx, dx)
     for j in range(tiled, len(left)):
         for row in range(rows):
-            out[row, at + j] += _dot(n, left[j], right[row])
+            out[row, at + j] += _dot((), n, left[j], right[row])
 
 
 @inlined

@@ -10,21 +10,21 @@ from priory.core.labels import Label, number_key, plain, text_key
 from priory.core.variable import Variable
 from priory.data.matching import Markers, Missing
 from priory.data.source import open_cases
-from priory.temporal.hmm.forms import is_table, joined, open_sequence, split
+from priory.temporal.hmm.forms import READING, is_table, joined, open_sequence, split
 from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
 
 _MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
 
 
-def only_sensor(data: Any, kind: Any, default: str, labels: str | None = None) -> dict[Any, Any]:
+def only_sensor(data: Any, kind: Any, labels: str | None = None) -> dict[Any, Any]:
     """The entry of `sensors=` that data with one sensor stands for."""
     first = data[0] if isinstance(data, list | tuple) and len(data) else data
     if isinstance(first, np.ndarray) and first.ndim == 2 and first.shape[1] > 1:
-        return {(default, first.shape[1]) if kind is Gaussian else default: kind}
+        return {(READING, first.shape[1]) if kind is Gaussian else READING: kind}
     if isinstance(first, str) and first is data:
         first = split([], data).items[0]
     if not is_table(first):
-        return {default: kind}
+        return {READING: kind}
     headings = first if isinstance(first, Mapping) else open_cases(first).columns
     columns = [c for c in headings if labels is None or text_key(c) != text_key(labels)]
     if len(columns) != 1:

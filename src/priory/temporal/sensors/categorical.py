@@ -23,8 +23,8 @@ from priory.temporal.sensors.base import Refit, Sensor, Values
 class Categorical(Sensor):
     """A row of probabilities for each state: `{state: {symbol: probability}}`, or a matrix.
 
-    A row may leave out what it never reads, and a bare number is the chance of True. The
-    symbols of a matrix are 0, 1, ... unless they are named.
+    A bare number is the chance of True. `symbols` names a matrix's columns, which are otherwise
+    0, 1, ..., and lets a keyed row leave out what it never reads.
     """
 
     table: Table
@@ -109,10 +109,11 @@ class Categorical(Sensor):
         elif hasattr(rows, "iloc"):
             rows = rows.to_dict("index")
         if isinstance(rows, Mapping):
-            rows = arrange_rows(self.name, [self.state], keyed_entries(self.name, rows, 1))
-            if not any(isinstance(row, list | tuple | np.ndarray) for row in rows):
+            arranged = arrange_rows(self.name, [self.state], keyed_entries(self.name, rows, 1))
+            if not any(isinstance(row, list | tuple | np.ndarray) for row in arranged):
                 self.table = self._read_keyed(rows, symbols)
                 return
+            rows = arranged
         matrix = read_numbers(rows, f"The sensor {self.name}")
         if matrix.ndim != 2:
             raise ModelError(
@@ -121,9 +122,12 @@ class Categorical(Sensor):
         symbols = range(matrix.shape[1]) if symbols is None else symbols
         self.table = Table(self.name, symbols, [self.state], matrix)
 
-    def _read_keyed(self, rows: list[Any], symbols: Any) -> Table:
-        named = dict.fromkeys(key for row in rows if isinstance(row, Mapping) for key in row)
-        variable = Variable(self.name, (list(named) or BOOLEAN) if symbols is None else symbols)
+    def _read_keyed(self, rows: Mapping[Any, Any], symbols: Any) -> Table:
+        if symbols is None:  # Every row must then name them all, so a misspelt one is noticed.
+            first = next(iter(rows.values()))
+            symbols = list(first) if isinstance(first, Mapping) else BOOLEAN
+            return read_table(Variable(self.name, symbols), [self.state], rows)
+        variable = Variable(self.name, symbols)
 
         def in_full(row: Any) -> Any:
             if not isinstance(row, Mapping):
@@ -131,8 +135,7 @@ class Categorical(Sensor):
             given = set(map(variable.index, row))
             return {**row, **{s: 0 for i, s in enumerate(variable.states) if i not in given}}
 
-        keyed = dict(zip(self.state.states, map(in_full, rows), strict=True))
-        return read_table(variable, [self.state], keyed)
+        return read_table(variable, [self.state], {key: in_full(row) for key, row in rows.items()})
 
 
 def rows_from_counts(counts: Floats, before: Floats) -> Floats:
