@@ -40,6 +40,8 @@ from .sampling.methods import Gibbs as Gibbs
 from .sampling.methods import LikelihoodWeighting as LikelihoodWeighting
 from .sampling.methods import Rejection as Rejection
 from .temporal.particles import Particles as Particles
+from .temporal.sensors import Categorical as Categorical
 from .temporal.sensors import Gaussian as Gaussian
+from .temporal.sensors import LogLikelihoods as LogLikelihoods
 from .temporal.sensors import Poisson as Poisson
 from .worked.solution import Worked as Worked
