@@ -27,7 +27,7 @@ given <- commandArgs(TRUE)
 net <- read.bif(given[1]); n <- as.integer(given[2]); target <- given[3]
 pairs <- matrix(given[-(1:3)], 2); evidence <- as.list(setNames(pairs[2, ], pairs[1, ]))
 prior <- function() rbn(net, n)
-weighted <- function() cpdist(net, target, evidence, method = "lw", n = n)
+weighted <- function() cpdist(net, nodes = target, evidence, method = "lw", n = n)
 timed <- function(call) median(replicate(3, system.time(call())[["elapsed"]]))
 set.seed(0)
 draws <- weighted(); weights <- attr(draws, "weights")

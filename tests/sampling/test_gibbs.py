@@ -117,3 +117,11 @@ def test_the_variance_of_an_autoregressive_mean():
     for step in range(1, 132):
         noise[:, step] += 0.5 * noise[:, step - 1]
     assert chain_variances(noise[:, 100:]).mean() == pytest.approx(4 / 128, rel=0.15)
+
+
+def test_many_noisy_causes_that_are_copies_of_one():
+    copies = {f"C{i} | Root": {True: 1, False: 0} for i in range(60)}
+    effect = pr.NoisyOr({f"C{i}": 0.01 for i in range(60)}, leak=0.1)
+    belief = pr.BayesNet({"Root": 0.2, **copies, "E": effect}).given(E=True)
+    joint = np.array([0.2 * (1 - 0.9 * 0.99**60), 0.8 * 0.1])
+    assert_close(belief.query("Root", method=pr.Gibbs(2000, seed=0)), joint / joint.sum())

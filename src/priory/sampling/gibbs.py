@@ -1,7 +1,6 @@
 """Gibbs sampling: chains that resample each variable, or tied block, given all the others."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -20,7 +19,7 @@ from priory.sampling.failure import refuse_impossible
 from priory.sampling.forward import Forward, block_size
 from priory.sampling.kernels import sweep
 from priory.sampling.mixing import BATCHES, MOST_R_HAT, chain_variances, split_r_hats
-from priory.sampling.tables import DENSE, Codes, empty_codes
+from priory.sampling.tables import Codes, empty_codes
 from priory.sampling.target import target
 from priory.sampling.uniforms import Uniforms
 
@@ -34,14 +33,17 @@ class Chains:
         self, network: Factorisation, findings: Findings, uniforms: Uniforms, wanted: Iterable[int]
     ) -> None:
         self._network, self._findings, self._uniforms = network, findings, uniforms
-        aim = target(network, findings)
+        aim = target(network, findings, chained=True)
         if any(factor.logs.max() == -np.inf for factor in aim.factors if len(factor.scope) < 2):
             self._refuse()
-        plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
-        if (plan.factors.absent != DENSE).any():
-            with suppress(TooLarge):  # Where they can be, a noisy table's causes go together.
-                chained = target(network, findings, chained=True)
-                plan = schedule(network.variables, aim.sizes, chained.free, chained.factors)
+        try:
+            plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
+        except TooLarge:
+            if not network.flat.inner:
+                raise
+            # Causes that cannot be drawn together may still be free to move one at a time.
+            aim = target(network, findings, chained=False)
+            plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
         self.schedule = plan
         self._declared = aim.sizes[: len(network.variables)]
         self._forward = None
@@ -126,7 +128,7 @@ def gibbs(
     """Count the states that chains of these lengths visit, each after its burn-in."""
     count, n = len(lengths), sum(lengths)
     batches = min(BATCHES, min(lengths) // 2 * 2)
-    questions = Questions(network, asked, bytes_per_cell=48 * count * batches)
+    questions = Questions(network, asked, bytes_per_cell=32 * count * batches)
     chains = Chains(network, findings, uniforms, questions.variables)
     require_memory(count * chains.bytes_each, f"Running {count:,} chains", "Run fewer.")
     edges = burn_in + np.outer(lengths, np.arange(batches + 1)) // batches

@@ -23,7 +23,7 @@ class Target(NamedTuple):
     """Variables with no finding at or below them. They are drawn from their parents afterwards."""
 
 
-def target(network: Factorisation, findings: Findings, *, chained: bool = False) -> Target:
+def target(network: Factorisation, findings: Findings, *, chained: bool) -> Target:
     """The model with these findings; if `chained`, with each large noisy table as a chain."""
     flat, declared = network.flat, range(len(network.variables))
     observed = {v: finding for v, finding in findings.items() if isinstance(finding, int)}
