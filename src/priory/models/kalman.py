@@ -1,6 +1,7 @@
 """Linear Gaussian models."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,9 +20,9 @@ from priory.learning.report import FitReport
 from priory.models.kalman_results import Estimates, Filtered, Sample, matrix_grid
 from priory.models.kalman_tracker import KalmanTracker
 from priory.sampling.uniforms import Uniforms
-from priory.temporal.kalman.filtering import Series, run_filter
+from priory.temporal.kalman.filtering import Series, run_filter, run_forecast
 from priory.temporal.kalman.fitting import free_parts, improve
-from priory.temporal.kalman.series import Columns
+from priory.temporal.kalman.series import Columns, is_table
 from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.smoothing import run_smoother
 from priory.temporal.kalman.system import PARTS, System
@@ -110,14 +111,11 @@ class Kalman(Immutable, Showable):
     ) -> Any:
         """`Estimates` for the steps after the readings. Inputs must reach to the last of them."""
         system, steps = self._system, read_count(steps, "steps")
-        require_memory(8 * steps * system.n, f"A forecast of {steps:,} steps")
-        gaps = np.broadcast_to(np.nan, (steps, system.m))
 
         def ahead(series: Series) -> Estimates:
             past, start = run_filter(system, series, "nothing"), len(series.readings)
-            future = run_filter(system, Series(gaps, series.inputs), "states", start, past.state)
-            result = future._replace(log_likelihood=past.log_likelihood)
-            return Estimates(self._columns.states, system, result, start)
+            future = run_forecast(system, past, start, steps, series.inputs)
+            return Estimates(self._columns.states, system, future, start)
 
         sequences = self._read(readings, inputs, missing, steps)
         return sequences.answer(_each(ahead, sequences))
@@ -159,12 +157,12 @@ class Kalman(Immutable, Showable):
         free, notes = free_parts(self._system, fixed)
         system, report = run_em(
             [self._system],
-            lambda system: improve(system, data, free)._replace(notes=notes),
+            lambda system: improve(system, data, free),
             max_iterations=max_iterations,
             tolerance=tolerance,
         )
         fitted = Kalman(**self.arguments() | system.given)
-        fitted._fit_report = report
+        fitted._fit_report = replace(report, notes=notes + report.notes)
         return fitted
 
     def tracker(self) -> KalmanTracker:
@@ -191,7 +189,11 @@ class Kalman(Immutable, Showable):
         return hash((self.states, self.readings, self.inputs))
 
     def _read(self, readings: Any, inputs: Any, missing: Missing, ahead: int = 0) -> Sequences:
-        sequences = split_sequences(readings, self._system.m)
+        sequences = (
+            Sequences([readings], False)
+            if is_table(readings)
+            else split_sequences(readings, self._system.m)
+        )
         count, pushes = len(sequences.items), [inputs]
         if sequences.are_several:
             pushes = [None] * count if inputs is None else inputs

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.arrays import Floats
+from priory.core.errors import ModelError
 from priory.core.variable import Names
+from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
 from priory.temporal.kalman import filtering
@@ -87,6 +89,17 @@ class Estimates(Showable):
         observation = self._part("observation")
         spread = observation @ self.covariances @ observation.mT
         return symmetric(spread + self._part("observation_noise"))
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """A frame with a row for each step: each state's mean, and its deviation as `name_sd`."""
+        columns = {}
+        for name, means, deviations in zip(
+            self.states, self.means.T, self.deviations.T, strict=True
+        ):
+            columns |= {name: means.copy(), f"{name}_sd": deviations.copy()}
+        if len(columns) < 2 * len(self.states):
+            raise ModelError("One state is named after another, with _sd added. Rename it.")
+        return number_frame(columns, backend)
 
     def __len__(self) -> int:
         return len(self.means)

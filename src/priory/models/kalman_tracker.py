@@ -53,9 +53,9 @@ class KalmanTracker:
         """The step that the belief is about, counted from 0."""
         return self._step.time
 
-    def step(self, reading: Any = None, inputs: Any = None) -> Estimate:
+    def step(self, reading: Any = None, inputs: Any = None, **named: Any) -> Estimate:
         """The next row of `filter`. `inputs` are those that acted since the last step."""
-        readings = self._columns.reading(reading)
+        readings = self._columns.reading(reading, named)
         if not self._has_begun and inputs is not None:
             raise ModelError("No input acts before the first step. Give inputs from the second on.")
         return self._take(self._next(inputs) if self._has_begun else self._step, readings)
@@ -64,9 +64,9 @@ class KalmanTracker:
         """Move on one step, under these inputs, without a reading."""
         return self._take(self._next(inputs), self._gap)
 
-    def observe(self, reading: Any) -> Estimate:
-        """Add readings to the present step: a vector with any gaps, or `{name: value}`."""
-        readings, is_new = self._columns.reading(reading), np.isnan(self._readings)
+    def observe(self, reading: Any = None, **named: Any) -> Estimate:
+        """Add readings to the present step: a vector with any gaps, or some by name."""
+        readings, is_new = self._columns.reading(reading, named), np.isnan(self._readings)
         if self._readings is not self._gap:
             again = np.flatnonzero(~is_new & ~np.isnan(readings))
             if len(again):

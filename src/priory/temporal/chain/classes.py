@@ -34,13 +34,11 @@ def communicating_classes(edges: Flags) -> list[Ints]:
 
 def is_closed(edges: Flags, members: Ints) -> bool:
     """Whether the chain can never leave a communicating class."""
-    return bool(np.count_nonzero(edges[members].any(axis=0)) == len(members)) and bool(
-        len(members) > 1 or edges[members[0], members[0]]
-    )
+    return not np.delete(edges[members].any(axis=0), members).any()
 
 
 def period(edges: Flags, members: Ints) -> int:
-    """The greatest common divisor of the lengths of a class's cycles; 0 if it has none."""
+    """The greatest common divisor of the lengths of a class's cycles."""
     inner = edges[np.ix_(members, members)]
     if inner.diagonal().any():
         return 1

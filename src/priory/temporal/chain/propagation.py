@@ -6,10 +6,10 @@ _PRODUCTS_PER_STATE = 0.25  # A squaring costs about this many vector products f
 
 
 def propagate(start: Numbers, transition: Numbers, steps: int) -> Numbers:
-    """`start` times the matrix to the power `steps`, on floats or fractions.
+    """`start`, or each of its rows, times the matrix to the power `steps`.
 
-    Long runs square the matrix. Its rows are normalised each time, because an error in their
-    sums would double with every squaring.
+    Floats and fractions both serve. Long runs square the matrix, and normalise its rows each time,
+    because an error in their sums would double with every squaring.
     """
     while steps > max(4, _PRODUCTS_PER_STATE * len(transition)):
         steps, is_odd = divmod(steps, 2)
@@ -19,5 +19,5 @@ def propagate(start: Numbers, transition: Numbers, steps: int) -> Numbers:
         transition /= transition.sum(axis=1, keepdims=True)
     for _ in range(steps):
         start = start @ transition
-    distribution: Numbers = start / start.sum()
+    distribution: Numbers = start / start.sum(axis=-1, keepdims=True)
     return distribution

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.arrays import Numbers
 from priory.core.errors import ModelError, listing
 from priory.core.keyed import keyed_entries
 from priory.core.numbers import read_numbers
@@ -12,6 +13,8 @@ from priory.core.rows import RowError, Rows
 from priory.core.settings import require_memory
 from priory.core.table import Table
 from priory.core.variable import Variable
+
+STATE = "State"
 
 _WORKING_COPIES = 4
 
@@ -30,19 +33,19 @@ def read_transition(
         raise ModelError(f'orient is "rows" or "columns", not {orient!r}.')
     if isinstance(transition, Table) and states is None:
         states = transition.states
-    if hasattr(transition, "iloc") and set(transition.index) == set(transition.columns):
-        transition = transition.to_dict("index")
+    if hasattr(transition, "to_dict") and hasattr(transition, "iloc"):
+        transition = _from_pandas(transition)
     if isinstance(transition, Mapping):
         states, transition = _arrange(transition, states)
     elif isinstance(transition, Table):
-        transition = transition.exact() if transition.has_fractions else transition.probabilities
+        transition = as_given(transition)
     matrix = read_numbers(transition, "The transition matrix")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ModelError(
             f"The transition matrix has the shape {matrix.shape}. "
             "It needs a row and a column for each state."
         )
-    state = Variable("State", range(len(matrix)) if states is None else states)
+    state = Variable(STATE, range(len(matrix)) if states is None else states)
     if len(state) != len(matrix):
         raise ModelError(
             f"The transition matrix is for {len(matrix)} states, but {len(state)} are named."
@@ -58,7 +61,9 @@ def read_transition(
 
 def read_start(state: Variable, start: Any, what: str = "the start") -> Rows:
     """A distribution, from one state, `{state: probability}` or a probability for each state."""
-    if hasattr(start, "iloc"):
+    if isinstance(start, Table):
+        start = dict(zip(start.states, as_given(start).tolist(), strict=False))
+    elif hasattr(start, "iloc"):
         start = start.to_dict()
     if isinstance(start, Mapping):
         start = _spread(state, start, what)
@@ -70,9 +75,26 @@ def read_start(state: Variable, start: Any, what: str = "the start") -> Rows:
     return rows
 
 
+def as_given(table: Table) -> Numbers:
+    """A table's numbers: fractions if it was given any, and otherwise floats."""
+    return table.exact() if table.has_fractions else table.probabilities
+
+
 def require_matrix(size: int) -> None:
     """Refuse a chain with too many states to work on its matrix."""
     require_memory(8 * _WORKING_COPIES * size**2, f"A chain of {size:,} states")
+
+
+def _from_pandas(frame: Any) -> Any:
+    """Rows by their labels, unless the frame has only positions."""
+    positions = list(range(len(frame)))
+    if frame.ndim != 2 or list(frame.index) == list(frame.columns) == positions:
+        return frame.to_numpy()
+    has_only_headings = list(frame.index) == positions and set(frame.columns).isdisjoint(positions)
+    if len(set(frame.index)) < len(frame) or len(set(frame.columns)) != len(frame):
+        raise ModelError("A frame of transitions needs one row and one column for each state.")
+    sources = frame.columns if has_only_headings else frame.index
+    return dict(zip(sources, frame.to_dict("records"), strict=True))
 
 
 def _arrange(
@@ -82,7 +104,7 @@ def _arrange(
         pairs, rows = keyed_entries("the transitions", rows, 2), {}
         for (source, target), probability in pairs:
             rows.setdefault(source, {})[target] = probability
-    state = Variable("State", rows if states is None else states)
+    state = Variable(STATE, rows if states is None else states)
     require_matrix(len(state))
     arranged = {state.index(source): row for source, row in rows.items()}
     if not len(arranged) == len(rows) == len(state):

@@ -84,6 +84,14 @@ def run_filter(
     return Pass(float(log_likelihood), state, means, runs, pulls)
 
 
+def run_forecast(system: System, past: Pass, start: int, steps: int, inputs: Floats | None) -> Pass:
+    """The states from step `start` on, with nothing more read after the `past`."""
+    require_memory(8 * steps * system.n, f"A forecast of {steps:,} steps")
+    gaps = Series(np.broadcast_to(np.nan, (steps, system.m)), inputs)
+    future = run_filter(system, gaps, "states", start, past.state)
+    return future._replace(log_likelihood=past.log_likelihood)
+
+
 def work(steps: int, width: int) -> int:
     """About how many inner-loop steps a pass takes."""
     return steps * (60 + 10 * width**2 + width**3 // 2)

@@ -73,7 +73,16 @@ def improve(system: System, data: Sequence[Series], free: Collection[str]) -> Im
                 parts[name] = system.parts[name] + change[:, own].reshape(system.parts[name].shape)
         if noise in free:
             parts[noise] = spread
-    return Improvement(sum(scores), System(parts))
+    fitted = System(parts)
+    # Data with no noise in some direction have a likelihood with no peak. Stop short of the pole.
+    collapsed = [
+        name for name, noise in fitted.noises.items() if noise.rank < system.noises[name].rank
+    ]
+    if not collapsed:
+        return Improvement(sum(scores), fitted)
+    note = f"The data fit a singular {listing(collapsed)}, so it was not shrunk further."
+    kept = System(parts | {name: system.given[name] for name in collapsed})
+    return Improvement(sum(scores), kept, notes=(note,))
 
 
 def _expect(

@@ -17,6 +17,11 @@ class Noise(NamedTuple):
     rows: Floats
     variances: Floats
 
+    @property
+    def rank(self) -> int:
+        """How many of the sources have any variance."""
+        return int(np.count_nonzero(self.variances))
+
     def scaled_rows(self) -> Floats:
         """The loadings of sources whose variance is 1."""
         return self.rows * np.sqrt(self.variances)[..., None]

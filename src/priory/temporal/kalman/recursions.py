@@ -16,7 +16,7 @@ from priory.core.kernel import inlined, lean_kernel
 
 FINE, IMPOSSIBLE, OVERFLOW = range(3)
 
-CANCELLED = 2.0**-42
+CANCELLED = 2.0**-44
 """A sum this much smaller than its terms is nothing but their rounding."""
 
 _KEPT = 1e-4  # The least share of a variance that elimination may leave and still be trusted.
@@ -285,14 +285,14 @@ def _is_same(joint: Floats, corner: int, root: Floats, variances: Floats, levels
     n = len(root)
     for i in range(n):
         level = min(levels[corner + i], variances[i] / _KEPT)
-        if not abs(joint[corner + i, corner + i] - variances[i]) <= _SETTLED * level:
+        if not abs(joint[corner + i, corner + i] - variances[i]) <= n * _SETTLED * level:
             return False
         levels[corner + i] = np.sqrt(level)
     for i in range(n):
         own = levels[corner + i]
         for j in range(i + 1, n):
             change = abs(joint[corner + i, corner + j] - root[i, j]) * variances[i]
-            if not change <= _SETTLED * own * (levels[corner + j] + own * abs(root[i, j])):
+            if not change <= n * _SETTLED * own * (levels[corner + j] + own * abs(root[i, j])):
                 return False
     return True
 

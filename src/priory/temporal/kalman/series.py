@@ -8,8 +8,9 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.core.errors import DataError, ModelError, listing
-from priory.core.labels import is_blank
+from priory.core.labels import is_blank, number_key
 from priory.core.variable import Names, check_name
+from priory.data.cases import Cases
 from priory.data.matching import Missing, match_columns
 from priory.data.numeric import read_numbers
 from priory.data.source import is_frame, open_cases
@@ -34,7 +35,7 @@ class Columns:
 
     def series(self, readings: Any, inputs: Any, missing: Missing = None, ahead: int = 0) -> Series:
         """One sequence, with the inputs for its steps and for `ahead` more."""
-        if inputs is None and "inputs" in self.named and _is_table(readings):
+        if inputs is None and "inputs" in self.named and is_table(readings):
             inputs = readings
         rows = self._rows(readings, "readings", missing)
         return Series(rows, self.inputs_for(len(rows) + ahead, inputs, missing))
@@ -52,9 +53,11 @@ class Columns:
             )
         return self._known(rows[: steps - 1])
 
-    def reading(self, reading: Any) -> Floats:
+    def reading(self, reading: Any, keywords: Mapping[str, Any]) -> Floats:
         """One step's readings, as a new array of one row."""
-        return self._row(reading, "readings")
+        if keywords and reading is not None:
+            raise DataError("Give a step's readings together or by name, not both ways.")
+        return self._row(keywords or reading, "readings")
 
     def input(self, inputs: Any) -> Floats | None:
         """One step's inputs as a row, if the model takes any."""
@@ -91,7 +94,7 @@ class Columns:
     def _rows(self, data: Any, kind: str, missing: Missing) -> Floats:
         names: Names = getattr(self, kind)
         size = len(names.labels)
-        if _is_table(data):
+        if is_table(data):
             rows = _from_table(data, names, kind in self.named, kind, missing)
         else:
             rows = _from_rows(data, names, missing)
@@ -118,8 +121,9 @@ def _read_names(names: Any, count: int, kind: str, letter: str) -> Names:
     return read
 
 
-def _is_table(data: Any) -> bool:
-    return isinstance(data, os.PathLike | Mapping) or is_frame(data)
+def is_table(data: Any) -> bool:
+    """Whether data has named columns. Text is the path of a file."""
+    return isinstance(data, str | os.PathLike | Mapping | Cases) or is_frame(data)
 
 
 def _refusal(is_bad: Any, names: Names, fault: str) -> DataError:
@@ -145,6 +149,10 @@ def _from_table(data: Any, names: Names, is_named: bool, kind: str, missing: Mis
             f"The {kind} have {len(columns)} columns, and the model takes {len(names.labels)}. "
             f"Keep only those, or name them with Kalman(..., {kind}=[...])."
         )
+    elif cases.file and any(number_key(c.replace(",", ".")) is not None for c in cases.columns):
+        raise DataError(
+            f"{cases.file} starts with numbers. Add a first row that names the columns."
+        )
     return read_numbers(cases, columns, missing).T
 
 
@@ -157,7 +165,7 @@ def _from_rows(data: Any, names: Names, missing: Missing) -> Floats:
             return rows.astype(float, copy=False)
     except ValueError:  # The rows differ in length, as when None stands for a whole one.
         pass
-    if isinstance(data, str) or not isinstance(data, Iterable) or not getattr(data, "ndim", 1):
+    if not isinstance(data, Iterable) or not getattr(data, "ndim", 1):
         raise DataError(f"Give a row of {listing(names.labels)} for each step, not {data!r}.")
     cells = [_cells(row, names, step) for step, row in enumerate(data)]
     columns = {name: [row[i] for row in cells] for i, name in enumerate(names.labels)}

@@ -40,10 +40,11 @@ class System:
         self.parts |= {name: frozen(floats(array)) for name, array in self.given.items()}
         self.lengths = {name: len(array) for name, array in self.given.items() if array.ndim == 3}
         """How many matrices there are of each part that varies."""
-        self.process, self.sensor, self.prior = (
-            read_noise(self.parts[name], name)
+        self.noises = {
+            name: read_noise(self.parts[name], name)
             for name in ("process_noise", "observation_noise", "covariance")
-        )
+        }
+        self.process, self.sensor, self.prior = self.noises.values()
         self.cache: dict[bool, Any] = {}
         if self.lengths:
             self._check_lengths()
