@@ -44,7 +44,7 @@ def test_numbers_are_those_of_float():
     ]
     words += ["0." + "0" * 200 + "1"]
     batch = decimals.Decimals(",")
-    first, second = batch.add([",\n\t".join(words), " " * 3000], 1), batch.add(["1 2", "3"], 2)
+    first, second = batch.add([",\n\t".join(words), " " * 3000], 1), batch.add(["1\xa02", "3"], 2)
     assert first.values.tolist() == list(map(float, words))
     assert (first.counts.tolist(), second.counts.tolist()) == ([len(words), 0], [2, 1])
 

@@ -48,7 +48,7 @@ class Decimals:
         runs, self._waiting = self._waiting, []
         # A NaN after each piece shows where it ends, and no sound file holds one.
         pieces = [piece for run in runs for piece in run.pieces]
-        marked = parse_decimals(" nan ".join([*pieces, ""]).encode().translate(self._blanks))
+        marked = parse_decimals(self._spaced(" nan ".join([*pieces, ""])))
         is_number = np.isfinite(marked)
         ends = np.flatnonzero(~is_number)
         if len(ends) != len(pieces):
@@ -60,12 +60,15 @@ class Decimals:
         for run, (first, last), (start, end) in spans:
             run.converted = values[start:end], counts[first:last]
 
+    def _spaced(self, text: str) -> bytes:
+        return _encoded(text).translate(self._blanks)
+
     def _refusal(self, runs: list["Run"]) -> FormatError:
         for run in runs:
             text = " ".join(run.pieces)
-            for word in re.finditer(rb"[^ ]+", (data := text.encode()).translate(self._blanks)):
+            for word in re.finditer(rb"[^ ]+", self._spaced(text)):
                 if not is_decimal(token := word[0].decode(errors="replace")):
-                    line = run.line + data.count(b"\n", 0, word.start())
+                    line = run.line + _encoded(text).count(b"\n", 0, word.start())
                     return FormatError(f"Expected a number, but found {token[:40]!r}.", line=line)
         return FormatError("A table holds something that is not a number.", line=runs[0].line)
 
@@ -118,6 +121,10 @@ def parse_decimals(text: bytes) -> Floats:
     except ValueError:
         arrays = []
     return np.concatenate([np.empty(0), *arrays])
+
+
+def _encoded(text: str) -> bytes:
+    return text.replace("\xa0", " ").encode()  # Pasted tables carry no-break spaces.
 
 
 def _is_worth_compiling(length: int) -> bool:

@@ -34,7 +34,7 @@ from priory.formats.xdsl_parts import apply_weights, noisy_elements, read_noisy
 _KINDS = {"cpt": CHANCE, "deterministic": CHANCE, "noisymax": CHANCE}
 _KINDS |= {"decision": DECISION, "utility": UTILITY}
 _NUMBERS = {"cpt": "probabilities", "noisymax": "parameters", "utility": "utilities"}
-_BY_AGRUM = re.compile(rb"<!--[^>]{0,200}created by (pyAgrum|aGrUM)", re.IGNORECASE)
+_BY_AGRUM = re.compile(rb"<!--[^>]{0,200}created\W+by\W+(py)?aGrUM", re.IGNORECASE)
 _HALF_BOX = (36, 18)
 
 _ORDER_NOTE = "priory_order"
@@ -94,6 +94,7 @@ def _write_node(node: Node, order: str) -> Iterator[str]:
 
 def _model(root: Element, is_reversed: bool) -> Any:
     draft = Draft()
+    is_reversed |= any("aGrUM" in app.get("app", "") for app in root.findall("extensions/genie"))
     for dynamic in root.findall("dynamic"):
         names = listing(child.get("id") for child in dynamic)
         raise refusal(

@@ -3,11 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from priory.core.errors import FormatError
 from priory.formats.native.documents import Document
-from priory.formats.native.kinds import document_of, model_of
+from priory.formats.native.kinds import document_of, find_line, model_of
 from priory.formats.text import decode
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -17,11 +18,13 @@ def read(data: bytes) -> Any:
     """The model in a JSON file."""
     text = decode(data, errors="strict")
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=partial(_without_repeats, text))
+    except FormatError:
+        raise
     except RecursionError:
         raise FormatError("Lists are nested hundreds deep. No model needs that.", line=1) from None
     except ValueError as fault:
-        line = getattr(fault, "lineno", None)
+        line = getattr(fault, "lineno", 1)
         raise FormatError(f"This is not valid JSON: {fault}.", line=line) from None
     return model_of(document, text)
 
@@ -31,11 +34,13 @@ def write(model: object) -> Iterator[str]:
     yield _laid_out(document_of(model), "\n") + "\n"
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+def _without_repeats(text: str, pairs: list[tuple[str, Any]]) -> Document:
     section = dict(pairs)
     if len(section) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"the key {key!r} comes twice in {section.get('name', 'one object')}")
+        owner = str(section.get("name", "one object"))
+        line = find_line(text, [(owner,), key])
+        raise FormatError(f"The key {key!r} comes twice in {owner}. Keep one.", line=line)
     return section
 
 

@@ -39,22 +39,22 @@ def model_of(document: object, text: str) -> Any:
     if type(version) is not int or version != FORMAT:
         raise FormatError(
             f"The format is {version!r}, and this version of priory reads format {FORMAT}.",
-            line=_line(text, ["format"]),
+            line=find_line(text, ["format"]),
         )
     if kind not in _KINDS.values():
         unknown = Labels(_KINDS.values()).unknown(kind, "a kind of model")
-        raise FormatError(str(unknown), line=_line(text, ["kind"]))
+        raise FormatError(str(unknown), line=find_line(text, ["kind"]))
     try:
         return _module(kind).from_document(document)
     except ModelError as fault:
-        raise FormatError(str(fault), line=_line(text, getattr(fault, "trail", []))) from None
+        raise FormatError(str(fault), line=find_line(text, getattr(fault, "trail", []))) from None
 
 
 def _module(kind: str) -> Any:
     return import_module(f"priory.formats.native.{kind}")
 
 
-def _line(text: str, trail: list[str | tuple[str]]) -> int:
+def find_line(text: str, trail: list[str | tuple[str]]) -> int:
     """Follow keys and (name,)s through the text, because the parsers keep no positions."""
     position = 0
     for step in trail:
