@@ -60,7 +60,14 @@ def statsmodels_call(model, readings, question):
 
 
 def dynamax_call(model, readings, question):
-    parts = ["mean", "covariance", "transition", "process_noise", "observation", "observation_noise"]
+    parts = [
+        "mean",
+        "covariance",
+        "transition",
+        "process_noise",
+        "observation",
+        "observation_noise",
+    ]
     parameters = dynamax.make_lgssm_params(*(jax.numpy.asarray(getattr(model, p)) for p in parts))
 
     @jax.jit
@@ -76,7 +83,8 @@ def dynamax_call(model, readings, question):
 
 
 def compare_sequences(question, gaps, sizes, steps, budget):
-    peers = [statsmodels_call] if gaps else [statsmodels_call, dynamax_call]  # It takes no gaps.
+    # dynamax takes no gaps.
+    peers = [statsmodels_call] if gaps else [statsmodels_call, dynamax_call]
     title = f"Kalman {question}, {steps:,} steps, {gaps:.0%} of readings missing"
     with Comparison(title, "statsmodels" if gaps else "Faster of statsmodels, dynamax") as table:
         for n, m in sizes:

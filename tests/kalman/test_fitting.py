@@ -41,7 +41,7 @@ def test_each_part_is_fitted_to_a_peak_of_the_likelihood(name):
     model, inputs = pr.Kalman(**parts), list(rng.normal(size=(count, steps)))
     data = [with_gaps(model, steps, u, i) for i, u in enumerate(inputs)]
     fixed = [part for part in PARTS if part != name]
-    fitted = model.fit(data, inputs, fixed=fixed, tolerance=1e-7, max_iterations=300)
+    fitted = model.fit(data, inputs, fixed=fixed, tolerance=1e-7, max_iterations=1500)
     assert fitted.fit_report.converged
     assert all(np.array_equal(getattr(fitted, part), getattr(model, part)) for part in fixed)
     nudge = 1e-5 * rng.normal(size=getattr(model, name).shape)

@@ -142,3 +142,10 @@ def test_a_file_with_no_header_does_not_lose_its_first_reading(tmp_path):
 def test_refusals(call, message):
     with pytest.raises(pr.PrioryError, match=message):
         call()
+
+
+def test_a_row_of_a_frame_is_read_by_its_labels():
+    row = pd.Series({"Speedometer": 9.5, "time": 0, "GPS": 1})
+    np.testing.assert_array_equal(VEHICLE.tracker().step(row), VEHICLE.filter(READINGS)[0])
+    with pytest.raises(pr.DataError, match="one value for each"):
+        VEHICLE.tracker().step(pd.Series({"speed": 9.5, "gps": 1}))

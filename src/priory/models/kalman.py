@@ -161,7 +161,8 @@ class Kalman(Immutable, Showable):
             max_iterations=max_iterations,
             tolerance=tolerance,
         )
-        fitted = Kalman(**self.arguments() | system.given)
+        arguments: dict[str, Any] = self.arguments() | system.given
+        fitted = Kalman(**arguments)
         fitted._fit_report = replace(report, notes=notes + report.notes)
         return fitted
 

@@ -174,8 +174,13 @@ def _from_rows(data: Any, names: Names, missing: Missing) -> Floats:
 
 def _cells(row: Any, names: Names, step: int) -> list[Any]:
     size = len(names.labels)
-    if hasattr(row, "iloc") and set(row.index) >= set(names.labels):  # A row of a pandas frame.
-        return [row[name] for name in names.labels]
+    if hasattr(row, "iloc"):  # A row of a pandas frame, which may have other columns too.
+        own = {label: cell for label, cell in row.items() if names.find(label) is not None}
+        if own and len(own) != size:
+            raise DataError(
+                f"Step {step} needs one value for each of {listing(names.labels)}.", step
+            )
+        row = own or row.tolist()
     if isinstance(row, Mapping):
         given = {names.index(name): value for name, value in row.items()}
         return [given.get(position) for position in range(size)]
