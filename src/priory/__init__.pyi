@@ -36,6 +36,7 @@ from .models.kalman import Kalman as Kalman
 from .models.markov_chain import MarkovChain as MarkovChain
 from .models.markov_net import MarkovNet as MarkovNet
 from .models.particle_filter import ParticleFilter as ParticleFilter
+from .sampling.estimate import Estimate as Estimate
 from .sampling.methods import Gibbs as Gibbs
 from .sampling.methods import LikelihoodWeighting as LikelihoodWeighting
 from .sampling.methods import Rejection as Rejection

@@ -26,6 +26,15 @@ GivenOption = Annotated[
         "and NAME=A:0.7,B:0.3 is a likelihood.",
     ),
 ]
+OutputOption = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="A CSV, TSV or Parquet file to write, in place of CSV on standard output.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 
 

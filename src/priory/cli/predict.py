@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 import priory as pr
-from priory.cli.arguments import ModelArgument, open_model
+from priory.cli.arguments import ModelArgument, OutputOption, open_model
 from priory.core.errors import DataError, listing
 from priory.core.progress import notify
 
@@ -33,15 +33,7 @@ def predict(
             "--target", "-t", metavar="NAME", help="A variable to predict; repeat it for more."
         ),
     ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv or .parquet file to write, in place of standard output.",
-        ),
-    ] = None,
+    output: OutputOption = None,
     missing: Annotated[
         list[str] | None,
         typer.Option(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import priory as pr
-from priory.cli.arguments import GivenOption, ModelArgument, apply_given, open_model
+from priory.cli.arguments import GivenOption, ModelArgument, OutputOption, apply_given, open_model
 
 
 def sample(
@@ -16,15 +16,7 @@ def sample(
     seed: Annotated[
         int | None, typer.Option(min=0, help="The same seed gives the same cases.")
     ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A CSV, TSV or Parquet file. The default is CSV on standard output.",
-        ),
-    ] = None,
+    output: OutputOption = None,
 ) -> None:
     """Draw independent cases from a network, or exactly from its posterior."""
     from priory.core.evidence import add_findings

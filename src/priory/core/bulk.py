@@ -17,27 +17,15 @@ def make_tables(families: Sequence[tuple[Variable, ...]], arrays: Sequence[Float
 
     A `RowError` from here does not say which table is at fault: build them singly to find out.
     """
-    tables = [Table.__new__(Table) for _ in arrays]
+    tables = {}
     for batch in _batches(arrays):
-        size = arrays[batch[0]].shape[-1]
+        size, start = arrays[batch[0]].shape[-1], 0
         numbers = np.concatenate([arrays[index] for index in batch], axis=None)
-        checked = Rows(numbers.reshape(-1, size), "A table", lambda _: "a table")
-        given, probabilities, end = checked.given.ravel(), checked.probabilities.ravel(), 0
+        rows = Rows(numbers.reshape(-1, size), "A table", lambda _: "a table")
         for index in batch:
-            shape, rows = arrays[index].shape, Rows.__new__(Rows)
-            start, end = end, end + arrays[index].size
-            rows.given = given[start:end].reshape(shape)
-            rows.probabilities = probabilities[start:end].reshape(shape)
-            parents = families[index][:-1]
-            tables[index].__dict__.update(
-                variable=families[index][-1],
-                _parents=tuple([parent.name for parent in parents]),
-                _parent_variables=parents,
-                _impossible_rows=(),
-                _rows=rows,
-                shape=shape,
-            )
-    return tables
+            tables[index] = Table.from_rows(families[index], rows.part(start, arrays[index].shape))
+            start += arrays[index].size // size
+    return [tables[index] for index in range(len(arrays))]
 
 
 def _batches(arrays: Sequence[Floats]) -> Iterator[list[int]]:

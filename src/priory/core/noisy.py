@@ -81,9 +81,9 @@ class NoisyTable(Table):
         return int((rows[:, self.absent_index] < 1).sum()) * (len(self.variable) - 1)
 
     @property
-    def has_fractions(self) -> bool:
-        """Whether any number was given as a fraction."""
-        return any(rows.given.dtype == object for rows in (self._leak, *self._links))
+    def typed(self) -> tuple[Numbers, ...]:
+        """`parameters` as they were given: not normalised, and fractions if they were."""
+        return tuple(rows.given for rows in (self._leak, *self._links))
 
     def exact_parts(self) -> tuple[Numbers, list[Numbers]]:
         """The leak and the links, as fractions."""

@@ -1,5 +1,6 @@
 """The rule for rows of probabilities."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,6 +37,14 @@ class Rows:
         if self.given.ndim == 0 or self.given.size == 0:
             raise ModelError(f"{where}: give a probability for each state.")
         self.probabilities: Floats = frozen(_normalised(floats(self.given), describe))
+
+    def part(self, start: int, shape: tuple[int, ...]) -> "Rows":
+        """Consecutive rows, from the row `start`, in a new shape."""
+        part, stop = Rows.__new__(Rows), start + math.prod(shape[:-1])
+        part.given = part.probabilities = self.given[start:stop].reshape(shape)
+        if self.probabilities is not self.given:
+            part.probabilities = self.probabilities[start:stop].reshape(shape)
+        return part
 
     def exact(self, where: tuple[int | slice, ...] = ()) -> Numbers:
         """The rows, or those at an index, as fractions that sum to exactly 1."""

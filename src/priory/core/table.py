@@ -28,6 +28,8 @@ class Table(Immutable, Showable):
     (2, 2)
     """
 
+    _impossible_rows: tuple[tuple[Label, ...], ...] = ()
+
     def __init__(
         self,
         name: str,
@@ -63,6 +65,19 @@ class Table(Immutable, Showable):
         )
         return table
 
+    @classmethod
+    def from_rows(cls, family: tuple[Variable, ...], rows: Rows) -> "Table":
+        """The last variable given the others, from rows that are known to have the right shape."""
+        table, parents = Table.__new__(Table), family[:-1]
+        table.__dict__.update(
+            variable=family[-1],
+            shape=rows.given.shape,
+            _parents=tuple([parent.name for parent in parents]),
+            _parent_variables=parents,
+            _rows=rows,
+        )
+        return table
+
     def _declare(
         self, name: str, states: Iterable[object], parents: Iterable[str | Variable]
     ) -> None:
@@ -71,7 +86,6 @@ class Table(Immutable, Showable):
         known = tuple(parent for parent in given if isinstance(parent, Variable))
         self._parents = tuple(p.name if isinstance(p, Variable) else check_name(p) for p in given)
         self._parent_variables = known if len(known) == len(given) else None
-        self._impossible_rows: tuple[tuple[Label, ...], ...] = ()
 
     @property
     def name(self) -> str:
@@ -126,9 +140,14 @@ class Table(Immutable, Showable):
         return Factor.from_array((*self.parent_variables, self.variable), self.probabilities)
 
     @property
+    def typed(self) -> tuple[Numbers, ...]:
+        """`parameters` as they were given: not normalised, and fractions if they were."""
+        return (self._rows.given,)
+
+    @property
     def has_fractions(self) -> bool:
-        """Whether the numbers were given as fractions."""
-        return bool(self._rows.given.dtype == object)
+        """Whether any number was given as a fraction."""
+        return any(numbers.dtype == object for numbers in self.typed)
 
     def exact(self) -> Numbers:
         """The probabilities as the fractions that they were given as."""

@@ -136,9 +136,10 @@ class Questions:
 
     def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
         """A frame of `n` independent draws from the posterior: Polars, or `backend="pandas"`."""
-        from priory.data.frames import labelled_frame
+        from priory.data.frames import check_backend, labelled_frame
         from priory.sampling.draws import draw
 
+        check_backend(backend)
         return labelled_frame(
             self._model.variables, draw(self._model, self._findings, n, seed), backend
         )

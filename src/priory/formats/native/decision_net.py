@@ -18,7 +18,7 @@ from priory.formats.native.tables import (
     read_parents,
     read_tables,
     read_variable,
-    with_drawing,
+    with_drawings,
     write_table,
     write_variable,
 )
@@ -35,7 +35,7 @@ def to_document(model: DecisionNet) -> Document:
         map(_write_utility, model.utilities),
     )
     return without_empty(
-        (key, [with_drawing(entry, model) for entry in entries])
+        (key, with_drawings(entries, model))
         for key, entries in zip(_SECTIONS, sections, strict=True)
     )
 

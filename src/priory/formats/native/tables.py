@@ -52,7 +52,7 @@ def write_table(table: Table) -> Document:
     entry = write_variable(table.variable)
     if isinstance(table, NoisyTable):
         return entry | _write_noisy(table)
-    numbers = table._rows.given
+    numbers = table.typed[0]
     parents = without_empty([("parents", list(table.parents))])
     return entry | parents | write_conditional(table.variable, table.parent_variables, numbers)
 
@@ -77,11 +77,6 @@ def with_drawings(entries: Iterable[Document], model: Any) -> list[Document]:
         drawing = [("title", titles.get(name)), ("position", list(positions.get(name, ())))]
         drawn.append(without_empty([("name", name), *drawing]) | entry)
     return drawn
-
-
-def with_drawing(entry: Document, model: Any) -> Document:
-    """As `with_drawings`, for one entry."""
-    return with_drawings([entry], model)[0]
 
 
 def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
@@ -143,7 +138,7 @@ def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[V
 def _write_noisy(table: NoisyTable) -> Document:
     absent = table.absent_index
     shown = 1 - absent if len(table.states) == 2 else None
-    leak, links = table._leak.given, [link.given for link in table._links]
+    leak, *links = table.typed
     causes = []
     for parent, link in zip(table.parent_variables, links, strict=True):
         effects = write_distributions(link, shown)
