@@ -30,6 +30,7 @@ from .formats.files import save as save
 from .models.bayes_net import BayesNet as BayesNet
 from .models.belief import Belief as Belief
 from .models.decision_net import DecisionNet as DecisionNet
+from .models.drawing import draw as draw
 from .models.dynamic_net import DynamicNet as DynamicNet
 from .models.hmm import HMM as HMM
 from .models.kalman import Kalman as Kalman
@@ -37,6 +38,7 @@ from .models.markov_chain import MarkovChain as MarkovChain
 from .models.markov_net import MarkovNet as MarkovNet
 from .models.particle_filter import ParticleFilter as ParticleFilter
 from .sampling.estimate import Estimate as Estimate
+from .pictures.picture import Picture as Picture
 from .sampling.methods import Gibbs as Gibbs
 from .sampling.methods import LikelihoodWeighting as LikelihoodWeighting
 from .sampling.methods import Rejection as Rejection

@@ -1,0 +1,88 @@
+"""What the picture of each kind of model shows."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+import priory as pr
+from priory.core.errors import ModelError
+from priory.core.graph import Graph
+from priory.core.network import Factorisation, Network
+from priory.models.decision_belief import DecisionQuestions
+from priory.models.questions import Questions
+from priory.models.readouts import readout_of
+from priory.pictures.scene import Arc, Kind, Node, Readout, Scene
+
+_NOTEBOOK_NODES, _NOTEBOOK_STATES, _NOTEBOOK_OPERATIONS = 80, 12, 1e7
+
+
+def scene_of(subject: Any, bars: bool = True) -> Scene:
+    """A model's or a belief's nodes, arcs and numbers."""
+    if isinstance(subject, Graph):
+        return Scene([Node(name, name, "chance") for name in subject.variables], _arcs(subject))
+    if not isinstance(subject, Questions | DecisionQuestions):
+        from priory.models.time_scenes import time_scene
+
+        if (scene := time_scene(subject)) is None:
+            raise ModelError(
+                f"A {type(subject).__name__} has no picture. Draw a model or a belief."
+            )
+        return scene
+    scene = structure_of(subject)
+    if bars:
+        return scene._replace(readout=readout_of(subject))
+    evidence = subject.evidence
+    observed = [v for v, node in enumerate(scene.nodes) if node.name in evidence]
+    nodes = [node._replace(labels=()) for node in scene.nodes]
+    return scene._replace(nodes=nodes, readout=Readout(observed=observed))
+
+
+def structure_of(subject: Questions | DecisionQuestions) -> Scene:
+    """A network's nodes, with their states, and its arcs."""
+    if isinstance(subject, Questions):
+        model = subject._model
+        nodes = [_node(model, each.name, "chance", each.states) for each in model.variables]
+        if isinstance(model, Network):
+            return Scene(nodes, _arcs(model.graph))
+        return Scene(nodes, _links(model), is_directed=False)
+    net = subject.model
+    nodes = [
+        *(_node(net, table.name, "chance", table.states) for table in net.tables),
+        *(_node(net, choice.name, "decision", choice.states) for choice in net.decisions),
+        *(_node(net, utility.name, "utility", ()) for utility in net.utilities),
+    ]
+    arcs = [arc._replace(is_dashed=nodes[arc.head].kind == "decision") for arc in _arcs(net.graph)]
+    return Scene(nodes, arcs)
+
+
+def suits_a_notebook(subject: Any) -> bool:
+    """Whether the picture is small enough to read in a cell, and quick to compute."""
+    if isinstance(subject, DecisionQuestions):
+        if len(subject.variables) > _NOTEBOOK_NODES:
+            return False
+        subject = subject._undecided
+    if isinstance(subject, Questions):
+        return (
+            len(subject.variables) <= _NOTEBOOK_NODES
+            and subject.plan().operations <= _NOTEBOOK_OPERATIONS
+        )
+    if isinstance(subject, pr.MarkovChain | pr.HMM):
+        moves = subject.transition.probabilities
+        return len(moves) <= _NOTEBOOK_STATES and bool(np.count_nonzero(moves) <= 50)
+    return len(subject.variables) <= _NOTEBOOK_NODES / 2
+
+
+def _node(model: Any, name: str, kind: Kind, states: tuple[object, ...]) -> Node:
+    title = getattr(model, "_titles", {}).get(name, "").strip() or name
+    position = getattr(model, "_positions", {}).get(name)
+    return Node(name, title, kind, [str(state) for state in states], position)
+
+
+def _arcs(graph: Graph) -> list[Arc]:
+    return [Arc(p, child) for child, parents in enumerate(graph.parent_indexes) for p in parents]
+
+
+def _links(model: Factorisation) -> list[Arc]:
+    pairs = {pair for scope in model.scopes for pair in combinations(sorted(scope), 2)}
+    return [Arc(*pair) for pair in sorted(pairs)]

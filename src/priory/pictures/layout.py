@@ -1,0 +1,85 @@
+"""Where each node and arc goes."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.pictures import packing
+from priory.pictures.layered import Route, layered
+from priory.pictures.scene import MOST_ARCS, MOST_NODES, Arc, Scene, require_size
+from priory.pictures.shapes import Shape, measure, text_width
+
+MARGIN = 16
+ARROW = 10
+
+# Graphviz slows down past these, and its rows grow too long to read.
+_LAYERED_NODES, _LAYERED_ARCS, _LONGEST_ROW = 120, 240, 2800
+
+
+class Layout(NamedTuple):
+    """A shape and a centre for each node, and a route for each arc, with y running down."""
+
+    shapes: Sequence[Shape]
+    centres: Floats
+    routes: Sequence[Route]
+    box: tuple[int, int, int, int]
+    """Left, top, width and height."""
+
+
+def lay_out(scene: Scene) -> Layout:
+    """Keep the nodes' own positions if most have one, and otherwise put causes above effects."""
+    require_size(len(scene.nodes), MOST_NODES, "nodes")
+    require_size(len(scene.arcs), MOST_ARCS, "arcs")
+    shapes = [measure(node) for node in scene.nodes]
+    sizes = np.array([shape[:2] for shape in shapes], float).reshape(-1, 2)
+    centres, routes = _place(scene, sizes)
+    if routes is None:
+        routes = [_straight(scene, arc, centres, sizes) for arc in scene.arcs]
+    corners = [centres - sizes / 2, centres + sizes / 2, *(route.curve for route in routes)]
+    for arc, route in zip(scene.arcs, routes, strict=True):
+        if route.label is not None:
+            corners.append(route.label + np.outer((-1, 1), (text_width(arc.label) / 2, 8)))
+    points = np.vstack(corners) if shapes else np.zeros((1, 2))
+    left, top = (np.floor(points.min(axis=0)) - MARGIN).astype(int).tolist()
+    right, bottom = (np.ceil(points.max(axis=0)) + MARGIN).astype(int).tolist()
+    return Layout(shapes, centres, routes, (left, top, right - left, bottom - top))
+
+
+def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
+    count = len(scene.nodes)
+    if not count:
+        return sizes, []
+    positions = [node.position for node in scene.nodes]
+    if len(set(positions) - {None}) > max(1, count / 2):
+        return packing.spread(positions, sizes), None
+    if count <= _LAYERED_NODES and len(scene.arcs) <= _LAYERED_ARCS and scene.is_directed:
+        centres, routes = layered(scene, sizes)
+        across, down = np.ptp(centres, axis=0)
+        if scene.is_state_diagram or across <= max(_LONGEST_ROW, 2 * down):
+            return centres, routes
+    ends = np.array([arc[:2] for arc in scene.arcs], np.intp).reshape(-1, 2)
+    return packing.compact(ends, sizes, scene.is_directed), None
+
+
+def _straight(scene: Scene, arc: Arc, centres: Floats, sizes: Floats) -> Route:
+    """From outline to outline, as one cubic curve like those that Graphviz gives."""
+    start, end = centres[arc.tail], centres[arc.head]
+    if arc.tail == arc.head:
+        top = start - (0, sizes[arc.tail, 1] / 2 - 2)
+        loop = top + np.array([(-12, 0), (-30, -30), (30, -30), (17, -9)])
+        return Route(loop, top + np.array((12, 0)), top - (0, 32))
+    along = (end - start) / math.dist(start, end)
+    start = start + along * _reach(scene.nodes[arc.tail].kind, sizes[arc.tail], along)
+    tip = end - along * _reach(scene.nodes[arc.head].kind, sizes[arc.head], along)
+    end = tip - along * ARROW * scene.is_directed
+    label = start + 0.3 * (end - start) if arc.label else None
+    return Route(np.array([start, start, end, end]), tip if scene.is_directed else None, label)
+
+
+def _reach(kind: str, size: Floats, along: Floats) -> float:
+    """How far the outline is from the centre, in one direction."""
+    x, y = (2 * abs(along) / size).tolist()
+    return 1 / float({"utility": x + y, "state": math.hypot(x, y)}.get(kind, max(x, y)))

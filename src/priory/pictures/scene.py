@@ -1,0 +1,107 @@
+"""What a picture shows. Every string here is text, never markup."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats
+from priory.core.errors import TooLarge
+
+MOST_NODES = 20_000
+MOST_ARCS = 100_000
+
+Kind = Literal["chance", "decision", "utility", "state", "sensor"]
+Point = tuple[float, float]
+
+_PERCENTAGES = np.array(
+    ["<0.1%", *(f"{tenth / 10:.1f}%" for tenth in range(1, 1000)), ">99.9%", "0%", "100%"], object
+)
+
+
+class Node(NamedTuple):
+    """A shape with a title, and a row for each label."""
+
+    name: str
+    title: str
+    kind: Kind
+    labels: Sequence[str] = ()
+    position: Point | None = None
+    """The centre, with y running down."""
+
+
+class Arc(NamedTuple):
+    """A line between the nodes at two positions."""
+
+    tail: int
+    head: int
+    label: str = ""
+    is_dashed: bool = False
+
+
+class Readout(NamedTuple):
+    """All that evidence changes. Rows are counted through the nodes, end to end."""
+
+    shares: Sequence[float | None] = ()
+    """The length of each row's bar, from 0 to 1, or None for no bar."""
+    texts: Sequence[str] = ()
+    marked: Collection[int] = ()
+    """The rows that were observed or chosen."""
+    best: Collection[int] = ()
+    observed: Collection[int] = ()
+    """The nodes that have a finding."""
+    notes: Mapping[int, str] = {}
+    """A line of its own, by node."""
+
+
+class Scene(NamedTuple):
+    """Nodes, the arcs between them and their numbers."""
+
+    nodes: Sequence[Node]
+    arcs: Sequence[Arc]
+    readout: Readout = Readout()
+    is_directed: bool = True
+
+    @property
+    def first_rows(self) -> list[int]:
+        """Where each node's rows start, and then where the last end."""
+        return [0, *accumulate(len(node.labels) for node in self.nodes)]
+
+    @property
+    def is_state_diagram(self) -> bool:
+        """Whether the arcs are moves, which have labels and may form cycles."""
+        return any(node.kind == "state" for node in self.nodes)
+
+
+def percentages(probabilities: Floats) -> list[str]:
+    """Each to a tenth of a percent. Only what is ruled out reads 0%, and what is certain 100%.
+
+    >>> percentages(np.array([0, 1e-9, 0.2842, 0.99999, 1]))
+    ['0%', '<0.1%', '28.4%', '>99.9%', '100%']
+    """
+    codes = np.rint(probabilities * 1000).astype(np.intp)
+    codes[probabilities == 0] = -2
+    codes[probabilities >= 1 - 1e-15] = -1
+    texts: list[str] = _PERCENTAGES[codes].tolist()
+    return texts
+
+
+def amount(value: float) -> str:
+    """A utility or a parameter, short enough for a node.
+
+    >>> [amount(value) for value in (22.5, -1234567.8, 0.000123456, -0.0)]
+    ['22.5', '-1,234,568', '0.0001235', '0']
+    """
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e8 else f"{value + 0.0:.4g}"
+
+
+def require_size(count: int, limit: int, what: str) -> None:
+    """Refuse a picture that nobody could read."""
+    if count > limit:
+        raise TooLarge(
+            f"The picture would have {count:,} {what}, and the limit is {limit:,}. "
+            "Draw a smaller part of the model.",
+            count,
+            limit,
+        )

@@ -1,0 +1,1 @@
+"""The page that `priory view` opens, and the server behind it."""

@@ -1,0 +1,70 @@
+"""What the page shows about the selected node."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from priory.core.errors import PrioryError
+from priory.core.graph import Graph
+from priory.display.blocks import Block, Heading, Paragraph
+from priory.models.decision_net import DecisionNet
+from priory.models.markov_net import MarkovNet
+from priory.pictures.scene import Node, Scene
+
+_SHOWN_FACTORS = 20
+
+
+def table_of(net: Any, node: Node, findings: Mapping[str, object]) -> list[Block]:
+    """A node's own numbers. For a decision, its policy and what it would pay to see first."""
+    if isinstance(net, MarkovNet):
+        factors = [factor for factor in net.factors if node.name in factor.variables]
+        return [block for factor in factors[:_SHOWN_FACTORS] for block in factor.blocks()]
+    if node.kind != "decision":
+        return list((net.table if node.kind == "chance" else net.node)(node.name).blocks())
+    blocks: list[Block] = []
+    try:
+        belief = net.given(findings)
+        blocks += [Heading("Best policy"), *belief.solve().policy[node.name].blocks()]
+        if node.name in belief.open_decisions and (
+            ranking := belief.rank_observations(before=node.name)
+        ):
+            blocks += [Heading("Worth seeing first"), *ranking.blocks()]
+    except PrioryError as refusal:
+        blocks.append(Paragraph(str(refusal)))
+    return blocks
+
+
+def neighbourhood(
+    net: Any, scene: Scene, v: int, observed: set[int]
+) -> tuple[list[int], list[int]]:
+    """A node's Markov blanket, and the unobserved nodes that the other findings cut off from it."""
+    given = observed - {v}
+    if isinstance(net, MarkovNet):
+        blanket, reached = _undirected(scene, v, given)
+    else:
+        graph = _as_played(net, observed) if isinstance(net, DecisionNet) else net.graph
+        blanket = set(graph.names.indexes(graph.markov_blanket(graph.variables[v])))
+        reached = graph.d_connected([v], given)
+    return sorted(blanket), sorted(set(range(len(scene.nodes))) - reached - given - {v})
+
+
+def _as_played(net: DecisionNet, observed: set[int]) -> Graph:
+    """An open decision may use all that was seen before it. One that is made depends on nothing."""
+    parents = list(net.graph.parent_indexes)
+    remembered: set[int] = set()
+    for decision in net.diagram.choices:
+        remembered.update(parents[decision])
+        parents[decision] = () if decision in observed else tuple(remembered)
+        remembered.add(decision)
+    return Graph.from_indexes(net.graph.names, parents)
+
+
+def _undirected(scene: Scene, v: int, given: set[int]) -> tuple[set[int], set[int]]:
+    neighbours: list[set[int]] = [set() for _ in scene.nodes]
+    for arc in scene.arcs:
+        neighbours[arc.tail].add(arc.head)
+        neighbours[arc.head].add(arc.tail)
+    reached, frontier = {v}, {v}
+    while frontier:
+        frontier = set().union(*(neighbours[node] for node in frontier)) - reached - given
+        reached |= frontier
+    return neighbours[v], reached
