@@ -1,1 +1,1 @@
-"""Plain rows, numbers and formulas, rendered as text or HTML."""
+"""Plain rows, numbers and formulas, rendered as text, Markdown, LaTeX or HTML."""

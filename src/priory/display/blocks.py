@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from priory.display.formulas import Math
+
 
 class Heading(NamedTuple):
     """The title of what follows."""
@@ -25,13 +27,19 @@ class Bar(NamedTuple):
 class Grid(NamedTuple):
     """A table. Floats and fractions are formatted by the renderer and aligned to the right."""
 
-    header: Sequence[str]
+    header: Sequence[str | Math]
     rows: Sequence[Sequence[object]]
     omitted: int = 0
     """How many more rows there are than those given."""
 
 
-Block = Heading | Paragraph | Grid
+class Formula(NamedTuple):
+    """Things that are equal, from symbols through this problem's numbers to a result."""
+
+    sides: Sequence[object]
+
+
+Block = Heading | Paragraph | Grid | Formula
 
 SHOWN_ROWS = 200
 """How many rows a result prints before it says how many are left."""

@@ -1,9 +1,11 @@
 """Numbers as people read them."""
 
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 
 _SHORT_PLACES = 12
+_READABLE = 10**15  # Nobody checks a fraction with a longer top or bottom.
+_ANY_SIZE = Context(prec=20, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
 def is_quantity(cell: object) -> bool:
@@ -27,7 +29,7 @@ def format_float(value: float) -> str:
 def short_decimal(value: Fraction) -> str | None:
     """The decimal that is exactly this fraction, if there is a short one."""
     scaled = value * 10**_SHORT_PLACES
-    if scaled.denominator != 1:
+    if scaled.denominator != 1 or abs(value) >= _READABLE:
         return None
     return f"{Decimal(f'{scaled.numerator}e-{_SHORT_PLACES}'):f}".rstrip("0").rstrip(".")
 
@@ -38,7 +40,31 @@ def format_fraction(value: Fraction) -> str:
     >>> format_fraction(Fraction(1, 8)), format_fraction(Fraction(2, 3))
     ('0.125', '2/3 ≈ 0.6667')
     """
-    return short_decimal(value) or f"{value} ≈ {format_float(float(value))}"
+    ratio = f"{value} " if is_shown_as_ratio(value) else ""
+    return short_decimal(value) or f"{ratio}≈ {rounded(value)}"
+
+
+def is_shown_as_ratio(value: object) -> bool:
+    """Whether this is a fraction that has no short decimal, and is short enough to read."""
+    return (
+        isinstance(value, Fraction)
+        and max(abs(value.numerator), value.denominator) < _READABLE
+        and short_decimal(value) is None
+    )
+
+
+def rounded(value: Fraction) -> str:
+    """A fraction to a few digits, even beyond the range of a float."""
+    if not value or 1e-300 < abs(value) < 1e300:
+        return format_float(float(value))
+    return f"{_ANY_SIZE.divide(value.numerator, value.denominator):.3e}"
+
+
+def format_operand(value: object) -> str:
+    """A term of a formula: a fraction has no decimal beside it, and is rounded if it is long."""
+    if not isinstance(value, Fraction):
+        return format_cell(value)
+    return str(value) if is_shown_as_ratio(value) else short_decimal(value) or rounded(value)
 
 
 def format_cell(cell: object) -> str:

@@ -3,16 +3,23 @@
 import unicodedata
 from collections.abc import Iterable
 
-from priory.display.blocks import Bar, Block, Grid, Heading
+from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.formulas import plain_side
 from priory.display.numbers import format_cell, is_quantity
 
+_LINE = 92
 _BAR_WIDTH = 20
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def to_text(blocks: Iterable[Block]) -> str:
-    """Render blocks, with an empty line between them."""
-    return "\n\n".join(map(_render, blocks))
+    """Render blocks, with an empty line between them unless both are formulas."""
+    parts, follows_formula = [], False
+    for block in blocks:
+        is_formula = isinstance(block, Formula)
+        parts += ["\n" if is_formula and follows_formula else "\n\n", _render(block)]
+        follows_formula = is_formula
+    return "".join(parts[1:])
 
 
 def printable(text: str) -> str:
@@ -22,7 +29,27 @@ def printable(text: str) -> str:
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
+def formula_lines(formula: Formula) -> list[str]:
+    """A formula on one line if it fits, and otherwise with a line for each side after the first."""
+    first, *rest = (printable(plain_side(side)) for side in formula.sides)
+    steps = [side if side.startswith("≈") else f"= {side}" for side in rest]
+    line = " ".join([first, *steps])
+    if _width(line) <= _LINE or len(steps) < 2:
+        return [line]
+    if _width(f"{first} {steps[0]}") > _LINE:
+        return [first, *(f"  {step}" for step in steps)]
+    return [f"{first} {steps[0]}", *(f"{' ' * _width(first)} {step}" for step in steps[1:])]
+
+
+def draw_bar(share: float) -> str:
+    """A share between 0 and 1, in block characters."""
+    whole, eighths = divmod(round(share * _BAR_WIDTH * 8), 8)
+    return ("█" * whole + _EIGHTHS[eighths]).rstrip()
+
+
 def _render(block: Block) -> str:
+    if isinstance(block, Formula):
+        return "\n".join(f"  {line}" for line in formula_lines(block))
     if isinstance(block, Grid):
         return _grid(block)
     text = printable(block.text)
@@ -42,20 +69,15 @@ def _grid(grid: Grid) -> str:
     return "\n".join(lines)
 
 
-def _column(title: str, cells: list[object]) -> list[str]:
+def _column(title: object, cells: list[object]) -> list[str]:
     texts = [
-        _bar(cell.share) if isinstance(cell, Bar) else printable(format_cell(cell))
+        draw_bar(cell.share) if isinstance(cell, Bar) else printable(format_cell(cell))
         for cell in (title, *cells)
     ]
     width = max(map(_width, texts))
     if any(map(is_quantity, cells)):
         return [" " * (width - _width(text)) + text for text in texts]
     return [text + " " * (width - _width(text)) for text in texts]
-
-
-def _bar(share: float) -> str:
-    whole, eighths = divmod(round(share * _BAR_WIDTH * 8), 8)
-    return ("█" * whole + _EIGHTHS[eighths]).rstrip()
 
 
 def _width(text: str) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from priory.display.blocks import Block, Heading
+from priory.display.blocks import Block, Heading, Paragraph
 from priory.display.showable import Showable
 
 
@@ -12,6 +12,11 @@ class Step(NamedTuple):
 
     title: str
     blocks: tuple[Block, ...]
+
+
+def step(title: str, *parts: Block | str) -> Step:
+    """A step in which each string is a paragraph. An empty one is left out."""
+    return Step(title, tuple(Paragraph(p) if isinstance(p, str) else p for p in parts if p))
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,3 +29,21 @@ class Worked(Showable):
     def blocks(self) -> list[Block]:
         """Each step under its title."""
         return [block for step in self.steps for block in (Heading(step.title), *step.blocks)]
+
+    def markdown(self) -> str:
+        """The solution in Markdown."""
+        from priory.display.markdown import to_markdown
+
+        return to_markdown(self.blocks())
+
+    def latex(self, *, standalone: bool = True) -> str:
+        """A LaTeX document, or else its body, for one that loads amsmath, array and longtable."""
+        from priory.display.latex import to_latex, to_latex_document
+
+        return (to_latex_document if standalone else to_latex)(self.blocks())
+
+    def html(self, *, standalone: bool = True) -> str:
+        """A page that needs no script or network, or else one element to put in another."""
+        from priory.display.html import to_html_page
+
+        return to_html_page(self.blocks(), "Worked solution") if standalone else self._repr_html_()

@@ -1,0 +1,99 @@
+"""Blocks as LaTeX, which needs only the packages amsmath, array and longtable."""
+
+from collections.abc import Iterable, Sequence
+
+from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.formulas import Math
+from priory.display.latex_math import side, text
+from priory.display.numbers import format_cell, is_quantity
+from priory.display.text import formula_lines
+
+_LINE = 88  # About how many characters fit across the page.
+_MOST_COLUMNS = 10
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
+\usepackage[margin=2.2cm]{geometry}
+\usepackage{amsmath,array,longtable}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.6em}
+"""
+
+
+def to_latex(blocks: Iterable[Block]) -> str:
+    """Render blocks as part of a document."""
+    return "\n\n".join(map(_render, blocks))
+
+
+def to_latex_document(blocks: Iterable[Block]) -> str:
+    """Render blocks as a whole document. A character that pdfLaTeX lacks shows as its code."""
+    body = to_latex(blocks)
+    fallbacks = "".join(
+        rf"\ifdefined\pdftexversion\ifcsname u8:\detokenize{{{mark}}}\endcsname\else"
+        rf"\DeclareUnicodeCharacter{{{ord(mark):04X}}}{{[U+{ord(mark):04X}]}}\fi\fi" + "\n"
+        for mark in sorted(set(body))
+        if not mark.isascii()
+    )
+    return f"{_PREAMBLE}{fallbacks}\\begin{{document}}\n\n{body}\n\n\\end{{document}}"
+
+
+def _render(block: Block) -> str:
+    if isinstance(block, Grid):
+        return _grid(block)
+    if isinstance(block, Formula):
+        return _formula(block)
+    words = text(block.text)
+    return rf"\subsection*{{{words}}}" if isinstance(block, Heading) else words
+
+
+def _formula(formula: Formula) -> str:
+    """Formulas are set as paragraphs, because a displayed one cannot break between its terms."""
+    first, *rest = map(side, formula.sides)
+    steps = [step if step.startswith(r"\approx") else f"= {step}" for step in rest]
+    sides = [" ".join([first, *steps[:1]]), *(f"{{}}{step}" for step in steps[1:])]
+    lines = sides if len(formula_lines(formula)) > 1 else [" ".join(sides)]
+    body = "\\\\\n".join(rf"$\displaystyle {line}$" for line in lines)
+    return rf"{{\raggedright\leftskip=1.5em\hangindent=2em\lineskip=5pt\noindent {body}\par}}"
+
+
+def _grid(grid: Grid) -> str:
+    columns = list(zip(grid.header, *grid.rows, strict=True))
+    # A table too wide for the page continues below, with its first column again.
+    first, *others = columns
+    step = _MOST_COLUMNS - 1
+    parts = [_table([first, *others[i : i + step]]) for i in range(0, len(others) or 1, step)]
+    return "\n".join(parts) + (rf"\dots\ and {grid.omitted:,} more rows" if grid.omitted else "")
+
+
+def _table(columns: Sequence[Sequence[object]]) -> str:
+    widths = [max(3, *(len(format_cell(cell)) for cell in column)) for column in columns]
+    is_right = [any(map(is_quantity, column)) for column in columns]
+    is_wide = sum(widths) + 2 * len(widths) > _LINE
+    shares = [min(width, 45) + 3 for width in widths]
+    specification = "".join(
+        rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}"
+        rf"p{{\dimexpr{share / sum(shares) - 0.001:.3f}\linewidth-2\tabcolsep}}"
+        if is_wide
+        else "lr"[right]
+        for share, right in zip(shares, is_right, strict=True)
+    )
+    header, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in zip(*columns, strict=True))
+    size = r"\footnotesize\setlength{\tabcolsep}{3pt}" if is_wide else ""
+    return "\n".join(
+        [
+            rf"{{{size}\renewcommand{{\arraystretch}}{{1.3}}",
+            rf"\begin{{longtable}}[l]{{{specification}}}",
+            rf"\hline {header} \hline\endhead",
+            *rows,
+            r"\hline\end{longtable}}",
+        ]
+    )
+
+
+def _cell(cell: object) -> str:
+    if isinstance(cell, Bar):
+        return rf"\rule{{{5 * cell.share:.2f}em}}{{1ex}}"
+    if isinstance(cell, Math) or is_quantity(cell):
+        return f"${side(cell)}$"
+    return text(format_cell(cell))
