@@ -47,7 +47,7 @@ def test_the_factors_of_a_worked_elimination():
     method = pr.Elimination(order=["D", "B", "C"])
     worked = pr.example("diamond").given(E=True).explain("A", method=method)
     made = {step.title: step.blocks[1] for step in worked.steps if "Eliminate" in step.title}
-    assert [(title, grid.header[:-1]) for title, grid in made.items()] == [
+    assert [(title, grid.header[:-2]) for title, grid in made.items()] == [
         ("Eliminate D", ("B", "C")),
         ("Eliminate B", ("A", "C")),
         ("Eliminate C", ("A",)),

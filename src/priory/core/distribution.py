@@ -1,6 +1,6 @@
 """A probability for each state of one variable, or for each combination of several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -99,6 +99,14 @@ class Distribution(Labelled):
             everywhere = Distribution.from_array(self._axes, np.ones(self._array.shape))
             holds |= everywhere._weighted(findings).array > 0
         return np.asarray((self._array * holds).sum()).item()
+
+    def independent(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> bool:
+        """Whether these numbers make `x` independent of `y` once `given` is known."""
+        from priory.core.independence import compare, read_claim
+
+        return not compare(self.factor, *read_claim(self.factor, x, y, given)).differs.any()
 
     def _weighted(self, findings: Findings) -> Factor:
         factor = self.factor

@@ -1,6 +1,7 @@
 """Variable elimination, in an order that the user may choose."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -72,11 +73,29 @@ class Bucket(NamedTuple):
     result: Factor
 
 
+def joins(
+    scopes: Sequence[Sequence[str]], order: Sequence[str]
+) -> Iterator[tuple[tuple[int, ...], tuple[str, ...]]]:
+    """For each variable in turn, the factors that mention it and the scope of their product."""
+    waiting = dict(enumerate(scopes))
+    holders = defaultdict(list)
+    for key, scope in waiting.items():
+        for name in scope:
+            holders[name].append(key)
+    for number, variable in enumerate(order, start=len(scopes)):
+        joined = tuple(key for key in holders[variable] if key in waiting)
+        scope = tuple(dict.fromkeys(name for key in joined for name in waiting.pop(key)))
+        waiting[number] = [name for name in scope if name != variable]
+        for name in waiting[number]:
+            holders[name].append(number)
+        yield joined, scope
+
+
 def buckets(factors: Sequence[Factor], order: Sequence[str]) -> Iterator[Bucket]:
     """Run an order over labelled factors, in whatever arithmetic they hold."""
-    waiting = dict(enumerate(factors))
-    for number, variable in enumerate(order, start=len(factors)):
-        joined = tuple(key for key, factor in waiting.items() if variable in factor.variables)
-        product = reduce(operator.mul, map(waiting.pop, joined))
-        waiting[number] = product.sum_out(variable)
-        yield Bucket(variable, joined, product, waiting[number])
+    made = list(factors)
+    steps = joins([factor.variables for factor in factors], order)
+    for variable, (joined, _) in zip(order, steps, strict=True):
+        product = reduce(operator.mul, (made[key] for key in joined))
+        made.append(product.sum_out(variable))
+        yield Bucket(variable, joined, product, made[-1])

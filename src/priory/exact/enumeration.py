@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.evidence import Findings, finding_weights, observed_states
+from priory.core.evidence import Finding, Findings, finding_weights, observed_states
 from priory.core.factor import Factor
 from priory.core.method import Method
 from priory.core.network import Factorisation
+from priory.core.numbers import exact_array
 from priory.core.settings import require_memory
+from priory.core.variable import Variable
 from priory.exact.engine import engine_of
 from priory.exact.questions import contradiction, spread, weighted
 
@@ -37,18 +39,41 @@ class Enumeration(Method):
         return answers
 
 
+def enumerated(network: Factorisation, findings: Findings) -> tuple[Variable, ...]:
+    """The variables whose states are run through."""
+    fixed = _fixed(network, findings)
+    return tuple(variable for v, variable in enumerate(network.variables) if v not in fixed)
+
+
+def terms_of(network: Factorisation, findings: Findings, exact: bool = False) -> list[Factor]:
+    """What is multiplied: each table with the evidence applied, and then each finding's weights."""
+    fixed = _fixed(network, findings)
+    factors = [network.factor_given(f, fixed, exact) for f in range(len(network.scopes))]
+    for v in weighted(findings):
+        factor = finding_factor(network.variables[v], findings[v], exact)
+        factors.append(factor.with_finding(network.variables[v], 0) if v in fixed else factor)
+    return factors
+
+
+def finding_factor(variable: Variable, finding: Finding, exact: bool) -> Factor:
+    """A finding as a weight for each state."""
+    weights = finding_weights(finding, len(variable))
+    if exact:
+        weights = exact_array(weights if isinstance(finding, int) else finding)
+    return Factor.from_array((variable,), weights)
+
+
+def _fixed(network: Factorisation, findings: Findings) -> dict[int, int]:
+    one_state = {v: 0 for v, variable in enumerate(network.variables) if len(variable) == 1}
+    return one_state | observed_states(findings)
+
+
 def _joint(network: Factorisation, findings: Findings) -> Factor:
     """The product of all factors and findings, up to a constant."""
-    one_state = {v: 0 for v, variable in enumerate(network.variables) if len(variable) == 1}
-    observed = one_state | observed_states(findings)
-    axes = tuple(variable for v, variable in enumerate(network.variables) if v not in observed)
+    axes = enumerated(network, findings)
     advice = "Leave out method=, and the exact engine will not build the joint table."
     require_memory(24 * math.prod(map(len, axes)), "Enumeration", advice)
-    factors = [network.factor_given(f, observed) for f in range(len(network.scopes))]
-    for v in weighted(findings):
-        weights = finding_weights(findings[v], len(network.variables[v]))
-        scope = () if v in observed else (network.variables[v],)
-        factors.append(Factor.from_array(scope, weights.reshape([*map(len, scope)])))
+    factors = terms_of(network, findings)
     logs = np.zeros([len(axis) for axis in axes])
     with np.errstate(divide="ignore"):
         for factor in factors:

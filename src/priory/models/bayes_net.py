@@ -1,12 +1,13 @@
 """Bayesian networks."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from priory.core.appearance import read_positions, read_titles
+from priory.core.distribution import Distribution
 from priory.core.errors import ModelError, listing
 from priory.core.evidence import add_findings, finding_weights
 from priory.core.network import Network
@@ -15,6 +16,9 @@ from priory.core.table import Table
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.numbers import format_count
 from priory.models.model import NetworkModel
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 
 class BayesNet(NetworkModel):
@@ -41,6 +45,26 @@ class BayesNet(NetworkModel):
         self.tables = self.network.tables
         self._titles = read_titles(self.network.names, titles)
         self._positions = read_positions(self.network.names, positions)
+
+    @staticmethod
+    def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
+        """The network of a joint table in which each variable has the fewest earlier parents."""
+        from priory.core.independence import chain_rule_tables, read_order
+
+        if not isinstance(distribution, Distribution):
+            raise ModelError("from_joint takes a Distribution, such as net.query(*net.variables).")
+        joint = distribution.factor
+        return BayesNet(chain_rule_tables(joint, read_order(joint, order)))
+
+    @staticmethod
+    def explain_from_joint(
+        distribution: Distribution, order: Sequence[str] | None = None
+    ) -> "Worked":
+        """Why each variable of `from_joint` has the parents that it has."""
+        from priory.worked.independence import explain_construction
+
+        net = BayesNet.from_joint(distribution, order)
+        return explain_construction(distribution, net.tables, net)
 
     @property
     def titles(self) -> dict[str, str]:
@@ -86,6 +110,26 @@ class BayesNet(NetworkModel):
     ) -> bool:
         """Whether the graph makes `x` independent of `y` once `given` is known."""
         return self.graph.d_separated(x, y, given)
+
+    def explain_d_separation(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> "Worked":
+        """Each path between `x` and `y`, and why it is active or blocked."""
+        from priory.worked.separation import explain_d_separation
+
+        return explain_d_separation(self.graph, x, y, given)
+
+    def explain_markov_blanket(self, variable: str) -> "Worked":
+        """The variable's parents, children and co-parents."""
+        from priory.worked.structure import explain_markov_blanket
+
+        return explain_markov_blanket(self.graph, variable)
+
+    def explain_free_parameters(self) -> "Worked":
+        """The count for each table, beside the full joint's."""
+        from priory.worked.structure import explain_free_parameters
+
+        return explain_free_parameters(self.network, self.joint_parameters)
 
     def do(self, settings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "BayesNet":
         """The network after an intervention: each variable is cut from its parents, and set."""

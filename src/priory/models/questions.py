@@ -9,7 +9,7 @@ from priory.core.errors import ModelError
 from priory.core.evidence import Findings, add_findings, label_finding, read_event
 from priory.core.labels import Label
 from priory.core.method import Method
-from priory.core.network import Factorisation, Network
+from priory.core.network import Factorisation
 from priory.core.table import Table
 from priory.exact import maximum
 from priory.exact import questions as exact
@@ -173,15 +173,36 @@ class Questions:
 
         return sensitivity(self._model, self._findings, target, state)
 
-    def explain(self, *variables: str, method: Method | None = None) -> "Worked":
-        """The steps to a query's answer, in exact fractions."""
-        from priory.exact.elimination import Elimination
-        from priory.worked.elimination import explain_elimination
+    def explain(
+        self,
+        *variables: str,
+        method: Method | None = None,
+        samples: Any = None,
+        uniforms: Any = None,
+        state: Any = None,
+    ) -> "Worked":
+        """The steps to a query's answer, in exact fractions.
 
-        method = method or Elimination()
-        if not isinstance(method, Elimination) or not isinstance(self._model, Network):
-            raise ModelError("Steps are shown for Elimination on a BayesNet.")
-        return explain_elimination(self._model, self._findings, self._asked(variables), method)
+        A sampler can work from your own `samples` or `uniforms`, and a Gibbs step from a `state`.
+        """
+        from priory.models.explaining import explain
+        from priory.worked.question import Question
+
+        if not variables and samples is None and uniforms is None and state is None:
+            return self.explain_probability(method)
+        question = Question(self._model, self._findings, self._asked(variables))
+        return explain(question, method, samples, uniforms, state)
+
+    def explain_probability(self, method: Method | None = None) -> "Worked":
+        """The steps to the probability of the evidence, such as a full assignment."""
+        from priory.models.explaining import explain_probability
+        from priory.worked.question import Question
+
+        return explain_probability(Question(self._model, self._findings, ()), method)
+
+    def explain_gibbs_step(self, variable: str, state: Mapping[str, Any] | None = None) -> "Worked":
+        """The distribution that a variable is redrawn from, given the findings and this state."""
+        return self.explain(variable, state={} if state is None else state)
 
     def _believing(self, findings: Findings) -> "Belief":
         raise NotImplementedError

@@ -2,109 +2,174 @@
 
 import operator
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import reduce
+from math import prod
 
-from priory.core.errors import TooLarge, listing
-from priory.core.evidence import Findings, describe_finding, finding_weights, observed_states
+import numpy as np
+
+from priory.core.errors import listing
+from priory.core.evidence import impossible
 from priory.core.factor import Factor
 from priory.core.network import Network
-from priory.display.blocks import Block, Paragraph
-from priory.exact.elimination import Elimination, buckets
-from priory.exact.engine import engine_of
-from priory.exact.questions import joint_by, joint_problem
-from priory.worked.solution import Step, Worked
+from priory.display.blocks import Block, Grid
+from priory.display.formulas import Math, Ratio, math
+from priory.exact.elimination import Bucket, Elimination, buckets, joins
+from priory.worked.factors import Factors
+from priory.worked.limits import ROWS, STEPS, Budget, is_shown, require, skipped
+from priory.worked.notation import by_state, cases, commas, equation, grid, labels, plus, times
+from priory.worked.question import Question
+from priory.worked.solution import Step, Worked, step
 
-_MOST_OPERATIONS = 100_000
+_MOST_ENTRIES = 100_000
+_LONGEST_SUM = 16  # How many numbers are written out in one cell.
 
 
-def explain_elimination(
-    network: Network, findings: Findings, targets: Sequence[int], method: Elimination
-) -> Worked:
-    """The posterior of the targets, in exact fractions, with every factor on the way."""
-    engine, names = engine_of(network), network.names.labels
-    plan = method.plan(network, joint_problem(engine, findings, targets))
-    if plan.operations > _MOST_OPERATIONS:
-        message = "This question is too large to show step by step. Ask it with query."
-        raise TooLarge(message, plan.operations, _MOST_OPERATIONS)
-    joint_by(engine, plan, plan.problem, findings, targets)  # This refuses impossible findings.
+def explain_elimination(question: Question, method: Elimination) -> Worked:
+    """The posterior of the targets, or the findings' probability, with every factor on the way."""
+    source = Factors(question)
+    order = source.order(method)
+    sizes = _sizes(source, order)
+    require(sum(sizes), _MOST_ENTRIES, "entries in its factors")
+    if question.targets:
+        question.check_possible()
+    symbols, factors = source.build()
 
-    observed = observed_states(findings)
-    ancestral = network.graph.with_ancestors([*targets, *findings])
-    tables = _connected(network, ancestral, observed, targets)
-    factors = [network.factor_given(v, observed, exact=True) for v in tables]
-    origins = [f"from the table of {names[v]}" for v in tables]
-    for v in findings:
-        if v in targets or (v in tables and v not in observed):
-            finding = findings[v]
-            weights = (
-                finding_weights(finding, len(network.variables[v]))
-                if isinstance(finding, int)
-                else finding
-            )
-            factors.append(Factor.from_array((network.variables[v],), weights).exact())
-            origins.append(f"from the finding on {names[v]}")
-    planned = plan.problem.variables[plan.tree.order].tolist()
-    order = [names[v] for v in planned if v in tables and v not in targets]
-
-    asked = ", ".join(names[v] for v in targets)
-    given = ", ".join(describe_finding(network.variables[v], f) for v, f in findings.items())
-    question = f"P({asked} | {given})" if given else f"P({asked})"
+    whole = math("Σ_{} {}", commas(order), times(symbols)) if order else times(symbols)
+    is_scaled = question.targets or not isinstance(question.network, Network)
     steps = [
-        Step("Question", (Paragraph(f"Find {question} by variable elimination."),)),
-        _dropped(network, ancestral, set(tables), findings),
-        Step(
+        step(
+            "Question",
+            f"Find {question.symbol} by variable elimination."
+            + (" α is the constant that makes probabilities sum to 1." if is_scaled else ""),
+            equation(question.symbol, math("α {}", whole) if is_scaled else whole),
+        ),
+        *question.dropped(source.tables),
+        step(
             "Factors",
-            tuple(b for n, o in enumerate(origins) for b in _show(n, factors[n], f", {o}")),
+            "Each table becomes a factor, with the evidence applied.",
+            *source.notes,
+            *(
+                block
+                for key, (symbol, factor) in enumerate(zip(symbols, factors, strict=True))
+                if is_shown(key, len(factors))
+                for block in _factor(key, symbol, factor)
+            ),
+            skipped(len(factors), "factors"),
+            skipped(len(order), "eliminations"),
         ),
     ]
-    remaining = dict(enumerate(factors))
-    for number, bucket in enumerate(buckets(factors, order), start=len(factors)):
-        terms = " × ".join(_name(key, remaining.pop(key)) for key in bucket.joined)
-        remaining[number] = bucket.result
-        shown = _show(number, bucket.result, f" = sum over {bucket.variable} of {terms}")
-        steps.append(Step(f"Eliminate {bucket.variable}", shown))
-    axes = tuple(network.variables[v] for v in targets)
-    product = Factor.from_array(axes, reduce(operator.mul, remaining.values()).aligned(axes))
-    terms = " × ".join(_name(*item) for item in remaining.items())
-    steps.append(Step("Multiply what remains", (Paragraph(terms), *product.blocks())))
-    answer = product.normalized()
-    steps.append(Step("Normalise", (Paragraph(question), *answer.blocks())))
-    return Worked(tuple(steps), answer.to_dict())
+    remaining, budget = dict(enumerate(factors)), Budget()
+    for number, bucket in enumerate(buckets(factors, order)):
+        budget.spend(len(bucket.product) * len(bucket.joined), bucket.result.array.flat)
+        parts = {key: remaining.pop(key) for key in bucket.joined}
+        remaining[len(factors) + number] = bucket.result
+        if is_shown(number, len(order)):
+            steps.append(_eliminate(bucket, parts, len(factors) + number))
+    if order:
+        steps.append(_cost(source, order, sizes, method))
+
+    one = Factor.from_array((), np.array(Fraction(1), object))
+    product = reduce(operator.mul, remaining.values(), one)
+    left = times(_name(*item) for item in remaining.items())
+    if not question.targets:
+        numbers = times(factor.array[()] for factor in remaining.values())
+        return _probability(question, steps, [left, numbers], product.array[()])
+    if len(remaining) > 1:
+        table = _written_out(product, list(remaining.values()), None, "Product")
+        steps.append(step("Multiply what remains", equation("Product", left), table))
+    last, answer = question.normalise(
+        question.over_targets(product), "Product" if len(remaining) > 1 else left
+    )
+    return Worked((*steps, last), answer)
 
 
-def _connected(
-    network: Network, ancestral: set[int], observed: dict[int, int], targets: Sequence[int]
-) -> list[int]:
-    """The tables that a chain of shared hidden variables ties to the targets."""
-    tables: set[int] = set()
-    frontier = [v for v in targets if v not in observed]
-    seen = set(frontier)
-    while frontier:
-        variable = frontier.pop()
-        for table in ancestral.intersection((variable, *network.graph.child_indexes[variable])):
-            tables.add(table)
-            frontier += [v for v in network.scopes[table] if v not in observed and v not in seen]
-            seen.update(network.scopes[table])
-    return sorted(tables)
+def _probability(
+    question: Question, steps: list[Step], sides: list[Math], total: Fraction
+) -> Worked:
+    if isinstance(question.network, Network):
+        return Worked((*steps, step("Result", equation(question.symbol, *sides, total))), total)
+    source = Factors(Question(question.network, {}, ()))
+    order = source.order(Elimination())
+    require(sum(_sizes(source, order)), _MOST_ENTRIES, "entries in its factors")
+    factors = source.build()[1]
+    results = [*factors, *(bucket.result for bucket in buckets(factors, order))]
+    partition = prod(factor.array[()] for factor in results if not factor.axes)
+    if not partition:
+        raise impossible(question.network.variables, {})
+    last = step(
+        "Result",
+        equation("Sum", *sides, total),
+        "The same sum with no evidence is the partition function, 1/α.",
+        equation(question.symbol, Ratio(total, partition), total / partition),
+    )
+    return Worked((*steps, last), total / partition)
 
 
-def _dropped(network: Network, ancestral: set[int], used: set[int], findings: Findings) -> Step:
-    names = network.names.labels
-    reasons = {
-        "neither asked about, observed, nor an ancestor of those, so summing out gives 1": [
-            name for v, name in enumerate(names) if v not in ancestral
-        ],
-        "cut off from the question, so normalising cancels it": [
-            names[v] for v in sorted(ancestral - used - findings.keys())
-        ],
-    }
-    notes = [f"Drop {listing(dropped)}: {why}." for why, dropped in reasons.items() if dropped]
-    return Step("Irrelevant variables", tuple(map(Paragraph, notes or ["There are none."])))
+def _sizes(source: Factors, order: Sequence[str]) -> list[int]:
+    """The entries in each product, and last in the largest factor that was there at the start."""
+    scopes = [*(scope for _, scope in joins(source.scopes, order)), *source.scopes]
+    sizes = [prod(source.sizes[name] for name in scope) for scope in scopes]
+    return [*sizes[: len(order)], max(sizes[len(order) :], default=1)]
 
 
-def _name(number: int, factor: Factor) -> str:
-    return f"f{number + 1}({', '.join(factor.variables)})"
+def _cost(source: Factors, order: list[str], sizes: list[int], method: Elimination) -> Step:
+    def row(title: str, order: list[str], sizes: list[int]) -> tuple[object, ...]:
+        return title, listing(order, STEPS), Fraction(max(sizes[:-1])), Fraction(sum(sizes[:-1]))
+
+    largest = max(range(len(order)), key=sizes.__getitem__)
+    scope = [scope for _, scope in joins(source.scopes, order)][largest]
+    rows, verdict = [row("This order", order, sizes)], "This is the planner's order."
+    if method.order and (planned := source.order(Elimination())) != order:
+        theirs = _sizes(source, planned)
+        rows.append(row("The planner's", planned, theirs))
+        excess = sum(sizes) - sum(theirs)
+        verdict = "This order costs the same as the planner's."
+        if excess:
+            more = "more" if excess > 0 else "fewer"
+            verdict = f"This order makes {abs(excess):,} {more} entries than the planner's."
+    return step(
+        "Cost of the order",
+        f"The largest factor is the product made to eliminate {order[largest]}: it is over "
+        f"{listing(scope)}, and has {sizes[largest]:,} entries.",
+        Grid(("", "Order", "Largest factor", "Entries in all"), rows),
+        verdict,
+    )
 
 
-def _show(number: int, factor: Factor, origin: str) -> tuple[Block, ...]:
-    return (Paragraph(_name(number, factor) + origin), *factor.blocks())
+def _eliminate(bucket: Bucket, parts: dict[int, Factor], key: int) -> Step:
+    name = _name(key, bucket.result)
+    summed = math("Σ_{} {}", bucket.variable, times(_name(*item) for item in parts.items()))
+    table = _written_out(bucket.result, list(parts.values()), bucket, name)
+    return step(f"Eliminate {bucket.variable}", equation(name, summed), table)
+
+
+def _written_out(
+    result: Factor, parts: list[Factor], bucket: Bucket | None, title: str | Math
+) -> Grid:
+    """Each entry of a factor, beside the numbers that were multiplied and added to make it."""
+    gone = [axis for axis in bucket.product.axes if axis not in result.axes] if bucket else []
+    if len(parts) * prod(map(len, gone)) > _LONGEST_SUM or len(result) > ROWS:
+        return by_state(result.axes, (title, result.array))
+    axes = (*result.axes, *gone)
+    arrays = np.broadcast_arrays(*(part.aligned(axes) for part in parts))
+    rows = [
+        (
+            *labels(result.axes, at),
+            plus(times(array[at + state] for array in arrays) for state in cases(gone)),
+            result.array[at],
+        )
+        for at in cases(result.axes)
+    ]
+    return grid([*result.variables, "Working", title], rows)
+
+
+def _name(key: int, factor: Factor) -> Math:
+    return math("f_{}({})", key + 1, commas(factor.variables))
+
+
+def _factor(key: int, symbol: Math, factor: Factor) -> list[Block]:
+    name = _name(key, factor)
+    if not factor.axes:
+        return [equation(name, symbol, factor.array[()])]
+    return [equation(name, symbol), by_state(factor.axes, (name, factor.array))]

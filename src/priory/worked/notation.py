@@ -1,0 +1,82 @@
+"""The notation and the tables that solutions share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import islice, product
+
+from priory.core.arrays import Numbers
+from priory.core.evidence import Finding, describe_finding
+from priory.core.variable import Variable
+from priory.display.blocks import Formula, Grid
+from priory.display.formulas import Math, joined, math
+from priory.worked.limits import ROWS
+
+
+def equation(*sides: object) -> Formula:
+    """Things that are equal. A side that only repeats the next is left out."""
+    alone = [s.parts[0] if isinstance(s, Math) and len(s.parts) == 1 else s for s in sides]
+    return Formula([s for s, after in zip(alone, [*alone[1:], None], strict=True) if s != after])
+
+
+def call(function: str, of: Iterable[object], given: Iterable[object] = ()) -> Math:
+    """Such as EU(a | e)."""
+    conditions = joined(", ", given, 8)
+    inside = math("{} | {}", commas(of), conditions) if conditions.parts else commas(of)
+    return math(function + "({})", inside)
+
+
+def chance(of: Iterable[object], given: Iterable[object] = ()) -> Math:
+    """Such as P(a | b, c)."""
+    return call("P", of, given)
+
+
+def commas(items: Iterable[object]) -> Math:
+    """A list."""
+    return joined(", ", items, 10)
+
+
+def times(items: Iterable[object]) -> Math:
+    """A product, which is 1 if it is empty."""
+    return joined(" × ", list(items) or [Fraction(1)])
+
+
+def plus(items: Iterable[object]) -> Math:
+    """A sum, which is 0 if it is empty."""
+    return joined(" + ", list(items) or [Fraction(0)])
+
+
+def dot(weights: Iterable[object], values: Iterable[object]) -> Math:
+    """A sum of products, without those of weight 0."""
+    return plus(times(pair) for pair in zip(weights, values, strict=True) if pair[0] != 0)
+
+
+def names(axes: Iterable[Variable]) -> list[str]:
+    """The variables' names."""
+    return [axis.name for axis in axes]
+
+
+def assigned(axes: Iterable[Variable], where: Iterable[Finding]) -> list[str]:
+    """Such as "Rain=True", for each variable and the position of its state."""
+    return [describe_finding(axis, state) for axis, state in zip(axes, where, strict=True)]
+
+
+def cases(axes: Sequence[Variable]) -> Iterator[tuple[int, ...]]:
+    """The positions of each combination of states, in order."""
+    return product(*(range(len(axis)) for axis in axes))
+
+
+def labels(axes: Sequence[Variable], where: Sequence[int]) -> list[object]:
+    """The states at these positions."""
+    return [axis.states[i] for axis, i in zip(axes, where, strict=True)]
+
+
+def grid(header: Sequence[str | Math], rows: Iterable[Sequence[object]], count: int = 0) -> Grid:
+    """The first rows of a table. With their `count`, the others are never made."""
+    made = list(islice(rows, ROWS) if count else rows)
+    return Grid(tuple(header), made[:ROWS], max(0, (count or len(made)) - ROWS))
+
+
+def by_state(axes: Sequence[Variable], *columns: tuple[str | Math, Numbers]) -> Grid:
+    """A row for each combination of states, with a column for each titled array."""
+    rows = ((*labels(axes, at), *(array[at] for _, array in columns)) for at in cases(axes))
+    return grid([*names(axes), *(title for title, _ in columns)], rows, columns[0][1].size)
