@@ -16,6 +16,7 @@ from priory.cli.arguments import (
     show,
     show_json,
 )
+from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
 from priory.core.errors import ModelError, TooLarge
 from priory.core.labels import Labels
 from priory.decisions.risk import UtilityFunction
@@ -38,13 +39,28 @@ def decide(
     exponent: Annotated[
         float | None, typer.Option(help="Use this power of the wealth plus the total.")
     ] = None,
+    value_of: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Explain what seeing this is worth; repeat it for more."),
+    ] = None,
+    explain: ExplainOption = False,
+    form: FormatOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the options, the best policy, its risks, and what each observation is worth."""
+    check_explain(explain, form, json=as_json, cost=cost)
     utility = _attitude(risk_tolerance, wealth, exponent)
+    if value_of and (utility or not explain):
+        raise typer.BadParameter(
+            "it goes with --explain, and with no attitude to risk", param_hint="--value-of"
+        )
     costs = _costs(cost or [])
     net = open_model(model, pr.DecisionNet)
     belief = apply_given(net, _in_order_made(net, given or []))
+    if explain:
+        worked = [belief.explain_value_of_information(value_of)] if value_of else []
+        show_worked(form, *worked or [belief.explain_solve(utility)])
+        return
     solution = belief.solve(utility)
     options = _or_reason(lambda: belief.expected_utilities(utility), ModelError)
     profile = _or_reason(lambda: solution.risk_profile, TooLarge)

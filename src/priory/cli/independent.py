@@ -6,6 +6,7 @@ import typer
 
 import priory as pr
 from priory.cli.arguments import JsonOption, ModelArgument, open_model, show, show_json
+from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
 from priory.core.variable import Names
 from priory.display.blocks import Paragraph
 
@@ -20,11 +21,18 @@ def independent(
         list[str] | None,
         typer.Option("--given", "-g", metavar="NAME", help="A known variable; repeat it for more."),
     ] = None,
+    explain: ExplainOption = False,
+    form: FormatOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say whether the graph makes X independent of Y (d-separation)."""
-    graph = open_model(model, pr.BayesNet).graph
+    check_explain(explain, form, json=as_json)
+    net = open_model(model, pr.BayesNet)
+    graph = net.graph
     one, other, known = (_read(graph.names, texts) for texts in ([x], [y], given or []))
+    if explain:
+        show_worked(form, net.explain_d_separation(one, other, known))
+        return
     is_separated = graph.d_separated(one, other, known)
     if as_json:
         show_json({"independent": is_separated, "x": one, "y": other, "given": known})

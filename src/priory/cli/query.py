@@ -17,6 +17,7 @@ from priory.cli.arguments import (
     show,
     show_json,
 )
+from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
 from priory.core.distribution import Distribution
 from priory.core.errors import TooLarge
 from priory.core.method import Method
@@ -63,14 +64,14 @@ def query(
         int, typer.Option("--draws", "-n", help="How many a sampler makes.")
     ] = 100_000,
     seed: Annotated[int | None, typer.Option(help="Make a sampler repeatable.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show the steps.")] = False,
+    explain: ExplainOption = False,
+    form: FormatOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print posterior probabilities, given some findings."""
-    if (explain or joint) and not variables:
+    check_explain(explain, form, json=as_json, mpe=mpe)
+    if not variables and (joint or (explain and not (given or evidence))):
         raise typer.BadParameter("name the variables to ask about", param_hint="VARIABLE")
-    if explain and (as_json or mpe):
-        raise typer.BadParameter("it cannot go with --json or --mpe", param_hint="--explain")
     if mpe and (joint or order or method != MethodName.EXACT):
         raise typer.BadParameter(
             "it cannot go with --joint, --order or --method", param_hint="--mpe"
@@ -79,7 +80,8 @@ def query(
     net = open_model(model, NetworkModel)
     belief = apply_given(net.given(pr.load_evidence(evidence)) if evidence else net, given)
     if explain:
-        print(belief.explain(*variables or (), method=chosen))
+        questions = [variables or []] if joint or not variables else [[v] for v in variables]
+        show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))
     elif mpe:
         best = belief.marginal_map(*variables) if variables else belief.mpe()
         if as_json:

@@ -25,6 +25,7 @@ from priory.display.showable import Showable
 if TYPE_CHECKING:
     from priory.models.belief import Belief
     from priory.models.decision_net import DecisionNet
+    from priory.worked.solution import Worked
 
 
 class DecisionQuestions(Immutable, Showable):
@@ -97,13 +98,43 @@ class DecisionQuestions(Immutable, Showable):
         That is the first open decision, unless `before` names another.
         """
         diagram = self.diagram
-        asked = diagram.names.distinct_indexes(variables)
-        if not asked:
-            raise ModelError("Name the variables to see, or use rank_observations() for each one.")
-        decision = diagram.open_decision(self.findings, before)
-        check_observable(diagram, asked, decision)
+        asked, decision = self._to_see(variables, before)
         base = appraise(diagram, diagram.posed(self.findings), utility)
         return InformationValue.of(Comparison(base, asked, decision))
+
+    def explain_solve(self, utility: UtilityFunction | None = None) -> "Worked":
+        """The steps to the maximum expected utility, in exact fractions."""
+        from priory.worked import decisions, risk
+
+        if utility is None:
+            return decisions.explain_solve(self.diagram, self.findings)
+        return risk.explain_attitude(self.diagram, self.findings, utility, as_money=False)
+
+    def explain_expected_utilities(self) -> "Worked":
+        """The steps to each option's expected utility."""
+        from priory.worked.decisions import explain_expected_utilities
+
+        return explain_expected_utilities(self.diagram, self.findings)
+
+    def explain_value_of_information(
+        self, *variables: str | Iterable[str], before: str | None = None
+    ) -> "Worked":
+        """The steps to the value of seeing these variables."""
+        from priory.worked.information import explain_information
+
+        return explain_information(self.diagram, self.findings, *self._to_see(variables, before))
+
+    def explain_risk_profile(self, utility: UtilityFunction | None = None) -> "Worked":
+        """The steps to the probability of each total under the best policies."""
+        from priory.worked.risk import explain_risk_profile
+
+        return explain_risk_profile(self.diagram, self.findings, utility)
+
+    def explain_certainty_equivalent(self, utility: UtilityFunction) -> "Worked":
+        """The steps to the sure total that is worth as much as the best policies."""
+        from priory.worked.risk import explain_attitude
+
+        return explain_attitude(self.diagram, self.findings, utility, as_money=True)
 
     def rank_observations(
         self,
@@ -167,6 +198,14 @@ class DecisionQuestions(Immutable, Showable):
     def _undecided(self) -> "Belief":
         """Enough for whatever no open decision influences."""
         return self._as_belief({})
+
+    def _to_see(self, variables: Iterable[object], before: str | None) -> tuple[list[int], int]:
+        asked = self.diagram.names.distinct_indexes(variables)
+        if not asked:
+            raise ModelError("Name the variables to see, or use rank_observations() for each one.")
+        decision = self.diagram.open_decision(self.findings, before)
+        check_observable(self.diagram, asked, decision)
+        return asked, decision
 
     def _as_belief(self, policies: Mapping[int, Any]) -> "Belief":
         from priory.models.bayes_net import BayesNet

@@ -1,0 +1,78 @@
+"""Fitting by counts."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Numbers
+from priory.core.numbers import exact_array
+from priory.core.table import Table
+from priory.core.variable import Variable
+from priory.display.formulas import Ratio, math
+from priory.worked.limits import is_shown, require, skipped
+from priory.worked.notation import cases, chance, commas, equation, grid, labels, names
+from priory.worked.solution import Step, Worked, step
+
+MOST_CELLS = 100_000
+
+
+class Counted(NamedTuple):
+    """What one table is fitted from, with an axis for each parent and then the variable."""
+
+    axes: tuple[Variable, ...]
+    counts: Numbers
+    added: Numbers | Fraction
+    """The pseudo-counts and the prior's share."""
+
+
+def explain_counts(families: Sequence[Counted], what: str) -> tuple[list[Step], list[Table]]:
+    """Each count over its row's total, and the tables in fractions."""
+    require(sum(family.counts.size for family in families), MOST_CELLS, "counts")
+    is_smoothed = any(np.any(family.added) for family in families)
+    steps = [
+        step(
+            "Question",
+            f"Fit {what} by counting. Each probability is a count N over its row's total"
+            + (", once the pseudo-counts a are added." if is_smoothed else "."),
+            equation(
+                math("P(x | u)"),
+                Ratio(math("N(u, x) + a(u, x)"), math("N(u) + a(u)"))
+                if is_smoothed
+                else Ratio(math("N(u, x)"), math("N(u)")),
+            ),
+            skipped(len(families), "tables"),
+        )
+    ]
+    tables = []
+    for number, (axes, counts, added) in enumerate(families):
+        seen = exact_array(counts)
+        tables.append(Table.from_joint(axes, seen + added))
+        if is_shown(number, len(families)):
+            steps.append(_ratios(axes, seen, seen * 0 + added, tables[-1]))
+    return steps, tables
+
+
+def explain_fit_by(families: Sequence[Counted], what: str, build: Any) -> Worked:
+    """The steps, with the model that `build` makes of the tables as the answer."""
+    steps, tables = explain_counts(families, what)
+    return Worked(tuple(steps), build(tables))
+
+
+def _ratios(axes: tuple[Variable, ...], seen: Numbers, added: Numbers, table: Table) -> Step:
+    fitted = table.exact()
+
+    def row(at: tuple[int, ...]) -> tuple[object, ...]:
+        total, extra = seen[at[:-1]].sum(), added[at[:-1]].sum()
+        working: object = "no data, so uniform"
+        if extra:
+            top, bottom = math("{} + {}", seen[at], added[at]), math("{} + {}", total, extra)
+            working = math("({}) / ({})", top, bottom)
+        elif total:
+            working = math("{} / {}", seen[at], total)
+        return (*labels(axes, at), seen[at], working, fitted[at])
+
+    symbol = chance([table.name], table.parents)
+    header = [*names(axes), math("N({})", commas(names(axes))), "Ratio", symbol]
+    return step(f"Table of {table.name}", grid(header, map(row, cases(axes)), seen.size))

@@ -1,0 +1,123 @@
+"""The Viterbi trellis."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from priory.core.arrays import Ints, Numbers
+from priory.core.errors import listing
+from priory.display.formulas import math
+from priory.temporal.hmm.max_product import max_sweep, trace_back
+from priory.temporal.hmm.smoothing import smooth_states
+from priory.temporal.hmm.viterbi import best_paths
+from priory.worked.chain import transition_step
+from priory.worked.limits import ROWS, Budget, is_shown, skipped
+from priory.worked.notation import commas, equation, grid, times
+from priory.worked.sensing import Sensing
+from priory.worked.solution import Step, Worked, step
+
+
+@dataclass(frozen=True, order=True)
+class _Log:
+    """The logarithm of a fraction, held exactly, for the sweep that adds logarithms."""
+
+    of: Fraction
+
+    def __add__(self, other: "_Log") -> "_Log":
+        return _Log(self.of * other.of)
+
+
+_logs = np.frompyfunc(_Log, 1, 1)
+_plain = np.frompyfunc(lambda log: log.of, 1, 1)
+
+
+def explain_viterbi(given: Sensing) -> Worked:
+    """The best path to each state at each step, and the way back. The answer is the path."""
+    path = best_paths(given.model, given.readings)[0].tolist()
+    states, matrix, shown = given.state.states, given.matrix, given.shown
+    likelihoods = np.array([given.likelihood(t) for t in range(given.count)])
+    scores, pointers = _trellis(given, likelihoods)
+    if not scores[-1].any():
+        raise given.too_faint(int(scores.any(axis=1).argmin()))
+    moves = prod(matrix[path[:-1], path[1:]]) * prod(likelihoods[range(given.count), path])
+    if given.initial[path[0]] * moves == scores[-1].max():
+        pointers[range(1, given.count), path[1:]] = path[:-1]  # A tie goes as it did in viterbi.
+    else:  # Paths too close for floats to tell apart.
+        path[-1] = int(scores[-1].argmax())
+        for t in range(given.count - 1, 0, -1):
+            path[t - 1] = pointers[t, path[t]]
+
+    now = math("t")
+    best = math("max_{} m_{}(i) × P(j | i) × P(e_{} | j)", math("i"), math("t − 1"), now)
+    steps = [
+        step(
+            "Question",
+            "Find the likeliest path of states. m is the probability of the best path to a state, "
+            "together with the readings e so far. Steps count from 0.",
+            equation(math("m_{}(j)", 0), math("P(j) × P(e_{} | j)", 0)),
+            equation(math("m_{}(j)", now), best),
+            skipped(given.count, "steps"),
+        ),
+        *transition_step(given.state, matrix),
+    ]
+    for t in filter(lambda t: is_shown(t, given.count), range(given.count)):
+        rows = []
+        for j, own in enumerate(states):
+            arriving: object = given.initial[j]
+            if t:
+                ways = map(times, zip(shown(scores[t - 1]), matrix[:, j], strict=True))
+                arriving = math("max({})", commas(ways))
+            back = [states[pointers[t, j]] if scores[t, j] else None] if t else []
+            rows.append(
+                (own, times([arriving, shown(likelihoods[t, j])]), shown(scores[t, j]), *back)
+            )
+        header = ["State", "Working", math("m_{}", t), *["Comes from"] * (t > 0)]
+        steps.append(step(f"Step {t:,}: {given.read(t) or 'no reading'}", grid(header, rows)))
+    answer = [states[i] for i in path]
+    way_back = step(
+        "Trace back",
+        f"The largest m at the last step is at {answer[-1]}. Its pointers lead back along the path "
+        f"{listing(answer, ROWS)}.",
+        equation(math("P({}, {})", "path", "readings"), shown(scores[-1].max())),
+    )
+    return Worked((*steps, way_back, _beside_smoothing(given, path)), answer)
+
+
+def _trellis(given: Sensing, likelihoods: Numbers) -> tuple[Numbers, Ints]:
+    """The algorithm's own scores, and its pointer from each state."""
+    count, n = likelihoods.shape
+    unrolled, zero, matrix = (0,) * n, np.zeros(1, int), _logs(given.matrix)
+    scores, best = np.empty((count, n), object), _logs(given.initial)
+    pointers, budget = np.zeros((count, n), int), Budget()
+    sweep: Any = max_sweep.source
+    trace: Any = trace_back.source
+    for t in range(count):
+        budget.spend(4 * n * n, _plain(best))
+        table = _logs(likelihoods[t : t + 1])
+        sweep(unrolled, matrix, table, zero, zero, zero + 1, 1, best.copy(), best, scores[t:])
+        for j in range(n if t else 0):
+            end = matrix[:, j]
+            trace(unrolled, matrix.T, scores[t - 1 :], zero, zero + 1, 1, end, pointers[t, j:])
+    return _plain(scores), pointers
+
+
+def _beside_smoothing(given: Sensing, path: list[int]) -> Step:
+    smoothed, states = smooth_states(given.model, given.readings)[0], given.state.states
+    rows = [
+        (t, states[own], row[own].item(), states[row.argmax()], row.max().item())
+        for t, (own, row) in enumerate(zip(path, smoothed, strict=True))
+        if row.max() - row[own] > 1e-12
+    ]
+    if not rows:
+        return step(
+            "Remark", "Given all the readings, each state on the path is also the likeliest."
+        )
+    return step(
+        "Remark",
+        "The best path differs from the likeliest state at each step, given all the readings. "
+        "A state's probability adds up every path through it, and the best path is only one.",
+        grid(("Step", "On the path", "Probability", "Likeliest state", "Probability"), rows),
+    )
