@@ -1,4 +1,4 @@
-"""Plots of plain arrays, on Matplotlib. Each draws on the axes given, or new ones, and returns them."""
+"""Matplotlib plots of plain arrays. Each returns its axes, which are new unless given."""
 
 from collections.abc import Sequence
 from typing import Any

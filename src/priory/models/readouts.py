@@ -43,7 +43,7 @@ def _marginals(belief: Questions, findings: Findings) -> tuple[Readout, list[int
 
 
 def _with_options(readout: Readout, first: int, options: Any) -> Readout:
-    """Utilities in place of probabilities. Bars start from 0, or from the lowest if that is less."""
+    """Utilities in place of probabilities. Bars start from 0, or from the worst loss."""
     values = np.asarray(options)
     above = values - min(values.min(), 0)
     rows = slice(first, first + len(values))

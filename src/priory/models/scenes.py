@@ -42,7 +42,7 @@ def structure_of(subject: Questions | DecisionQuestions) -> Scene:
     """A network's nodes, with their states, and its arcs."""
     if isinstance(subject, Questions):
         model = subject._model
-        nodes = [_node(model, each.name, "chance", each.states) for each in model.variables]
+        nodes = [_node(subject, each.name, "chance", each.states) for each in model.variables]
         if isinstance(model, Network):
             return Scene(nodes, _arcs(model.graph))
         return Scene(nodes, _links(model), is_directed=False)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.arrays import Floats
-from priory.display.blocks import Grid
-from priory.display.numbers import format_cell, format_float
+from priory.display.numbers import format_float
 from priory.models.hmm import HMM
 from priory.models.kalman import Kalman
 from priory.models.markov_chain import MarkovChain
@@ -45,26 +44,33 @@ def _state_diagram(states: Sequence[object], moves: Floats, start: Floats | None
 
 
 def _with_sensors(scene: Scene, sensors: Sequence[Sensor]) -> Scene:
-    """A card for what each sensor reads in each state."""
-    nodes, arcs = list(scene.nodes), list(scene.arcs)
-    shares: list[float | None] = []
-    texts: list[str] = []
-    for sensor in sensors:
-        grid = next(block for block in sensor.blocks() if isinstance(block, Grid))
-        for v, state in enumerate(scene.nodes):
-            if isinstance(sensor, Categorical):
-                labels = list(map(str, sensor.table.states))
-                shares += sensor.table.probabilities[v].tolist()
-                texts += percentages(sensor.table.probabilities[v])
-            else:
-                cells = grid.rows[v][1:] if v < len(grid.rows) else ()
-                labels = [text.removesuffix(f" of {sensor.name}") for text in grid.header[1:]]
-                labels = labels[: len(cells)]
-                shares += [None] * len(cells)
-                texts += [amount(c) if isinstance(c, float) else format_cell(c) for c in cells]
-            arcs.append(Arc(v, len(nodes), is_dashed=True))
-            nodes.append(Node(f"{sensor.name} | {state.name}", sensor.name, "sensor", labels))
-    return Scene(nodes, arcs, scene.readout._replace(shares=shares, texts=texts))
+    """Each state as a card of what the sensors read in it."""
+    rows = [
+        [row for own in readings for row in own]
+        for readings in zip(*map(_readings, sensors), strict=True)
+    ]
+    nodes = [
+        node._replace(kind="hidden", labels=[label for label, _, _ in own])
+        for node, own in zip(scene.nodes, rows, strict=True)
+    ]
+    shares = [share for own in rows for _, share, _ in own]
+    texts = [text for own in rows for _, _, text in own]
+    return Scene(nodes, scene.arcs, scene.readout._replace(shares=shares, texts=texts))
+
+
+def _readings(sensor: Sensor) -> list[list[tuple[str, float | None, str]]]:
+    """For each state: a label, a bar and a figure for each symbol, or for each parameter."""
+    if isinstance(sensor, Categorical):
+        labels = [f"{sensor.name}={symbol}" for symbol in sensor.table.states]
+        return [
+            list(zip(labels, row.tolist(), percentages(row), strict=True))
+            for row in sensor.table.probabilities
+        ]
+    numbers = {label: own for label, own in sensor._shown().items() if own.dtype.kind == "f"}
+    return [
+        [(label, None, amount(own[v])) for label, own in numbers.items()]
+        for v in range(len(sensor.state))
+    ]
 
 
 def _kalman(model: Kalman) -> Scene:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from priory.pictures.layered import OUTLINES
 from priory.pictures.scene import Node, Readout, Scene
 from priory.pictures.shapes import COLOURS, LINE, MOST_ROWS, OBSERVED, TRACK, Colours
-from priory.pictures.svg import escape
+from priory.pictures.svg import escape, legible
 
 _BAR = 60
 
@@ -20,7 +20,7 @@ def to_dot(scene: Scene) -> str:
     for v, (node, first) in enumerate(zip(scene.nodes, scene.first_rows, strict=False)):
         colours = OBSERVED if v in scene.readout.observed else COLOURS[node.kind]
         rows = "".join(_rows(node, scene.readout.notes.get(v), colours, scene.readout, first))
-        style = "filled,rounded" if node.kind in ("chance", "sensor") else "filled"
+        style = "filled" if node.kind in ("decision", "utility") else "filled,rounded"
         place = f', pos="{node.position[0]},{-node.position[1]}"' if node.position else ""
         lines.append(
             f'{names[v]} [shape={OUTLINES.get(node.kind, "box")}, style="{style}", '
@@ -64,4 +64,4 @@ def _text(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\0", "\\0"))
+    return '"{}"'.format(legible(text).replace("\\", "\\\\").replace('"', '\\"'))

@@ -1,7 +1,9 @@
-"""Graphviz's layered layout. It is given only sizes, so no name ever reaches its parser."""
+"""Layers and curves by Graphviz. It is given only sizes, so no name ever reaches its parser."""
 
 import threading
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,31 +27,47 @@ class Route(NamedTuple):
 
 def layered(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route]]:
     """The nodes' centres, and arcs that bend around the nodes."""
+    direction = "LR" if scene.is_state_diagram else "TB"
+    with _graph(scene, sizes, rankdir=direction, nodesep=0.36, ranksep=0.6) as graph:
+        graph.layout("dot")
+        return _centres(graph), _routes(scene, graph)
+
+
+def routed(scene: Scene, sizes: Floats, centres: Floats) -> list[Route]:
+    """Arcs between nodes that stay where they are. Each is straight unless a node is in its way."""
+    with _graph(scene, sizes, splines="true", esep="+5") as graph:
+        for v, (x, y) in enumerate(centres.tolist()):
+            graph.get_node(v).attr["pos"] = f"{x},{-y}"
+        graph.graph_attr["notranslate"] = "true"
+        graph.layout("nop")
+        return _routes(scene, graph)
+
+
+@contextmanager
+def _graph(scene: Scene, sizes: Floats, **settings: object) -> Iterator[Any]:
     graphviz = optional("pygraphviz", "draw")
-    with _GRAPHVIZ:
-        graph = graphviz.AGraph(strict=False, directed=True, nodesep=0.36, ranksep=0.6)
-        if scene.is_state_diagram:
-            graph.graph_attr.update(rankdir="LR", ranksep=0.45, nodesep=0.45)
+    with _GRAPHVIZ, closing(graphviz.AGraph(strict=False, directed=True, **settings)) as graph:
         for v, (node, (width, height)) in enumerate(zip(scene.nodes, sizes / 72, strict=True)):
             shape = OUTLINES.get(node.kind, "box")
             graph.add_node(v, shape=shape, width=width, height=height, fixedsize=True, label="")
-        if sensors := [v for v, node in enumerate(scene.nodes) if node.kind == "sensor"]:
-            graph.graph_attr.update(rankdir="TB")
-            states = [v for v, node in enumerate(scene.nodes) if node.kind == "state"]
-            graph.add_subgraph(sensors, rank="sink")
-            graph.add_subgraph(states if len(states) <= 3 else [], rank="same")
+        ending = "forward" if scene.is_directed else "none"
         for key, arc in enumerate(scene.arcs):
-            graph.add_edge(arc.tail, arc.head, key=key, label=_blank(arc.label))
-        graph.layout("dot")
-        centres = np.vstack([_points(graph.get_node(v).attr["pos"]) for v in range(len(sizes))])
-        routes = []
-        for key, arc in enumerate(scene.arcs):
-            found = graph.get_edge(arc.tail, arc.head, key=key).attr
-            points = _points(found["pos"])
-            label = _points(found["lp"])[0] if arc.label else None
-            routes.append(Route(points[1:], points[0], label))
-        graph.close()
-    return centres, routes
+            graph.add_edge(arc.tail, arc.head, key=key, label=_blank(arc.label), dir=ending)
+        yield graph
+
+
+def _centres(graph: Any) -> Floats:
+    return np.vstack([_points(graph.get_node(v).attr["pos"]) for v in range(len(graph))])
+
+
+def _routes(scene: Scene, graph: Any) -> list[Route]:
+    routes = []
+    for key, arc in enumerate(scene.arcs):
+        found = graph.get_edge(arc.tail, arc.head, key=key).attr
+        points = _points(found["pos"])
+        tip, curve = (points[0], points[1:]) if scene.is_directed else (None, points)
+        routes.append(Route(curve, tip, _points(found["lp"])[0] if arc.label else None))
+    return routes
 
 
 def _blank(label: str) -> str:

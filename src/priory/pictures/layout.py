@@ -8,7 +8,7 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.pictures import packing
-from priory.pictures.layered import Route, layered
+from priory.pictures.layered import Route, layered, routed
 from priory.pictures.scene import MOST_ARCS, MOST_NODES, Arc, Scene, require_size
 from priory.pictures.shapes import Shape, measure, text_width
 
@@ -17,6 +17,7 @@ ARROW = 10
 
 # Graphviz slows down past these, and its rows grow too long to read.
 _LAYERED_NODES, _LAYERED_ARCS, _LONGEST_ROW = 120, 240, 2800
+_ROUTED_NODES, _ROUTED_ARCS, _LAYERED_MOVES = 80, 160, 120
 
 
 class Layout(NamedTuple):
@@ -36,6 +37,8 @@ def lay_out(scene: Scene) -> Layout:
     shapes = [measure(node) for node in scene.nodes]
     sizes = np.array([shape[:2] for shape in shapes], float).reshape(-1, 2)
     centres, routes = _place(scene, sizes)
+    if routes is None and len(sizes) <= _ROUTED_NODES and len(scene.arcs) <= _ROUTED_ARCS:
+        routes = routed(scene, sizes, centres)
     if routes is None:
         routes = [_straight(scene, arc, centres, sizes) for arc in scene.arcs]
     corners = [centres - sizes / 2, centres + sizes / 2, *(route.curve for route in routes)]
@@ -50,18 +53,23 @@ def lay_out(scene: Scene) -> Layout:
 
 def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
     count = len(scene.nodes)
-    if not count:
+    if count < 2 and not scene.arcs:
         return sizes, []
     positions = [node.position for node in scene.nodes]
     if len(set(positions) - {None}) > max(1, count / 2):
         return packing.spread(positions, sizes), None
-    if count <= _LAYERED_NODES and len(scene.arcs) <= _LAYERED_ARCS and scene.is_directed:
+    most_arcs = _LAYERED_MOVES if scene.is_state_diagram else _LAYERED_ARCS
+    if count <= _LAYERED_NODES and len(scene.arcs) <= most_arcs and scene.is_directed:
         centres, routes = layered(scene, sizes)
         across, down = np.ptp(centres, axis=0)
         if scene.is_state_diagram or across <= max(_LONGEST_ROW, 2 * down):
             return centres, routes
+    from priory.pictures.forces import by_forces
+
     ends = np.array([arc[:2] for arc in scene.arcs], np.intp).reshape(-1, 2)
-    return packing.compact(ends, sizes, scene.is_directed), None
+    if scene.is_state_diagram:  # With room for the labels.
+        return by_forces(ends, 2 * sizes, False), None
+    return by_forces(ends, sizes, scene.is_directed), None
 
 
 def _straight(scene: Scene, arc: Arc, centres: Floats, sizes: Floats) -> Route:

@@ -12,7 +12,7 @@ from priory.core.errors import TooLarge
 MOST_NODES = 20_000
 MOST_ARCS = 100_000
 
-Kind = Literal["chance", "decision", "utility", "state", "sensor"]
+Kind = Literal["chance", "decision", "utility", "state", "hidden", "sensor"]
 Point = tuple[float, float]
 
 _PERCENTAGES = np.array(
@@ -71,7 +71,7 @@ class Scene(NamedTuple):
     @property
     def is_state_diagram(self) -> bool:
         """Whether the arcs are moves, which have labels and may form cycles."""
-        return any(node.kind == "state" for node in self.nodes)
+        return any(node.kind in ("state", "hidden") for node in self.nodes)
 
 
 def percentages(probabilities: Floats) -> list[str]:

@@ -30,6 +30,7 @@ COLOURS: dict[Kind, Colours] = {
     "decision": Colours("#4f9a70", "#d9f0e1", "#3c9a66"),
     "utility": Colours("#9474bd", "#eee5f9", "#9474bd"),
     "state": Colours("#3f7cc0", "#dfebf8", "#3f7cc0"),
+    "hidden": Colours("#3f7cc0", "#dfebf8", "#6c8299"),
     "sensor": Colours("#9aa6b4", "#edf0f4", "#6c8299"),
 }
 
@@ -60,7 +61,7 @@ def measure(node: Node) -> Shape:
     bar_left = round(PAD + max(map(text_width, labels), default=0) + 10)
     value = 74 if node.kind == "decision" else 46
     width = round(max(across + 2 * PAD + 6, bar_left + _BAR + value + PAD if labels else 70))
-    header = down + 11 + 13 * (node.kind == "decision")
+    header = down + 11 + 13 * (node.kind in ("decision", "hidden"))
     rows = len(labels) + (len(labels) < len(node.labels))
     height = header + (ROW * rows + 8 if rows else 0)
     return Shape(width, height, title, labels, header, bar_left, width - bar_left - value - PAD)

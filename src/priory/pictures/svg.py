@@ -61,9 +61,14 @@ def to_svg(scene: Scene, layout: Layout) -> str:
     return "\n".join([*parts, "</g></svg>\n"])
 
 
+def legible(text: str) -> str:
+    """Text without the characters that XML cannot hold."""
+    return printable(text).translate(_NOT_IN_XML)
+
+
 def escape(text: str) -> str:
     """Text that stays text in XML."""
-    return html.escape(printable(text).translate(_NOT_IN_XML))
+    return html.escape(legible(text))
 
 
 def _arc(arc: Arc, route: Route) -> str:

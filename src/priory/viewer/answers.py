@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from priory.core.errors import ModelError
 from priory.core.evidence import Likelihood
+from priory.core.labels import Labels
 from priory.core.variable import Names
 from priory.display.html import to_html
 from priory.models.bayes_net import BayesNet
@@ -86,6 +87,8 @@ class Answers:
             belief = belief.following()
         posterior, states = belief.query(target), belief.states(target)
         chosen = question.get("state")
+        usual = Labels(states).find(True) if Labels(states).is_boolean else None
+        chosen = usual if chosen is None else chosen
         state = posterior.mode if chosen is None else _at(states, chosen)
         if target in belief.evidence:
             return {"problem": f"{target} is observed. Withdraw that finding to diagnose it."}

@@ -1,16 +1,19 @@
 """What the page shows about the selected node."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
-from priory.core.errors import PrioryError
+from priory.core.errors import ImpossibleEvidence, PrioryError
 from priory.core.graph import Graph
-from priory.display.blocks import Block, Heading, Paragraph
+from priory.display.blocks import Block, Grid, Heading, Paragraph
 from priory.models.decision_net import DecisionNet
 from priory.models.markov_net import MarkovNet
-from priory.pictures.scene import Node, Scene
+from priory.pictures.scene import Node, Scene, amount
 
-_SHOWN_FACTORS = 20
+_SHOWN_FACTORS, _MOST_SITUATIONS = 20, 64
 
 
 def table_of(net: Any, node: Node, findings: Mapping[str, object]) -> list[Block]:
@@ -19,15 +22,16 @@ def table_of(net: Any, node: Node, findings: Mapping[str, object]) -> list[Block
         factors = [factor for factor in net.factors if node.name in factor.variables]
         return [block for factor in factors[:_SHOWN_FACTORS] for block in factor.blocks()]
     if node.kind != "decision":
-        return list((net.table if node.kind == "chance" else net.node)(node.name).blocks())
+        own = net.table(node.name) if node.kind == "chance" else net.node(node.name)
+        return [Heading("Table"), *(_narrowed(block, node) for block in own.blocks())]
     blocks: list[Block] = []
     try:
         belief = net.given(findings)
         blocks += [Heading("Best policy"), *belief.solve().policy[node.name].blocks()]
-        if node.name in belief.open_decisions and (
-            ranking := belief.rank_observations(before=node.name)
-        ):
-            blocks += [Heading("Worth seeing first"), *ranking.blocks()]
+        if node.name in belief.open_decisions:
+            blocks += _utilities_by_situation(belief, node)
+            if ranking := belief.rank_observations(before=node.name):
+                blocks += [Heading("Worth seeing first"), *ranking.blocks()]
     except PrioryError as refusal:
         blocks.append(Paragraph(str(refusal)))
     return blocks
@@ -47,13 +51,36 @@ def neighbourhood(
     return sorted(blanket), sorted(set(range(len(scene.nodes))) - reached - given - {v})
 
 
+def _utilities_by_situation(belief: Any, node: Node) -> list[Block]:
+    """Each option's expected utility, for everything that may be known by then."""
+    graph = _as_played(belief.model, set())
+    seen = [name for name in graph.parents(node.name) if name not in belief.evidence]
+    states = [belief.states(name) for name in seen]
+    if not seen or math.prod(map(len, states)) > _MOST_SITUATIONS:
+        return []
+    rows = []
+    for situation in product(*states):
+        with suppress(ImpossibleEvidence):
+            options = belief.given(dict(zip(seen, situation, strict=True))).expected_utilities()
+            rows.append((*situation, *map(amount, options.to_dict().values())))
+    header = (*seen, *(f"{node.name}={label}" for label in node.labels))
+    return [Heading("Expected utilities"), Grid(header, rows)]
+
+
+def _narrowed(block: Block, node: Node) -> Block:
+    """The panel is narrow, and already names the node."""
+    if not isinstance(block, Grid):
+        return block
+    return block._replace(header=[title.removeprefix(f"{node.name}=") for title in block.header])
+
+
 def _as_played(net: DecisionNet, observed: set[int]) -> Graph:
     """An open decision may use all that was seen before it. One that is made depends on nothing."""
     parents = list(net.graph.parent_indexes)
     remembered: set[int] = set()
     for decision in net.diagram.choices:
         remembered.update(parents[decision])
-        parents[decision] = () if decision in observed else tuple(remembered)
+        parents[decision] = () if decision in observed else tuple(sorted(remembered))
         remembered.add(decision)
     return Graph.from_indexes(net.graph.names, parents)
 

@@ -23,7 +23,7 @@ let notice = null;
 
 const askBeliefs = latest("beliefs", showBeliefs);
 const askDiagnosis = latest("diagnosis", (answer, asked) => {
-  targetState ??= answer.state ?? null; // The likeliest at first; then it stays, to be compared.
+  targetState ??= answer.state ?? null; // It stays, so that answers can be compared.
   panel.showDiagnosis(answer, new Map(asked.findings));
 });
 const askNode = latest("node", (answer) => {

@@ -48,8 +48,7 @@ export class Network {
 
   select(v) {
     this.mark("selected", [v]);
-    const touching = this.arcs.map((ends, arc) => ends.includes(v) && this.arcElements[arc]);
-    this.#flag("touching", touching);
+    this.#flag("touching", this.#arcsOf(v));
   }
 
   /** Give a class to just these nodes. */
@@ -65,14 +64,20 @@ export class Network {
       const [across, below] = [node.x - from.x, node.y - from.y];
       if (v === null) return Math.hypot(across, below);
       const ahead = across * right + below * down;
-      return ahead > 0 ? ahead + 2.5 * Math.abs(across * down - below * right) : Infinity;
+      return ahead > 0 ? Math.hypot(ahead, 1.6 * (across * down - below * right)) : Infinity;
     });
     const least = Math.min(...costs);
     return least < Infinity ? costs.indexOf(least) : v;
   }
 
+  #arcsOf(v) {
+    return this.arcs.map((ends, arc) => ends.includes(v) && this.arcElements[arc]);
+  }
+
   #index(node, group, v) {
     Object.assign(group.dataset, { position: v, name: node.name });
+    group.onpointerenter = () => this.#flag("hovered", this.#arcsOf(v));
+    group.onpointerleave = () => this.#flag("hovered", []);
     Object.assign(node, { group, first: this.rows.length, note: group.querySelector(".note") });
     node.rows = [...group.querySelectorAll(".row")].map((row, state) => {
       Object.assign(row.dataset, { position: state, state: node.states[state] });
