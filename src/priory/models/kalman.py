@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.smoothing import run_smoother
 from priory.temporal.kalman.system import PARTS, System
 from priory.temporal.sequences import Sequences, split_sequences
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 R = TypeVar("R")
 
@@ -98,6 +101,15 @@ class Kalman(Immutable, Showable):
         sequences = self._read(readings, inputs, missing)
         states, system = self._columns.states, self._system
         return sequences.answer(_each(lambda one: Filtered(states, system, one), sequences))
+
+    def explain_filter(
+        self, readings: Any, inputs: Any = None, *, missing: Missing = None
+    ) -> "Worked":
+        """Each step of `filter`, in exact fractions."""
+        from priory.worked.kalman import explain_kalman
+
+        sequences = self._read(readings, inputs, missing)
+        return explain_kalman(self._system, sequences, self.states, self.readings)
 
     def smooth(self, readings: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
         """The state at each step given all the readings: `Estimates`, or a list for several."""

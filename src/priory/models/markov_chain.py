@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Set
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from priory.core.errors import ModelError, listing
 from priory.core.immutable import Immutable
 from priory.core.labelled import Labelled
 from priory.core.labels import Label
-from priory.core.numbers import read_count, read_number
+from priory.core.numbers import Number, exact, read_count, read_number
 from priory.core.settings import require_memory
 from priory.core.table import Table
 from priory.core.variable import Variable
@@ -29,6 +29,9 @@ from priory.temporal.chain.propagation import propagate
 from priory.temporal.chain.simulation import simulate
 from priory.temporal.chain.stationary import stationary
 from priory.temporal.chain.transitions import STATE, read_start, read_transition, require_matrix
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 States = tuple[Label, ...]
 
@@ -68,18 +71,29 @@ class MarkovChain(Immutable, Showable):
         missing: Missing = None,
     ) -> "MarkovChain":
         """The chain that counts the moves in a path or several. A state never left is uniform."""
-        if (extra := float(read_number(pseudo_count, "pseudo_count"))) < 0:
-            raise ModelError(f"pseudo_count cannot be negative, as {pseudo_count} is.")
-        opened = open_paths(paths)
-        state = Variable(STATE, states_seen(opened, missing) if states is None else states)
-        require_matrix(len(state))
-        counts = count_moves([encode_path(path, state, missing) for path in opened], len(state))
-        chain = cls(Table.from_joint([state, state], counts + extra))
+        state, counts, extra = _counted(paths, states, pseudo_count, missing)
+        chain = cls(Table.from_joint([state, state], counts + float(extra)))
         chain._fit_report = FitReport(
             float(counts[counts > 0] @ np.log(chain.matrix[counts > 0])),
             tuple(f"{STATE}={state.states[i]}" for i in np.flatnonzero(~counts.any(axis=1))),
         )
         return chain
+
+    @classmethod
+    def explain_fit(
+        cls,
+        paths: Any,
+        states: Iterable[object] | None = None,
+        *,
+        pseudo_count: float = 0,
+        missing: Missing = None,
+    ) -> "Worked":
+        """The counts and ratios of `fit`. The answer is the chain, in fractions."""
+        from priory.worked.counts import Counted, explain_counts
+
+        state, counts, extra = _counted(paths, states, pseudo_count, missing)
+        moves = Counted((state, Variable("Next", state.states)), counts, exact(extra))
+        return explain_counts([moves], "the transitions", lambda tables: cls(*tables))
 
     @property
     def matrix(self) -> Floats:
@@ -164,6 +178,21 @@ class MarkovChain(Immutable, Showable):
         """One for each recurrent class. Every other is a mixture of these."""
         return [self._distribution(stationary(self.matrix, members)) for members in self._closed]
 
+    def explain_after(self, steps: int, start: Any = None) -> "Worked":
+        """Each step's product on the way to `after`, in exact fractions."""
+        from priory.worked.chain import explain_after
+
+        self._start(start)
+        first = self.initial if start is None and self.initial else read_start(self._state, start)
+        return explain_after(self.transition, first.exact(), read_count(steps, "steps"))
+
+    def explain_stationary(self) -> "Worked":
+        """The equations of `stationary`, and their solution in exact fractions."""
+        from priory.worked.chain import explain_stationary
+
+        self.stationary()
+        return explain_stationary(self.transition, self._closed[0])
+
     def absorption(self) -> Table:
         """From each state, the chance of ending in each absorbing state or larger class."""
         ends = [
@@ -231,6 +260,18 @@ class MarkovChain(Immutable, Showable):
 
     def _by_state(self, values: Floats) -> Labelled:
         return Labelled.from_array((self._state,), values)
+
+
+def _counted(
+    paths: Any, states: Iterable[object] | None, pseudo_count: float, missing: Missing
+) -> tuple[Variable, Ints, Number]:
+    if (extra := read_number(pseudo_count, "pseudo_count")) < 0:
+        raise ModelError(f"pseudo_count cannot be negative, as {pseudo_count} is.")
+    opened = open_paths(paths)
+    state = Variable(STATE, states_seen(opened, missing) if states is None else states)
+    require_matrix(len(state))
+    codes = [encode_path(path, state, missing) for path in opened]
+    return state, count_moves(codes, len(state)), extra
 
 
 def _braced(states: States, most: int = 4) -> str:

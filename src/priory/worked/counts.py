@@ -1,6 +1,6 @@
 """Fitting by counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -22,13 +22,15 @@ class Counted(NamedTuple):
     """What one table is fitted from, with an axis for each parent and then the variable."""
 
     axes: tuple[Variable, ...]
-    counts: Numbers
+    counts: Any
     added: Numbers | Fraction
     """The pseudo-counts and the prior's share."""
 
 
-def explain_counts(families: Sequence[Counted], what: str) -> tuple[list[Step], list[Table]]:
-    """Each count over its row's total, and the tables in fractions."""
+def explain_counts(
+    families: Sequence[Counted], what: str, build: Callable[[list[Table]], object]
+) -> Worked:
+    """Each count over its row's total. The answer is what `build` makes of the exact tables."""
     require(sum(family.counts.size for family in families), MOST_CELLS, "counts")
     is_smoothed = any(np.any(family.added) for family in families)
     steps = [
@@ -51,12 +53,6 @@ def explain_counts(families: Sequence[Counted], what: str) -> tuple[list[Step], 
         tables.append(Table.from_joint(axes, seen + added))
         if is_shown(number, len(families)):
             steps.append(_ratios(axes, seen, seen * 0 + added, tables[-1]))
-    return steps, tables
-
-
-def explain_fit_by(families: Sequence[Counted], what: str, build: Any) -> Worked:
-    """The steps, with the model that `build` makes of the tables as the answer."""
-    steps, tables = explain_counts(families, what)
     return Worked(tuple(steps), build(tables))
 
 

@@ -68,8 +68,8 @@ def induction_steps(diagram: Diagram, findings: Findings, solved: list[Stage]) -
         + (f" given {listing(known)}." if known else ".")
         + " An option's expected utility (EU) weights what each outcome is worth by its "
         "probability.",
-        "Work back from the last decision. Once one is solved, its best value V stands in for "
-        "the utilities that it bears on."
+        "Work back from the last decision, counting only the utilities that each bears on. Once "
+        "one is solved, its best value V stands in for those."
         if len(solved) > 1
         else "",
         skipped(len(solved), "stages"),

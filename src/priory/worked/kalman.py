@@ -16,7 +16,8 @@ from priory.display.blocks import Block
 from priory.display.formulas import Math, Matrix, Ratio, math
 from priory.temporal.kalman.filtering import Series, run_filter
 from priory.temporal.kalman.system import System, at
-from priory.worked.limits import Budget, is_shown, require, skipped
+from priory.temporal.sequences import Sequences
+from priory.worked.limits import ONE_SEQUENCE, Budget, is_shown, require, skipped
 from priory.worked.notation import equation, grid
 from priory.worked.solution import Worked, step
 
@@ -34,12 +35,13 @@ class KalmanStep(NamedTuple):
 
 
 def explain_kalman(
-    system: System, series: Series, states: tuple[str, ...], sensors: tuple[str, ...]
+    system: System, sequences: Sequences, states: tuple[str, ...], sensors: tuple[str, ...]
 ) -> Worked:
     """Prediction, innovation, gain, and the new mean and covariance, at each step."""
+    if sequences.are_several or not len(sequences.items[0].readings):
+        raise DataError(ONE_SEQUENCE)
+    series: Series = sequences.items[0]
     count = len(series.readings)
-    if not count:
-        raise DataError("There are no steps to show. Give at least one reading.")
     require(count, _MOST_STEPS, "steps")
     require(max(system.n, system.m), _MOST_SIZE, "states or readings")
     run_filter(system, series, "nothing")  # This refuses impossible readings.

@@ -12,6 +12,8 @@ ROWS = 64
 STEPS = 12
 """How many steps of a long run are shown."""
 
+ONE_SEQUENCE = "Steps are shown for one sequence, of at least one step. Give one."
+
 _MOST_WORK = 1_500_000
 _BITS_TO_DOUBLE = 700  # Arithmetic on fractions slows with the square of their length.
 _ADVICE = "Ask without explain for the answer alone, or explain a smaller problem."

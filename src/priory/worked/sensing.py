@@ -13,7 +13,7 @@ from priory.temporal.hmm.parameters import Parameters
 from priory.temporal.hmm.readings import Readings
 from priory.temporal.sensors import Categorical
 from priory.worked.chain import MOST_STEPS, exact_transitions
-from priory.worked.limits import require
+from priory.worked.limits import ONE_SEQUENCE, require
 
 
 class Sensing:
@@ -24,7 +24,7 @@ class Sensing:
     ) -> None:
         self.model, self.readings, self.count = model, readings, int(readings.bounds[-1])
         if readings.sequences.are_several or not self.count:
-            raise DataError("Steps are shown for one sequence, of at least one step. Give one.")
+            raise DataError(ONE_SEQUENCE)
         require(self.count, MOST_STEPS, "steps")
         self.state, self.matrix = exact_transitions(transition)
         self.initial = initial.exact()
