@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from priory.core.errors import UnknownName, listing
+from priory.core.intervals import Intervals, read_intervals
 
 Label = str | int | bool
 
@@ -99,7 +100,15 @@ class Labels:
         for key, index in self._loose_indexes:
             if matches := index.get(key(value)):
                 return matches
+        if self.intervals and (number := number_key(value)) is not None:
+            position = int(self.intervals.locate(float(number)))
+            return [position] if position >= 0 else []
         return []
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        """The states as intervals such as "[3.5, 7)", in which case a number finds its own."""
+        return read_intervals(self.labels) if self._are_states else None
 
     @cached_property
     def _loose_indexes(

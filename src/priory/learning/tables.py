@@ -1,0 +1,216 @@
+"""Fitting a network's tables: by counting, and by EM for what counting leaves open."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, frozen
+from priory.core.errors import DataError, ModelError, listing
+from priory.core.graph import Graph
+from priory.core.network import Network
+from priory.core.numbers import read_count, read_number
+from priory.core.table import Table
+from priory.core.variable import Variable
+from priory.learning import expectation
+from priory.learning.counting import Families, check_table_sizes
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE, Improvement, run_em
+from priory.learning.examples import Examples
+from priory.learning.expectation import Tally
+from priory.learning.hidden import matching_order, random_starts
+from priory.learning.parameters import Parameters
+from priory.learning.parts import Parts
+from priory.learning.report import FitReport
+
+RESTARTS = 10
+
+_MOST_LISTED = 10_000
+_NEGLIGIBLE = 1e-10  # Of one case: an expected count that is as good as none.
+_NEAR_ZERO, _NUDGE = 1e-6, 1e-3
+_CLEARLY_BETTER = 1e-4
+_SMALL_MODEL, _LOOSEST = 25, 1e-2
+
+
+class Options(NamedTuple):
+    """How to fit, as `pr.fit` describes."""
+
+    pseudo_count: float = 0.0
+    prior_weight: float = 0.0
+    max_iterations: int = MAX_ITERATIONS
+    tolerance: float | None = None
+    restarts: int = RESTARTS
+    seed: int | None = 0
+
+    def checked(self) -> "Options":
+        """The options, or a refusal."""
+        return Options(
+            read_amount(self.pseudo_count, "pseudo_count"),
+            read_amount(self.prior_weight, "prior_weight"),
+            read_count(self.max_iterations, "max_iterations"),
+            None if self.tolerance is None else read_amount(self.tolerance, "tolerance"),
+            read_count(self.restarts, "restarts"),
+            0 if self.seed is None else read_count(self.seed, "The seed"),
+        )
+
+
+class Fit(NamedTuple):
+    """Fitted tables, and for each the counts behind it, without any prior."""
+
+    tables: list[Table]
+    counts: list[Floats]
+    report: FitReport
+
+
+def read_amount(value: object, name: str) -> float:
+    """A number that is not negative."""
+    amount = float(read_number(value, name))
+    if not 0 <= amount <= 1e100:
+        raise ModelError(f"{name} must be a number from 0 to 1e100, not {value!r}.")
+    return amount
+
+
+def uniform_network(variables: Sequence[Variable], graph: Graph) -> Network:
+    """A structure with uniform tables, if they can be held."""
+    scopes = [(*parents, own) for own, parents in enumerate(graph.parent_indexes)]
+    check_table_sizes(variables, scopes)
+    families = ([variables[v] for v in scope] for scope in scopes)
+    return Network(
+        Table(own.name, own.states, parents, np.full([*map(len, parents), len(own)], 1 / len(own)))
+        for *parents, own in families
+    )
+
+
+def fit_tables(
+    network: Network,
+    parts: Parts[Examples],
+    options: Options,
+    *,
+    has_numbers: bool,
+    unsmoothed: Sequence[int] = (),
+) -> Fit:
+    """The tables that make the examples, and any prior counts, most likely.
+
+    If the network `has_numbers`, EM starts from them. The `unsmoothed` get no pseudo-count.
+    """
+    parameters = Parameters(network)
+    scopes = [scope for v, scope in enumerate(network.scopes) if v not in parameters.noisy]
+    check_table_sizes(network.variables, scopes)
+    families = Families(list(map(len, network.variables)), scopes)
+    tally = parts.map(partial(expectation.tally, network.graph, families)).total(Tally.plus)
+    if not (tally.shown.any() or options.pseudo_count or options.prior_weight):
+        raise DataError("The data has no rows with anything observed, so there is nothing to fit.")
+    prior = options.pseudo_count * ~parameters.of_tables(unsmoothed)
+    prior = (prior + options.prior_weight * parameters.given) * parameters.is_free
+    problem = _Problem(parameters, tally, prior)
+    if tally.other_rows or tally.shown[list(parameters.noisy)].any():
+        vector, counts, report = problem.iterate(parts, options, has_numbers)
+    else:
+        vector, counts, report = problem.count()
+    counts = frozen(counts)
+    return Fit(
+        list(parameters.tables(vector)),
+        [parameters.table(counts, v) for v in range(len(network.variables))],
+        problem.annotated(report, counts),
+    )
+
+
+class _Problem:
+    """The counts that never change, and the steps that work from them."""
+
+    def __init__(self, parameters: Parameters, tally: Tally, prior: Floats) -> None:
+        self._parameters, self._tally, self._prior = parameters, tally, prior
+        self._plain = self._placed(tally.plain)
+        self._unit = min(1.0, tally.weight / tally.rows) if tally.rows else 1.0
+        self._negligible = 0.0
+
+    def count(self) -> tuple[Floats, Floats, FitReport]:
+        vector = self._parameters.estimate(self._plain + self._prior)
+        report = FitReport(_log_likelihood(self._plain, vector))
+        if (self._tally.shown < self._tally.rows).any():
+            reason = "No blank has anything observed below it, so one step gives the answer."
+            report = replace(report, iterations=1, reason=reason)
+        return vector, self._plain, report
+
+    def iterate(
+        self, parts: Parts[Examples], options: Options, has_numbers: bool
+    ) -> tuple[Floats, Floats, FitReport]:
+        parameters, network = self._parameters, self._parameters.network
+        self._negligible = _NEGLIGIBLE * self._unit
+        observed = np.flatnonzero(self._tally.shown).tolist()
+        hidden = sorted(network.graph.with_ancestors(observed).difference(observed))
+        families = expectation.noisy_families(parameters)
+        work = parts.map(partial(expectation.batches, network, families, observed))
+        self._work = work.kept(lambda some: sum(batch.examples.bytes for batch in some))
+        tolerance = self._tolerance() if options.tolerance is None else options.tolerance
+
+        def climb(starts: Iterable[Floats]) -> tuple[Floats, FitReport]:
+            limit = options.max_iterations
+            return run_em(starts, self._improve, max_iterations=limit, tolerance=tolerance)
+
+        start, best, order = self._start(has_numbers), None, np.arange(len(self._prior))
+        if has_numbers or not hidden:
+            best = climb([start])
+        restarts = max(options.restarts, best is None)
+        if hidden and restarts:
+            other = climb(random_starts(parameters, start, hidden, restarts, options.seed or 0))
+            margin = max(_CLEARLY_BETTER * self._unit, 10 * tolerance)
+            if best is None or other[1].history[-1] > best[1].history[-1] + margin:
+                best = other
+                if has_numbers and not options.prior_weight:
+                    order = matching_order(parameters, other[0], hidden)
+        assert best is not None
+        vector, report = best
+        counts = self._counts if self._reached is vector else self._expect(vector)[0]
+        return vector[order], counts[order], report
+
+    def annotated(self, report: FitReport, counts: Floats) -> FitReport:
+        parameters, notes = self._parameters, []
+        is_free = parameters.is_free[parameters.row_starts]
+        empty = np.flatnonzero((parameters.row_sums(counts) <= self._negligible) & is_free)
+        if len(empty) > _MOST_LISTED:
+            notes.append(f"{len(empty):,} rows had no data; the first {_MOST_LISTED:,} are listed.")
+        names = parameters.network.names.labels
+        if unseen := [names[v] for v in np.flatnonzero(self._tally.shown == 0)]:
+            notes.append(f"Hidden, because no row shows them: {listing(unseen)}.")
+        listed = tuple(map(parameters.describe, empty[:_MOST_LISTED]))
+        return replace(report, empty_rows=listed, notes=tuple(notes))
+
+    def _expect(self, vector: Floats) -> tuple[Floats, float]:
+        values = self._parameters.values(vector)
+        totals = self._work.map(partial(expectation.expect, values)).total(np.add)
+        counts = self._plain + self._parameters.counts(vector, values, totals[:-1])
+        return counts, _log_likelihood(self._plain, vector) + totals[-1]
+
+    def _improve(self, vector: Floats) -> Improvement[Floats]:
+        self._counts, log_likelihood = self._expect(vector)
+        self._reached = vector
+        better = self._parameters.estimate(self._counts + self._prior, self._negligible)
+        return Improvement(log_likelihood, better, log_prior=_log_likelihood(self._prior, vector))
+
+    def _start(self, has_numbers: bool) -> Floats:
+        parameters = self._parameters
+        if not has_numbers:
+            counts = self._plain + self._placed(self._tally.others)
+            return parameters.estimate(counts + self._prior + self._unit)
+        # EM never leaves a zero, and a case that the start rules out would be lost.
+        has_zeros = parameters.spread(parameters.row_sums(1.0 * (parameters.given < _NEAR_ZERO)))
+        nudge = _NUDGE * ((has_zeros > 0) & parameters.is_free)
+        start: Floats = parameters.given + nudge * (parameters.uniform - parameters.given)
+        return start
+
+    def _tolerance(self) -> float:
+        """Tight for a small model. A large one always has rows that the data barely constrains."""
+        free = len(self._prior) - len(self._parameters.row_starts)
+        return self._unit * min(TOLERANCE * max(1, free / _SMALL_MODEL) ** 5, _LOOSEST)
+
+    def _placed(self, counts: Floats) -> Floats:
+        vector = np.zeros(len(self._prior))
+        vector[~self._parameters.is_noisy] = counts
+        return vector
+
+
+def _log_likelihood(counts: Floats, vector: Floats) -> float:
+    counted = (counts > 0) & (vector > 0)  # Only a negligible count can have an estimate of 0.
+    return float((counts[counted] * np.log(vector[counted])).sum())

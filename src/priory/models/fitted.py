@@ -1,0 +1,69 @@
+"""Networks that remember how they were fitted."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from priory.core.arrays import Floats
+from priory.core.errors import ModelError, listing
+from priory.display.blocks import Block, Paragraph
+from priory.learning.equivalence import Arc, unoriented_arcs
+from priory.learning.report import FitReport
+from priory.learning.tables import Fit
+from priory.models.bayes_net import BayesNet
+
+
+class FittedNet(BayesNet):
+    """A `BayesNet` from data. It saves and compares as one; a file keeps only the network."""
+
+    _fit: Fit | None = None
+    _score: tuple[str, float] | None = None
+    _known_arcs: tuple[Arc, ...] = ()
+
+    @classmethod
+    def from_fit(cls, fit: Fit, **keywords: Any) -> Self:
+        """The network of these tables. The keywords go to the constructor."""
+        net = cls(fit.tables, **keywords)
+        net._fit = fit
+        return net
+
+    def with_search(self, criterion: str, score: float, known_arcs: Iterable[Arc]) -> Self:
+        """Record how the structure was found, before the network is handed out."""
+        self._score, self._known_arcs = (criterion, score), tuple(known_arcs)
+        return self
+
+    @property
+    def fit_report(self) -> FitReport:
+        """How the fit went."""
+        return self._fitted().report
+
+    def counts(self, variable: str) -> Floats:
+        """The cases behind each entry of a table, without any prior: expected ones under EM.
+
+        A noisy table has a row for its leak, and then one for each state of each parent.
+        """
+        return self._fitted().counts[self.network.names.index(variable)].copy()
+
+    @property
+    def score(self) -> float | None:
+        """The score of a learned structure, in natural logarithms. Higher is better."""
+        return None if self._score is None else self._score[1]
+
+    @property
+    def undirected_edges(self) -> tuple[tuple[str, str], ...]:
+        """The arcs that the data cannot orient: some equivalent graph has each the other way."""
+        names = self.variables
+        return tuple((names[a], names[b]) for a, b in unoriented_arcs(self.graph, self._known_arcs))
+
+    def blocks(self) -> list[Block]:
+        """The network and, if its structure was learned, what the data leaves open."""
+        blocks = super().blocks()
+        if self._score:
+            blocks.append(Paragraph(f"{self._score[0]} score: {self._score[1]:,.4f}."))
+            if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:
+                blocks.append(Paragraph(f"The data cannot orient: {listing(arcs, 100)}."))
+        return blocks
+
+    def _fitted(self) -> Fit:
+        if self._fit is None:
+            raise ModelError("This network was built from tables, not fitted to data.")
+        return self._fit
