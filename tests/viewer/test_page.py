@@ -68,7 +68,7 @@ def test_clicks_move_the_bars_and_the_address_keeps_them(visit, burglary):
 
 
 def test_an_address_from_another_model_keeps_what_fits(visit, burglary):
-    page = visit(f"{burglary}?John=True&Dog=barks")
+    page = visit(f"{burglary}?john=yes&Dog=barks")
     expect(page.locator("#problem")).to_contain_text("Dog=barks")
     shows(page, "Burglary", True, "1.6%")
 

@@ -12,7 +12,7 @@ from priory.core.network import Factorisation, Network
 from priory.models.decision_belief import DecisionQuestions
 from priory.models.questions import Questions
 from priory.models.readouts import readout_of
-from priory.pictures.scene import Arc, Kind, Node, Readout, Scene
+from priory.pictures.scene import Arc, Kind, Node, Readout, Scene, written
 
 _NOTEBOOK_NODES, _NOTEBOOK_STATES, _NOTEBOOK_OPERATIONS = 80, 12, 1e7
 
@@ -76,7 +76,7 @@ def suits_a_notebook(subject: Any) -> bool:
 def _node(model: Any, name: str, kind: Kind, states: tuple[object, ...]) -> Node:
     title = getattr(model, "_titles", {}).get(name, "").strip() or name
     position = getattr(model, "_positions", {}).get(name)
-    return Node(name, title, kind, [str(state) for state in states], position)
+    return Node(name, title, kind, written(states), position)
 
 
 def _arcs(graph: Graph) -> list[Arc]:

@@ -19,6 +19,7 @@ from priory.pictures.scene import (
     amount,
     percentages,
     require_size,
+    written,
 )
 from priory.temporal.sensors import Categorical, Sensor
 
@@ -36,7 +37,7 @@ def time_scene(model: object) -> Scene | None:
 
 
 def _state_diagram(states: Sequence[object], moves: Floats, start: Floats | None) -> Scene:
-    nodes = [Node(str(state), str(state), "state") for state in states]
+    nodes = [Node(label, label, "state") for label in written(states)]
     starts = [] if start is None else start.tolist()
     notes = {v: f"start {_chance(p)}" for v, p in enumerate(starts) if p}
     arcs = [Arc(i, j, _chance(moves[i, j])) for i, j in _entries(moves)]

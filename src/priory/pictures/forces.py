@@ -85,7 +85,7 @@ def _relaxed(places: Points, ends: Ints, pulls: Floats, sizes: Floats, is_direct
         force = _on_ends(ends, slack * pulls * along * 40 / (np.abs(along) + 200), len(places))
         if turn % 4 == 0:
             points = np.column_stack([places.real, places.imag]) / typical
-            near = KDTree(points).query(points, min(len(places), 14))[1][:, 1:]
+            near = np.asarray(KDTree(points).query(points, min(len(places), 14))[1])[:, 1:]
             pairs = np.column_stack([np.arange(near.size) // near.shape[1], near.ravel()])
             across, down = (sizes[pairs].mean(axis=1) + 1.6 * GAP).T
         apart = places[pairs[:, 1]] - places[pairs[:, 0]] + 1e-6

@@ -78,4 +78,4 @@ def _blank(label: str) -> str:
 
 def _points(text: str) -> Floats:
     pairs = [word.split(",")[-2:] for word in text.replace("\\\n", "").split()]
-    return np.array(pairs, float) * (1, -1)
+    return np.array([(float(x), -float(y)) for x, y in pairs])

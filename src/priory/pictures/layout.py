@@ -56,8 +56,9 @@ def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
     if count < 2 and not scene.arcs:
         return sizes, []
     positions = [node.position for node in scene.nodes]
-    if len(set(positions) - {None}) > max(1, count / 2):
-        return packing.spread(positions, sizes), None
+    are_placed = len(set(positions) - {None}) > max(1, count / 2)
+    if are_placed and (kept := packing.spread(positions, sizes)) is not None:
+        return kept, None
     most_arcs = _LAYERED_MOVES if scene.is_state_diagram else _LAYERED_ARCS
     if count <= _LAYERED_NODES and len(scene.arcs) <= most_arcs and scene.is_directed:
         centres, routes = layered(scene, sizes)

@@ -74,6 +74,12 @@ class Scene(NamedTuple):
         return any(node.kind in ("state", "hidden") for node in self.nodes)
 
 
+def written(states: Sequence[object]) -> list[str]:
+    """States as text, with quotes only where 1 and "1" would otherwise read alike."""
+    labels = list(map(str, states))
+    return labels if len(set(labels)) == len(labels) else list(map(repr, states))
+
+
 def percentages(probabilities: Floats) -> list[str]:
     """Each to a tenth of a percent. Only what is ruled out reads 0%, and what is certain 100%.
 

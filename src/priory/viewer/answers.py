@@ -6,12 +6,12 @@ and a `state` by position too.
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from priory.core.errors import ModelError
 from priory.core.evidence import Likelihood
 from priory.core.labels import Labels
-from priory.core.variable import Names
+from priory.core.variable import Names, Variable
 from priory.display.html import to_html
 from priory.models.bayes_net import BayesNet
 from priory.models.decision_net import DecisionNet
@@ -60,13 +60,36 @@ class Answers:
 
     def link(self, evidence: Mapping[str, object], target: str | None) -> str:
         """The end of the address that opens the page with these findings and this target."""
+        pairs = {}
         for name, finding in evidence.items():
             if isinstance(finding, set | Likelihood):
                 raise ModelError(f"The page takes one state for each finding. Give {name} one.")
-        query = f"?{urlencode(evidence)}" if evidence else ""
+            labels = self._scene.nodes[self._names.index(name)].labels
+            pairs[name] = labels[self._net.states(name).index(finding)]
+        query = f"?{urlencode(pairs)}" if pairs else ""
         if target is None:
             return query
-        return f"{query}#{urlencode({'target': self._names.labels[self._names.index(target)]})}"
+        return f"{query}#{urlencode({'target': self._variable(self._position(target))})}"
+
+    def address(self, question: Question) -> dict[str, Any]:
+        """The findings in an address's `query` and the target in its `fragment`, by position."""
+        findings, target, faults = [], None, []
+        for name, text in parse_qsl(str(question.get("query", ""))):
+            try:
+                v = self._position(name)
+                labels, variable = (
+                    self._scene.nodes[v].labels,
+                    Variable(name, self._net.states(name)),
+                )
+                findings.append((v, labels.index(text) if text in labels else variable.index(text)))
+            except ModelError as fault:
+                faults.append(f"{name}={text} is left out: {fault}")
+        if name := dict(parse_qsl(str(question.get("fragment", "")))).get("target", ""):
+            try:
+                target = self._position(name)
+            except ModelError as fault:
+                faults.append(f"The target is left out: {fault}")
+        return {"findings": findings, "target": target, "problem": " ".join(faults[:3])}
 
     def beliefs(self, question: Question) -> dict[str, Any]:
         """Every bar."""
@@ -122,6 +145,10 @@ class Answers:
         belief, name = self._belief(question), self._variable(question.get("node"))
         belief = belief.following() if self._is_decision else belief
         return {"html": to_html(belief.explain(name).blocks())}
+
+    def _position(self, name: str) -> int:
+        self._net.states(name)  # Refuses a utility, which has none.
+        return self._names.index(name)
 
     def _variable(self, position: object) -> str:
         return str(_at(self._net.variables, position))

@@ -71,7 +71,9 @@ def _narrowed(block: Block, node: Node) -> Block:
     """The panel is narrow, and already names the node."""
     if not isinstance(block, Grid):
         return block
-    return block._replace(header=[title.removeprefix(f"{node.name}=") for title in block.header])
+    return block._replace(
+        header=[str(title).removeprefix(f"{node.name}=") for title in block.header]
+    )
 
 
 def _as_played(net: DecisionNet, observed: set[int]) -> Graph:

@@ -46,7 +46,7 @@ def application(answers: Answers) -> Starlette:
         content, media_type = files[request.scope["path"]]
         return Response(content, media_type=media_type, headers=_HEADERS)
 
-    questions = (answers.beliefs, answers.diagnosis, answers.node, answers.worked)
+    questions = (answers.address, answers.beliefs, answers.diagnosis, answers.node, answers.worked)
     return Starlette(
         routes=[
             *(Route(path, file) for path in files),

@@ -1,6 +1,5 @@
 // The page's state, and what each click and key does to it. Python does all the inference.
 
-import { readAddress, writeAddress } from "./address.js";
 import { ask, byId, latest } from "./common.js";
 import { Network } from "./network.js";
 import { Panel } from "./panel.js";
@@ -22,6 +21,12 @@ let selected = null;
 let notice = null;
 
 const askBeliefs = latest("beliefs", showBeliefs);
+const askAddress = latest("address", (answer) => {
+  findings = new Map(answer.findings);
+  notice = answer.problem;
+  showTarget(answer.target ?? null);
+  refresh();
+});
 const askDiagnosis = latest("diagnosis", (answer, asked) => {
   targetState ??= answer.state ?? null; // It stays, so that answers can be compared.
   panel.showDiagnosis(answer, new Map(asked.findings));
@@ -67,7 +72,7 @@ function refresh() {
 function changeFindings(change) {
   change();
   refresh();
-  writeAddress(nodes, findings, target);
+  writeAddress();
 }
 
 function toggle(v, state) {
@@ -99,16 +104,21 @@ function showTarget(v) {
 
 function setTarget(v) {
   showTarget(v);
-  writeAddress(nodes, findings, target);
+  writeAddress();
   askDiagnosis(about(target));
 }
 
+/** The findings are the query, and the target is the fragment: ?smoke=yes#target=lung */
+function writeAddress() {
+  const pairs = [...findings].map(([v, state]) => [nodes[v].name, nodes[v].states[state]]);
+  const address = new URL(location);
+  address.search = new URLSearchParams(pairs);
+  address.hash = target === null ? "" : new URLSearchParams({ target: nodes[target].name });
+  if (address.href !== location.href) history.pushState(null, "", address);
+}
+
 function followAddress() {
-  const address = readAddress(nodes);
-  findings = address.findings;
-  if (address.unknown.length) notice = `Left out, as not in this model: ${address.unknown.join(", ")}.`;
-  showTarget(address.target);
-  refresh();
+  askAddress({ query: location.search.slice(1), fragment: location.hash.slice(1) });
 }
 
 async function showWorked() {
