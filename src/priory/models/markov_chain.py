@@ -93,7 +93,7 @@ class MarkovChain(Immutable, Showable):
 
         state, counts, extra = _counted(paths, states, pseudo_count, missing)
         moves = Counted((state, Variable("Next", state.states)), counts, exact(extra))
-        return explain_counts([moves], "the transitions", lambda tables: cls(*tables))
+        return explain_counts([moves], "the transitions", lambda tables: cls(tables[0]))
 
     @property
     def matrix(self) -> Floats:

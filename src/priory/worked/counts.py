@@ -1,7 +1,6 @@
 """Fitting by counts."""
 
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ class Counted(NamedTuple):
 
     axes: tuple[Variable, ...]
     counts: Any
-    added: Numbers | Fraction
+    added: Any
     """The pseudo-counts and the prior's share."""
 
 
@@ -70,5 +69,5 @@ def _ratios(axes: tuple[Variable, ...], seen: Numbers, added: Numbers, table: Ta
         return (*labels(axes, at), seen[at], working, fitted[at])
 
     symbol = chance([table.name], table.parents)
-    header = [*names(axes), math("N({})", commas(names(axes))), "Ratio", symbol]
+    header: list[Any] = [*names(axes), math("N({})", commas(names(axes))), "Ratio", symbol]
     return step(f"Table of {table.name}", grid(header, map(row, cases(axes)), seen.size))

@@ -120,7 +120,7 @@ def stage_blocks(
         if over:
             blocks.append(_probabilities(diagram, stage, shares, known))
         for at in islice(possible, _SPELT_OUT):
-            where = (*at, ...)
+            where: Any = (*at, ...)
             working = [dot(shares[where].flat, worths[where].flat)] if over else []
             blocks.append(equation(utility(assigned(keep, at)), *working, stage.values[at]))
     else:
@@ -128,7 +128,7 @@ def stage_blocks(
     if stage.decision is not None:
         *seen, decision = keep
         situations = dict.fromkeys(at[:-1] for at in possible)
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (*labels(seen, at), *stage.values[at], best_of(diagram, stage, at)) for at in situations
         ]
         options = [call("EU", [str(option)]) for option in decision.states]

@@ -74,7 +74,7 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     left = times(_name(*item) for item in remaining.items())
     if not question.targets:
         numbers = times(factor.array[()] for factor in remaining.values())
-        return _probability(question, steps, [left, numbers], product.array[()])
+        return _probability(question, steps, [left, numbers], product.array.item())
     if len(remaining) > 1:
         table = _written_out(product, list(remaining.values()), None, "Product")
         steps.append(step("Multiply what remains", equation("Product", left), table))

@@ -7,9 +7,12 @@ import numpy as np
 
 from priory.core.arrays import Numbers
 from priory.core.numbers import exact_array, floats
+from priory.core.table import Table
 from priory.display.blocks import Block
 from priory.display.formulas import math
 from priory.temporal.hmm.filtering import last_beliefs
+from priory.temporal.hmm.parameters import Parameters
+from priory.temporal.hmm.readings import Readings
 from priory.temporal.hmm.scaled import STORE, UNGUARDED, scaled_sweep
 from priory.worked.chain import transition_step
 from priory.worked.limits import STEPS, Budget, is_shown, skipped
@@ -18,9 +21,12 @@ from priory.worked.sensing import Sensing
 from priory.worked.solution import Worked, step
 
 
-def explain_filter(given: Sensing) -> Worked:
+def explain_filter(
+    model: Parameters, initial: Table, transition: Table, readings: Readings
+) -> Worked:
     """Elapse, observe and normalise at each step. The answer is the last belief."""
-    last_beliefs(given.model, given.readings)  # This refuses impossible readings.
+    given = Sensing(model, initial, transition, readings)
+    last_beliefs(model, readings)  # This refuses impossible readings.
     states, shown, now = given.state.states, given.shown, math("t")
     elapsed = math("Σ_{} B_{}(i) × P(j | i)", math("i"), math("t − 1"))
     steps = [

@@ -61,6 +61,7 @@ def explain_independence(
     where = f" given {listing(names(known))}" if known else ""
     if not (one and other):
         return Worked((step("Result", "What is given is independent of everything."),), True)
+    result: list[Formula | str]
     if differs.any():
         result = [_counterexample(joint, one, other, known), f"So {pair} are dependent{where}."]
     else:

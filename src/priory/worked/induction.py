@@ -111,7 +111,7 @@ def _run(problem: Problem, builder: Builder, budget: Budget) -> list[Any]:
     states = [finding for finding in problem.findings.values() if isinstance(finding, int)]
     weights = [exact_array(f) for f in problem.findings.values() if not isinstance(f, int)]
     parts = [problem.tables, *(own / (own.max() or 1) for own in weights), problem.terms.cells]
-    given = exact_array(np.concatenate(parts, dtype=object)).tolist()
+    given: list[Any] = exact_array(np.concatenate(parts, dtype=object)).tolist()
     longest = max(given, key=lambda number: number.denominator)
     budget.spend(8 * program.work, [longest ** (len(problem.structure.sizes) // 2)])
     cells, axes = given + [Fraction(0)] * (program.cells - len(given)), program.axes.tolist()

@@ -9,8 +9,11 @@ import numpy as np
 
 from priory.core.arrays import Ints, Numbers
 from priory.core.errors import listing
+from priory.core.table import Table
 from priory.display.formulas import math
 from priory.temporal.hmm.max_product import max_sweep, trace_back
+from priory.temporal.hmm.parameters import Parameters
+from priory.temporal.hmm.readings import Readings
 from priory.temporal.hmm.smoothing import smooth_states
 from priory.temporal.hmm.viterbi import best_paths
 from priory.worked.chain import transition_step
@@ -30,13 +33,16 @@ class _Log:
         return _Log(self.of * other.of)
 
 
-_logs = np.frompyfunc(_Log, 1, 1)
-_plain = np.frompyfunc(lambda log: log.of, 1, 1)
+_logs: Any = np.frompyfunc(_Log, 1, 1)
+_plain: Any = np.frompyfunc(lambda log: log.of, 1, 1)
 
 
-def explain_viterbi(given: Sensing) -> Worked:
+def explain_viterbi(
+    model: Parameters, initial: Table, transition: Table, readings: Readings
+) -> Worked:
     """The best path to each state at each step, and the way back. The answer is the path."""
-    path = best_paths(given.model, given.readings)[0].tolist()
+    given = Sensing(model, initial, transition, readings)
+    path = best_paths(model, readings)[0].tolist()
     states, matrix, shown = given.state.states, given.matrix, given.shown
     likelihoods = np.array([given.likelihood(t) for t in range(given.count)])
     scores, pointers = _trellis(given, likelihoods)
@@ -74,7 +80,7 @@ def explain_viterbi(given: Sensing) -> Worked:
             rows.append(
                 (own, times([arriving, shown(likelihoods[t, j])]), shown(scores[t, j]), *back)
             )
-        header = ["State", "Working", math("m_{}", t), *["Comes from"] * (t > 0)]
+        header: list[Any] = ["State", "Working", math("m_{}", t), *["Comes from"] * (t > 0)]
         steps.append(step(f"Step {t:,}: {given.read(t) or 'no reading'}", grid(header, rows)))
     answer = [states[i] for i in path]
     way_back = step(
