@@ -24,8 +24,10 @@ from priory.temporal.hmm import filtering, prediction
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION
 from priory.temporal.hmm.intake import read_readings
 from priory.temporal.hmm.parameters import Parameters
+from priory.temporal.hmm.particles import filter_particles
 from priory.temporal.hmm.smoothing import smooth_states
 from priory.temporal.hmm.viterbi import best_paths
+from priory.temporal.particles.method import Particles, read_method
 from priory.temporal.sensors import Sensor
 
 
@@ -92,9 +94,14 @@ class HMM(Immutable, Showable):
         """How the model was fitted, if it was."""
         return self._fit_report
 
-    def filter(self, observations: Any, *, missing: Missing = None) -> Any:
+    def filter(
+        self, observations: Any, method: Particles | None = None, *, missing: Missing = None
+    ) -> Any:
         """`Beliefs`: the state at each step, given the readings up to it."""
         readings = read_readings(self._model.sensors, observations, missing)
+        if method is not None:
+            sampled = filter_particles(self._model, readings, read_method(method))
+            return readings.sequences.answer(sampled)
         beliefs = filtering.filter_states(self._model, readings)
         return by_sequence(Beliefs, self._model.state, readings, *beliefs)
 

@@ -1,0 +1,110 @@
+"""`priory track`: follow a hidden state through a file of readings."""
+
+from typing import Annotated, Any
+
+import typer
+
+import priory as pr
+from priory.cli.arguments import ModelArgument, open_model
+from priory.cli.predict import _as_file
+from priory.core.errors import DataError, ImpossibleEvidence, ModelError, NotConverged, listing
+from priory.core.labels import Labels
+from priory.core.progress import notify, progress
+
+_DECODED = "likeliest_state"
+
+
+def track(
+    model: ModelArgument,
+    readings: Annotated[
+        str,
+        typer.Argument(
+            metavar="READINGS",
+            help="A CSV, TSV or Parquet file with a row for each step, or - for standard input.",
+        ),
+    ],
+    smooth: Annotated[
+        bool, typer.Option("--smooth", help="Use all the readings, not only those so far.")
+    ] = False,
+    decode: Annotated[
+        bool, typer.Option("--decode", "--viterbi", help="Give an HMM's likeliest path.")
+    ] = False,
+    sequence: Annotated[
+        str | None,
+        typer.Option(
+            "--sequence", "--by", metavar="COLUMN", help="The column that separates sequences."
+        ),
+    ] = None,
+    particles: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Filter with this many particles.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The seed for --particles.")] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv or .parquet file to write, in place of standard output.",
+        ),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT",
+            help='A cell that means "not observed", in place of NA, N/A, ? and *; '
+            "repeat it for more.",
+        ),
+    ] = None,
+) -> None:
+    """Filter, smooth or decode readings with an HMM, a Kalman model or a dynamic network."""
+    from priory.data.writing import beside, write_frames
+    from priory.temporal.records import Record
+
+    if smooth + decode + (particles is not None) > 1:
+        raise typer.BadParameter("choose one of --smooth, --decode and --particles")
+    opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
+    if decode and not isinstance(opened, pr.HMM):
+        raise ModelError(f"--decode takes an HMM. For a {type(opened).__name__}, use --smooth.")
+    options: dict[str, Any] = {"missing": missing or None}
+    if particles is not None:
+        if isinstance(opened, pr.Kalman):
+            raise ModelError("A Kalman model is filtered exactly. Leave out --particles.")
+        options["method"] = pr.Particles(particles, seed=seed)
+    ask = getattr(opened, "viterbi" if decode else "smooth" if smooth else "filter")
+    names = _column_names(opened)
+    with _as_file(readings) as path:
+        record = Record(path, names, sequence)
+        results = []
+        with progress("Tracking", len(record.labels)) as report:
+            for label, cases in zip(record.labels, record.sequences(), strict=True):
+                try:
+                    results.append(_frame(opened, ask(cases, **options)))
+                except (DataError, ImpossibleEvidence, NotConverged) as fault:
+                    fault.args = (record.explain(fault, label, cases),)
+                    raise
+                report(len(results))
+    table = beside(record.frame, record.columns, record.in_file_order(results))
+    write_frames([table], output, kept=record.columns)
+    known = Labels([*names, sequence or ""], are_states=False)
+    if others := [heading for heading in record.columns if heading and known.find(heading) is None]:
+        notify(f"Columns that the model does not name: {listing(others, 50)}.")
+
+
+def _column_names(model: Any) -> list[str]:
+    if isinstance(model, pr.HMM):
+        return [column for sensor in model.sensors.values() for column in sensor.columns]
+    return [*model.readings, *model.inputs] if isinstance(model, pr.Kalman) else [*model.variables]
+
+
+def _frame(model: Any, result: Any) -> Any:
+    from priory.core.variable import Variable
+    from priory.data.frames import labelled_frame
+
+    if isinstance(model, pr.DynamicNet):
+        return result
+    if isinstance(model, pr.Kalman):  # A state often has the name of the column that reads it.
+        return result.to_frame().rename({name: f"{name}_mean" for name in model.states})
+    if hasattr(result, "positions"):
+        return labelled_frame([Variable(_DECODED, model.states)], result.positions[None])
+    return result.to_frame()

@@ -1,0 +1,226 @@
+"""Dynamic Bayesian networks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from priory.core.arrays import Floats
+from priory.core.errors import DataError, ModelError, listing
+from priory.core.immutable import Immutable
+from priory.core.labels import Label
+from priory.core.numbers import read_count, read_number
+from priory.core.table import Table
+from priory.data.cases import Cases
+from priory.data.frames import check_backend, labelled_frame, number_frame, state_columns
+from priory.data.matching import Missing
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.display.showable import Showable
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
+from priory.learning.report import FitReport
+from priory.models.bayes_net import BayesNet
+from priory.models.dynamic_net_tracker import DynamicTracker
+from priory.temporal.dynamic import fitting, inference, simulation
+from priory.temporal.dynamic.intake import Steps, read_steps
+from priory.temporal.dynamic.notation import read_slices
+from priory.temporal.dynamic.slices import Slices
+from priory.temporal.particles.method import Particles, read_method
+
+Chosen = Iterable[str] | str | None
+
+
+class DynamicNet(Immutable, Showable):
+    """A network that repeats at each step, where `Wear[-1]` is `Wear` in the slice before.
+
+    `initial` holds the first slice's tables and `transition` those of every later one. A table
+    that serves both is given once, in either. Readings have a row for each step and a column for
+    any variable. Each question takes one sequence, or a list of them and gives a result for each.
+
+    >>> dbn = DynamicNet(initial={"Rain": 0.5, "Umbrella | Rain": {True: 0.9, False: 0.2}},
+    ...                  transition={"Rain | Rain[-1]": {True: 0.7, False: 0.3}})
+    >>> dbn.filter({"Umbrella": [True, True]})["Rain=True"].round(4).to_list()
+    [0.8182, 0.8834]
+    """
+
+    def __init__(
+        self,
+        initial: Mapping[str, Any] | Sequence[Table],
+        transition: Mapping[str, Any] | Sequence[Table],
+    ) -> None:
+        self._model = Slices(*read_slices(initial, transition))
+        self._fit_report: FitReport | None = None
+        self.variables = self._model.names.labels
+
+    @property
+    def initial(self) -> dict[str, Table]:
+        """Each variable's table in the first slice."""
+        return dict(zip(self.variables, self._model.initial, strict=True))
+
+    @property
+    def transition(self) -> dict[str, Table]:
+        """Each variable's table in every later slice."""
+        return dict(zip(self.variables, self._model.transition, strict=True))
+
+    @property
+    def interface(self) -> tuple[str, ...]:
+        """The variables that the next slice depends on."""
+        return tuple(self.variables[v] for v in self._model.later.after)
+
+    @property
+    def fit_report(self) -> FitReport | None:
+        """How the model was fitted, if it was."""
+        return self._fit_report
+
+    def states(self, variable: str) -> tuple[Label, ...]:
+        """The variable's states."""
+        return self._model.variables[self._model.names.index(variable)].states
+
+    def unroll(self, steps: int) -> BayesNet:
+        """The network of this many slices, with variables named `Wear[0]`, `Wear[1]`, ..."""
+        return BayesNet(self._model.unrolled(read_count(steps, "steps", 1)))
+
+    def filter(
+        self,
+        frame: Any,
+        method: Particles | None = None,
+        *,
+        variables: Chosen = None,
+        missing: Missing = None,
+        backend: str | None = None,
+    ) -> Any:
+        """A frame of `"Variable=state"` columns: each step, given the readings up to it."""
+        model, wanted = self._model, self._wanted(variables, backend)
+        steps = read_steps(model, frame, missing)
+        if method is None:
+            beliefs = inference.beliefs(model, steps, inference.forward(model, steps), wanted)
+        else:
+            beliefs = simulation.particle_beliefs(model, steps, read_method(method), wanted)
+        return self._frames(steps, beliefs, wanted, backend)
+
+    def smooth(
+        self,
+        frame: Any,
+        *,
+        variables: Chosen = None,
+        missing: Missing = None,
+        backend: str | None = None,
+    ) -> Any:
+        """A frame of `"Variable=state"` columns: each step, given all the readings."""
+        model, wanted = self._model, self._wanted(variables, backend)
+        steps = read_steps(model, frame, missing)
+        beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
+        return self._frames(steps, beliefs, wanted, backend)
+
+    def forecast(
+        self,
+        frame: Any = (),
+        steps: int = 1,
+        *,
+        variables: Chosen = None,
+        missing: Missing = None,
+        backend: str | None = None,
+    ) -> Any:
+        """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
+        model, wanted = self._model, self._wanted(variables, backend)
+        count, read = read_count(steps, "steps"), read_steps(model, frame, missing)
+        pasts = zip(inference.last_messages(model, read), read.sequences.items, strict=True)
+        frames = [
+            self._frame(
+                inference.forecast(model, past, count, wanted), wanted, backend or c.backend
+            )
+            for past, c in pasts
+        ]
+        return read.sequences.answer(frames)
+
+    def log_likelihood(self, frame: Any, *, missing: Missing = None) -> float:
+        """Of the readings, summed over sequences; -inf if they are impossible."""
+        return inference.log_likelihood(self._model, read_steps(self._model, frame, missing))
+
+    def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
+        """A run of the network, as a frame with a row for each step."""
+        steps, backend = read_count(steps, "steps"), check_backend(backend)
+        codes = simulation.draw(self._model, steps, seed)
+        return labelled_frame(self._model.variables, codes, backend)
+
+    def tracker(self, *, missing: Missing = None) -> DynamicTracker:
+        """An online filter, which starts at `initial`."""
+        return DynamicTracker(self._model, missing)
+
+    def fit(
+        self,
+        sequences: Any,
+        *,
+        fixed: Iterable[str] | str = (),
+        pseudo_count: float = 0,
+        max_iterations: int = MAX_ITERATIONS,
+        tolerance: float = TOLERANCE,
+        missing: Missing = None,
+    ) -> "DynamicNet":
+        """A new network of this shape: by counting if nothing is hidden, else by EM from this one.
+
+        `fixed` names variables whose tables are to stay as they are.
+        """
+        held = set(self._model.names.indexes(fixed))
+        pseudo_count = float(read_number(pseudo_count, "pseudo_count"))
+        if pseudo_count < 0:
+            raise ModelError(f"The pseudo-count cannot be negative, as {pseudo_count:g} is.")
+        steps = read_steps(self._model, sequences, missing)
+        if not steps.read:
+            raise DataError("There are no readings to fit to.")
+
+        def improve(model: Slices) -> Any:
+            return fitting.improve(model, steps, held, pseudo_count)
+
+        if fitting.is_countable(self._model, steps):
+            counted = improve(self._model)
+            model = counted.model
+            report = FitReport(improve(model).log_likelihood, counted.empty_rows)
+        else:
+            model, report = run_em(
+                [self._model], improve, max_iterations=max_iterations, tolerance=tolerance
+            )
+        fitted = DynamicNet(model.initial, model.transition)
+        fitted._fit_report = report
+        return fitted
+
+    def blocks(self) -> list[Block]:
+        """A row for each variable."""
+        pairs = zip(self._model.initial[:SHOWN_ROWS], self._model.transition, strict=False)
+        rows = [
+            (one.name, listing(one.states, 6), listing(one.parents, 6), listing(other.parents, 6))
+            for one, other in pairs
+        ]
+        header = ("Variable", "States", "Parents at first", "Parents later")
+        return [
+            Paragraph(f"A dynamic network of {len(self.variables):,} variables in each slice."),
+            Grid(header, rows, len(self.variables) - len(rows)),
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DynamicNet) and self._tables() == other._tables()
+
+    def __hash__(self) -> int:
+        return hash(self._tables())
+
+    def _tables(self) -> tuple[Table, ...]:
+        return (*self._model.initial, *self._model.transition)
+
+    def _wanted(self, variables: Chosen, backend: str | None) -> list[int]:
+        check_backend(backend)
+        if variables is None:
+            return list(range(len(self.variables)))
+        if not (wanted := self._model.names.distinct_indexes([variables])):
+            raise ModelError("variables= names none. Name some, or leave it out for them all.")
+        return wanted
+
+    def _frames(self, steps: Steps, beliefs: Floats, wanted: list[int], backend: str | None) -> Any:
+        pairs: Iterable[tuple[Cases, tuple[int, int]]]
+        pairs = zip(steps.sequences.items, pairwise(steps.bounds.tolist()), strict=True)
+        frames = [
+            self._frame(beliefs[:, start:stop], wanted, backend or cases.backend, cases.index)
+            for cases, (start, stop) in pairs
+        ]
+        return steps.sequences.answer(frames)
+
+    def _frame(self, beliefs: Floats, wanted: list[int], backend: str, index: Any = None) -> Any:
+        headings = state_columns([self._model.variables[v] for v in wanted])
+        return number_frame(dict(zip(headings, beliefs, strict=True)), backend, index=index)

@@ -1,0 +1,1 @@
+"""Dynamic networks: one slice at a time, with a belief carried between them."""

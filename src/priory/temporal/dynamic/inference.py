@@ -1,0 +1,132 @@
+"""Filtering and smoothing: messages along the sequence, and then every step's own beliefs."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints
+from priory.core.errors import ImpossibleEvidence
+from priory.core.settings import require_memory
+from priory.core.threads import spans
+from priory.temporal.dynamic.intake import Steps, one_sequence
+from priory.temporal.dynamic.messages import Route, block_length, carry, first_messages
+from priory.temporal.dynamic.posteriors import Messages, marginals
+from priory.temporal.dynamic.slices import Slice, Slices
+
+
+class Stretch(NamedTuple):
+    """Consecutive steps, with the messages that reach them."""
+
+    span: slice
+    past: Floats
+    """The belief about the interface before each step, and then after the last."""
+    log_likelihoods: Floats
+    firsts: Ints
+    """Which of the steps start a sequence."""
+    future: Floats | None = None
+    """The likelihood of the later readings, given the interface at each step."""
+
+    def by_slice(self, model: Slices) -> Iterator[tuple[Slice, Ints | slice, Messages]]:
+        """The steps that each slice's tables serve, and their messages."""
+        count = len(self.log_likelihoods)
+        is_plain = not self.firsts.any()  # Then the later steps need no copy.
+        later = slice(len(self.firsts), count) if is_plain else np.delete(range(count), self.firsts)
+        for part, steps, size in (
+            (model.first, self.firsts, len(self.firsts)),
+            (model.later, later, count - len(self.firsts)),
+        ):
+            if size:
+                messages = {part.before: self.past[steps]} if part.before else {}
+                if self.future is not None and part.after:
+                    messages[part.after] = self.future[steps]
+                yield part, steps, messages
+
+
+def forward(
+    model: Slices, steps: Steps, past: Floats | None = None, start: int = 0
+) -> Iterator[Stretch]:
+    """The steps in order. Given the `past`, they go on from it, as step number `start`."""
+    route = Route(model.later, steps.read, model.later.before, model.later.after)
+    goes_on = past is not None
+    for span in spans(steps.codes.shape[1], block_length(model)):
+        codes, is_first = steps.codes[:, span], steps.marks(span) & (not goes_on)
+        firsts = np.flatnonzero(is_first)
+        messages = np.empty((len(is_first) + 1, model.size))
+        messages[0] = 0 if past is None else past
+        if len(firsts):
+            messages[firsts + 1] = first_messages(model, steps.read, codes[:, firsts])
+        logs = carry(route, codes, is_first, messages)
+        if logs[-1] == -np.inf:
+            raise steps.impossible(model, span.start + int(logs.argmin()), start)
+        past = messages[-1]
+        yield Stretch(span, messages, logs, firsts)
+
+
+def both_ways(model: Slices, steps: Steps) -> Iterator[Stretch]:
+    """The stretches from last to first, with messages from the future too."""
+    total = steps.codes.shape[1]
+    block_length(model)
+    advice = "Filtering keeps no belief for each step."
+    require_memory(8 * total * (model.size + 1), f"Smoothing {total:,} steps", advice)
+    route = Route(model.later, steps.read, model.later.after, model.later.before)
+    stretches = list(forward(model, steps))
+    future = np.zeros(model.size)
+    while stretches:
+        stretch = stretches.pop()
+        start, stop = stretch.span.start, stretch.span.stop
+        following = np.minimum(np.arange(stop, start, -1), total - 1)
+        messages = np.zeros((stop - start + 1, model.size))
+        messages[0] = future
+        is_last = steps.marks(slice(start + 1, stop + 1))[::-1]
+        carry(route, steps.codes[:, following], is_last, messages)
+        future = messages[-1]
+        yield stretch._replace(future=messages[:0:-1])
+
+
+def allocate(model: Slices, wanted: Sequence[int], count: int) -> Floats:
+    """An array of the wanted variables' states by steps, if there is room for it."""
+    rows = sum(len(model.variables[v]) for v in wanted)
+    advice = "Ask for fewer variables=, or use a tracker."
+    require_memory(8 * rows * count, f"An answer for {count:,} steps", advice)
+    return np.empty((rows, count))
+
+
+def beliefs(
+    model: Slices, steps: Steps, stretches: Iterable[Stretch], wanted: Sequence[int]
+) -> Floats:
+    """The wanted variables' states by steps."""
+    out = allocate(model, wanted, steps.codes.shape[1])
+    for stretch in stretches:
+        codes = steps.codes[:, stretch.span]
+        for part, own, messages in stretch.by_slice(model):
+            out[:, stretch.span][:, own] = marginals(
+                part, steps.read, codes[:, own], messages, wanted
+            )
+    return out
+
+
+def log_likelihood(model: Slices, steps: Steps) -> float:
+    """Of all the sequences together, and -inf if one is impossible."""
+    try:
+        return min(0.0, math.fsum(s.log_likelihoods.sum() for s in forward(model, steps)))
+    except ImpossibleEvidence:
+        return -math.inf
+
+
+def last_messages(model: Slices, steps: Steps) -> list[Floats | None]:
+    """The belief about the interface at the end of each sequence; None for an empty one."""
+    ends: dict[int, Floats] = {}
+    for span, past, *_ in forward(model, steps):
+        for row in np.flatnonzero(steps.marks(slice(span.start + 1, span.stop + 1))) + 1:
+            ends[span.start + int(row)] = past[row].copy()
+    bounds = steps.bounds.tolist()
+    return [ends[stop] if stop > start else None for start, stop in pairwise(bounds)]
+
+
+def forecast(model: Slices, past: Floats | None, count: int, wanted: Sequence[int]) -> Floats:
+    """The steps after one with this belief or, given None, from the first step on."""
+    blank = one_sequence((), np.empty((0, count), np.int8))
+    return beliefs(model, blank, forward(model, blank, past), wanted)

@@ -1,0 +1,121 @@
+"""One slice on the exact engine, for many steps side by side.
+
+The steps are one more variable, which is never summed out. Each step's readings, and the messages
+that reach it from the past and the future, are factors that have this variable too.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.arrays import Floats, Ints, starts
+from priory.core.settings import require_memory
+from priory.data.distinct import Codes
+from priory.exact.engine import REUSED
+from priory.exact.passes import LOGS, PLAIN
+from priory.exact.plan import Plan, Workspace
+from priory.exact.problem import UNOBSERVED, restrict
+from priory.exact.relevance import ancestral_factors
+from priory.exact.search import HOPELESS, cheapest_tree
+from priory.temporal.dynamic.slices import Slice
+
+ADVICE = "Filter with method=Particles(n), or carry fewer variables from one slice to the next."
+
+_CACHE_ENTRIES = 2**17
+_LANES = (1024, 256, 64, 16, 4)
+_NO_WEIGHTS, _NO_CODES = np.empty(0), np.empty((0, 1), np.int64)
+
+
+class Question(NamedTuple):
+    """What goes into a slice at each step, and what comes out."""
+
+    read: tuple[int, ...]
+    """The variables that take a code."""
+    messages: tuple[tuple[int, ...], ...] = ()
+    """The variables of each table of weights."""
+    kept: tuple[int, ...] = ()
+    wants_derivatives: bool = False
+
+
+class SlicePlan(Plan):
+    """A question's plan, for `steps` steps at once."""
+
+    def __init__(self, part: Slice, question: Question, steps: int) -> None:
+        flat = part.network.flat
+        sizes, step = np.append(flat.sizes, steps), len(flat.sizes)
+        added = [(*scope, step) for scope in (*zip(question.read), *question.messages, ())]
+        counts = [math.prod(sizes[list(scope)].tolist()) for scope in added]
+        extended = flat._replace(
+            sizes=sizes,
+            scope_starts=starts([*np.diff(flat.scope_starts), *map(len, added)]),
+            scopes=np.concatenate([flat.scopes, *added]),
+            value_starts=starts([*np.diff(flat.value_starts), *counts]),
+        )
+        needed = {*question.kept, *(v for scope in added for v in scope[:-1])}
+        factors = np.append(ancestral_factors(flat, sorted(needed)), step + np.arange(len(added)))
+        unobserved = np.full(len(sizes), UNOBSERVED)
+        problem = restrict(extended, factors, unobserved, kept=(*question.kept, step))
+        tree = cheapest_tree(problem, REUSED)
+        super().__init__(problem, tree, wants_tables=question.wants_derivatives)
+        self.steps = steps
+        self.fixed = len(flat.values)
+        """How many of the values are the slice's own. The steps' weights follow them."""
+        self._rows = sum(counts) // steps
+        read_sizes = flat.sizes[list(question.read)]
+        self._owners = np.repeat(np.arange(len(read_sizes)), read_sizes)
+        self._states = (np.arange(len(self._owners)) - starts(read_sizes)[self._owners])[:, None]
+
+    @cached_property
+    def places(self) -> Ints:
+        """Where each value lies in memory. A table that is not needed points to the start."""
+        sources = self.table_sources
+        places = np.zeros(self.fixed + self._rows * self.steps, np.int64)
+        places[sources[sources >= 0]] = np.flatnonzero(sources >= 0) + self.layout.tables.start
+        return places
+
+    def workspace(self) -> Workspace:
+        """Memory for one run. Append it to `idle` afterwards."""
+        needed = min(3 * self.memory_bytes, 8 * HOPELESS)
+        require_memory(needed, "Exact inference on a slice of this network", ADVICE)
+        return self.borrow()
+
+    def values(
+        self, part: Slice, codes: Codes, log_messages: Sequence[Floats], in_logs: bool
+    ) -> Floats:
+        """The slice's numbers, and then each step's weights. Spare steps read nothing."""
+        count, row = codes.shape[1], len(self._owners)
+        values = np.full(self.fixed + self._rows * self.steps, float(not in_logs))
+        values[: self.fixed] = part.log_values if in_logs else part.values
+        weights, own = values[self.fixed :].reshape(-1, self.steps), codes[self._owners]
+        is_allowed = (own == self._states) | (own == UNOBSERVED)
+        weights[:row, :count] = np.where(is_allowed, 0, -np.inf) if in_logs else is_allowed
+        with np.errstate(under="ignore"):
+            for logs in log_messages:
+                weights[row : row + logs.shape[1], :count] = (logs if in_logs else np.exp(logs)).T
+                row += logs.shape[1]
+        return values
+
+    def run(self, workspace: Workspace, values: Floats, in_logs: bool) -> Floats:
+        """The result, as the kept states by steps. It lies in the workspace."""
+        # A source of -1 stands for a 1, which is what the last of the values is.
+        values.take(self.table_sources, out=workspace.memory[self.layout.tables], mode="wrap")
+        workspace.in_logs = in_logs
+        result = workspace.forward(self, _NO_WEIGHTS, _NO_CODES, LOGS if in_logs else PLAIN)
+        return result.reshape(-1, self.steps)
+
+
+def plan_for(part: Slice, question: Question, steps: int = 1) -> SlicePlan:
+    """The plan for a job of this many steps: as many at once as stay in the processor's cache."""
+
+    def cached(lanes: int) -> SlicePlan:
+        plan = part.engine.cached((question, lanes), lambda: SlicePlan(part, question, lanes))
+        assert isinstance(plan, SlicePlan)
+        return plan
+
+    single = cached(1)
+    most = min(2 * steps, 8 * _CACHE_ENTRIES / single.memory_bytes)
+    lanes = next((lanes for lanes in _LANES if lanes <= most), 1)
+    return single if lanes == 1 else cached(lanes)
