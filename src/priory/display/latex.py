@@ -1,4 +1,4 @@
-"""Blocks as LaTeX, which needs only the packages amsmath, array and longtable."""
+"""Blocks as LaTeX, which needs only the packages amsmath and array."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,13 +10,15 @@ from priory.display.text import formula_lines
 
 _LINE = 88  # About how many characters fit across the page.
 _MOST_COLUMNS = 10
+_ROWS_TOGETHER = 16
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,array,longtable}
-\setlength{\parindent}{0pt}
+\usepackage{amsmath,array}
+\raggedright
+\raggedbottom
 \setlength{\parskip}{0.6em}
 """
 
@@ -80,14 +82,19 @@ def _table(columns: Sequence[Sequence[object]]) -> str:
     )
     header, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in zip(*columns, strict=True))
     size = r"\footnotesize\setlength{\tabcolsep}{3pt}" if is_wide else ""
+    # Short tables let the page break between them, where longtable would need a second pass.
+    length = _ROWS_TOGETHER // (2 if is_wide else 1)
     return "\n".join(
-        [
-            rf"{{{size}\renewcommand{{\arraystretch}}{{1.3}}",
-            rf"\begin{{longtable}}[l]{{{specification}}}",
-            rf"\hline {header} \hline\endhead",
-            *rows,
-            r"\hline\end{longtable}}",
-        ]
+        rf"{{{size}\renewcommand{{\arraystretch}}{{1.3}}\noindent"
+        + "\n".join(
+            [
+                rf"\begin{{tabular}}[t]{{{specification}}}",
+                rf"\hline {header} \hline",
+                *rows[first : first + length],
+                r"\hline\end{tabular}\par\smallskip}",
+            ]
+        )
+        for first in range(0, len(rows) or 1, length)
     )
 
 

@@ -81,7 +81,7 @@ def _math(part: object) -> str:
                 return rf"\bigl({_math(top)}\bigr) \mathbin{{/}} \bigl({_math(bottom)}\bigr)"
             return rf"\frac{{{_math(top)}}}{{{_math(bottom)}}}"
         case Matrix(rows):
-            body = r" \\[2pt] ".join(" & ".join(map(_math, row)) for row in rows)
+            body = r" \\[4pt] ".join(" & ".join(map(_math, row)) for row in rows)
             return rf"\left[\begin{{array}}{{{'c' * len(rows[0])}}}{body}\end{{array}}\right]"
         case Fraction() if is_shown_as_ratio(part):
             return rf"{'-' * (part < 0)}\tfrac{{{abs(part.numerator)}}}{{{part.denominator}}}"

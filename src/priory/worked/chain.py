@@ -6,6 +6,7 @@ import numpy as np
 
 from priory.core.arrays import Ints, Numbers
 from priory.core.errors import listing
+from priory.core.numbers import exact_array
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.display.blocks import Formula
@@ -72,7 +73,7 @@ def explain_stationary(transition: Table, members: Ints) -> Worked:
     require(len(members), _MOST_UNKNOWNS, "equations")
     longest = max(matrix.flat, key=lambda p: p.denominator)
     Budget().spend(len(members) ** 3, [longest ** len(members)])
-    answer = stationary(matrix, members) * Fraction(1)
+    answer = exact_array(stationary(matrix, members))
     symbols = np.array([math("π({})", str(own)) for own in state.states], object)
     shown, base = members[:STEPS], members[-1]
 

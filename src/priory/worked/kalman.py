@@ -77,7 +77,7 @@ def explain_kalman(
             read = listing(f"{sensors[i]}={row[i]:.12g}" for i in seen) or "no reading"
             steps.append(step(f"Step {t:,}: {read}", "Prediction:", *blocks, *more))
     rows = [(name, mean[i, 0], *covariance[i]) for i, name in enumerate(states)]
-    result = grid(["State", "Mean", *(math("P(·, {})", name) for name in states)], rows)
+    result = grid(["State", "Mean", *(f"Covariance with {name}" for name in states)], rows)
     if system.n == 1:
         result = result._replace(header=("State", "Mean", "Variance"))
     return Worked((*steps, step("Result", result)), KalmanStep(mean[:, 0], covariance, gain))

@@ -13,6 +13,9 @@ class Step(NamedTuple):
     title: str
     blocks: tuple[Block, ...]
 
+    def __str__(self) -> str:
+        return str(Worked((self,), None))
+
 
 def step(title: str, *parts: Block | str) -> Step:
     """A step in which each string is a paragraph. An empty one is left out."""
@@ -37,7 +40,7 @@ class Worked(Showable):
         return to_markdown(self.blocks())
 
     def latex(self, *, standalone: bool = True) -> str:
-        """A LaTeX document, or else its body, for one that loads amsmath, array and longtable."""
+        """A LaTeX document, or else its body, for one that loads amsmath and array."""
         from priory.display.latex import to_latex, to_latex_document
 
         return (to_latex_document if standalone else to_latex)(self.blocks())
