@@ -98,6 +98,7 @@ def test_markov_networks():
 def test_decision_networks():
     answers = Answers(pr.example("wildcatter"), "wildcatter")
     assert ">77.5<" in answers.node({"node": 3})["table"]  # Drilling on a closed structure.
+    assert "22.5" in answers.worked({"node": 2})["html"]
     diagnosis = answers.diagnosis({"node": 0, "state": 0, "findings": [[2, 0], [1, 0]]})
     assert diagnosis["probability"] == pytest.approx(5 / 24)
     assert diagnosis["drivers"] == [(1, pytest.approx(0.5))]

@@ -22,6 +22,8 @@ def scene_of(subject: Any, bars: bool = True) -> Scene:
     if isinstance(subject, Graph):
         return Scene([Node(name, name, "chance") for name in subject.variables], _arcs(subject))
     if not isinstance(subject, Questions | DecisionQuestions):
+        if isinstance(subject, pr.DynamicNet):
+            return scene_of(subject.unroll(2), bars)
         from priory.models.time_scenes import time_scene
 
         if (scene := time_scene(subject)) is None:
@@ -70,7 +72,7 @@ def suits_a_notebook(subject: Any) -> bool:
     if isinstance(subject, pr.MarkovChain | pr.HMM):
         moves = subject.transition.probabilities
         return len(moves) <= _NOTEBOOK_STATES and bool(np.count_nonzero(moves) <= 50)
-    return len(subject.variables) <= _NOTEBOOK_NODES / 2
+    return isinstance(subject, pr.DynamicNet) and suits_a_notebook(subject.unroll(2))
 
 
 def _node(model: Any, name: str, kind: Kind, states: tuple[object, ...]) -> Node:

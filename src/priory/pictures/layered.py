@@ -28,7 +28,7 @@ class Route(NamedTuple):
 def layered(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route]]:
     """The nodes' centres, and arcs that bend around the nodes."""
     direction = "LR" if scene.is_state_diagram else "TB"
-    with _graph(scene, sizes, rankdir=direction, nodesep=0.36, ranksep=0.6) as graph:
+    with _graph(scene, sizes, rankdir=direction, nodesep=0.36, ranksep=0.6, nslimit=10) as graph:
         graph.layout("dot")
         return _centres(graph), _routes(scene, graph)
 

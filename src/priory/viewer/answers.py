@@ -139,12 +139,15 @@ class Answers:
         return {"table": to_html(table), "blanket": blanket, "separated": separated}
 
     def worked(self, question: Question) -> dict[str, Any]:
-        """The steps to a node's posterior."""
+        """The steps to a chance node's posterior or, for any other node, to the best policy."""
         if len(self._net.variables) > MOST_WORKED_VARIABLES:
             raise ModelError(f"Steps are shown for up to {MOST_WORKED_VARIABLES} variables.")
-        belief, name = self._belief(question), self._variable(question.get("node"))
-        belief = belief.following() if self._is_decision else belief
-        return {"html": to_html(belief.explain(name).blocks())}
+        belief, node = self._belief(question), _at(self._scene.nodes, question.get("node"))
+        if node.kind != "chance":
+            worked = belief.explain_solve()
+        else:
+            worked = (belief.following() if self._is_decision else belief).explain(node.name)
+        return {"html": to_html(worked.blocks())}
 
     def _position(self, name: str) -> int:
         self._net.states(name)  # Refuses a utility, which has none.

@@ -10,7 +10,9 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 const model = await (await fetch("api/model")).json();
 const { nodes } = model;
 const canvas = byId("canvas");
-const network = new Network(canvas, model, (v, state) => (state === null ? select(v) : toggle(v, state)));
+const network = new Network(canvas, model, (v, state) =>
+  state === null ? select(v) : toggle(v, state),
+);
 const panel = new Panel(nodes, { toggle, visit });
 const { camera } = network;
 
@@ -18,7 +20,9 @@ let findings = new Map();
 let target = null;
 let targetState = null;
 let selected = null;
+let current = null;
 let notice = null;
+let patience = null;
 
 const askBeliefs = latest("beliefs", showBeliefs);
 const askAddress = latest("address", (answer) => {
@@ -39,10 +43,14 @@ const askNode = latest("node", (answer) => {
 
 const about = (node, state) => (node === null ? null : { findings: [...findings], node, state });
 
-function showBeliefs(answer) {
+function showBeliefs(answer, asked) {
+  showFindings();
   const named = [...findings].filter(([v]) => answer.contradiction?.includes(nodes[v].name));
   document.body.classList.toggle("stale", Boolean(answer.problem));
-  network.mark("contradicts", named.map(([v]) => v));
+  network.mark(
+    "contradicts",
+    named.map(([v]) => v),
+  );
   if (named.length > 1) {
     panel.showProblem("These findings contradict each other. Withdraw one:", named);
   } else if (named.length) panel.showProblem("This finding is impossible. Withdraw it:", named);
@@ -53,18 +61,28 @@ function showBeliefs(answer) {
   byId("summary").textContent = answer.summary ?? "";
   byId("summary").hidden = !answer.summary;
   // The bars are painted before anything slower is asked for.
-  requestAnimationFrame(() => setTimeout(() => {
-    canvas.ariaBusy = false;
-    canvas.dispatchEvent(new Event("redrawn"));
-    askDiagnosis(about(target, targetState));
-    askNode(about(selected));
-  }));
+  requestAnimationFrame(() =>
+    setTimeout(() => {
+      if (asked !== current) return;
+      canvas.ariaBusy = false;
+      canvas.dispatchEvent(new Event("redrawn"));
+      askDiagnosis(about(target, targetState));
+      askNode(about(selected));
+    }),
+  );
 }
 
 function refresh() {
   canvas.ariaBusy = true;
-  askBeliefs({ findings: [...findings] });
+  askBeliefs((current = { findings: [...findings] }));
   askDiagnosis(null);
+  // A quick answer is painted in one frame with the findings, and a slow one after them.
+  clearTimeout(patience);
+  patience = setTimeout(showFindings, 100);
+}
+
+function showFindings() {
+  clearTimeout(patience);
   network.markFindings(findings);
   panel.showFindings(findings);
 }

@@ -37,13 +37,19 @@ export class Network {
   show(readout) {
     this.readout = readout;
     for (const node of this.nodes) this.#refresh(node);
-    this.#flag("best", readout.best.map((row) => this.rows[row]?.group));
+    this.#flag(
+      "best",
+      readout.best.map((row) => this.rows[row]?.group),
+    );
     for (const [v, note] of Object.entries(readout.notes)) this.nodes[v].note.textContent = note;
   }
 
   markFindings(findings) {
     this.mark("observed", [...findings.keys()]);
-    this.#flag("marked", [...findings].map(([v, state]) => this.nodes[v].rows[state]?.group));
+    this.#flag(
+      "marked",
+      [...findings].map(([v, state]) => this.nodes[v].rows[state]?.group),
+    );
   }
 
   select(v) {
@@ -53,7 +59,10 @@ export class Network {
 
   /** Give a class to just these nodes. */
   mark(name, positions) {
-    this.#flag(name, positions.map((v) => this.nodes[v]?.group));
+    this.#flag(
+      name,
+      positions.map((v) => this.nodes[v]?.group),
+    );
   }
 
   /** The nearest node in a direction or, from nowhere, the nearest to the middle of the view. */
@@ -100,7 +109,10 @@ export class Network {
   }
 
   #follow(camera) {
-    this.scene.setAttribute("transform", `translate(${camera.x} ${camera.y}) scale(${camera.scale})`);
+    this.scene.setAttribute(
+      "transform",
+      `translate(${camera.x} ${camera.y}) scale(${camera.scale})`,
+    );
     if (!this.isLarge) return;
     const seen = this.nodes.map((node) => camera.sees(node));
     this.#isFar = camera.scale < FAR || seen.filter(Boolean).length > MOST_WRITTEN;

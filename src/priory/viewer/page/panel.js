@@ -8,7 +8,9 @@ export class Panel {
   /** `act` holds what the panel's buttons do: `toggle`, `visit`. */
   constructor(nodes, act) {
     Object.assign(this, { nodes, act });
-    const options = nodes.flatMap((node, v) => (node.states.length ? new Option(node.title, v) : []));
+    const options = nodes.flatMap((node, v) =>
+      node.states.length ? new Option(node.title, v) : [],
+    );
     options.sort((one, other) => one.text.localeCompare(other.text, undefined, { numeric: true }));
     byId("target").append(new Option("None", ""), ...options);
   }
@@ -46,13 +48,21 @@ export class Panel {
       return visiting(v, this.nodes[v].title, bits / tests[0][1], figure);
     });
     fill("tests", testLines, "Nothing left to observe bears on it.");
-    const largest = Math.max(1e-9, ...drivers.map(([, without]) => Math.abs(probability - without)));
+    const largest = Math.max(
+      1e-9,
+      ...drivers.map(([, without]) => Math.abs(probability - without)),
+    );
     const driverLines = drivers.map(([v, without]) => {
       const change = Math.abs(probability - without) < 1e-12 ? 0 : probability - without;
       const points = Math.abs(100 * change);
       const sign = change < 0 ? "−" : change > 0 ? "+" : "";
       const figure = sign + (points && points < 0.1 ? points.toPrecision(1) : points.toFixed(1));
-      const made = visiting(v, this.#stated(v, findings.get(v)), Math.abs(change) / largest, figure);
+      const made = visiting(
+        v,
+        this.#stated(v, findings.get(v)),
+        Math.abs(change) / largest,
+        figure,
+      );
       made.title = `${made.title}. Without it: ${Number(without.toPrecision(4))}`;
       made.classList.toggle("lowers", change < 0);
       return made;
@@ -70,7 +80,7 @@ export class Panel {
     const lines = node.states.map((state, s) => line(state, 0, "", () => this.act.toggle(v, s)));
     byId("states").replaceChildren(...lines);
     byId("make-target").hidden = !node.states.length;
-    byId("show-worked").hidden = !canWork || !node.states.length;
+    byId("show-worked").hidden = !canWork;
   }
 
   /** The lines stay as they are, so that the keyboard's focus does. */
@@ -85,9 +95,11 @@ export class Panel {
   }
 
   showDetails({ problem, table, blanket = [], separated = [] }) {
+    const key = JSON.stringify([problem, table, blanket, separated]);
+    if (key === this.details) return;
+    this.details = key;
     if (problem) byId("table").textContent = problem;
-    else if (table !== this.table) byId("table").innerHTML = table; // The server escapes every name.
-    this.table = table;
+    else byId("table").innerHTML = table; // The server escapes every name.
     for (const [id, positions] of Object.entries({ blanket, separated })) {
       const chips = positions.slice(0, MOST_CHIPS).map((v) => {
         return element("button", { onclick: () => this.act.visit(v) }, this.nodes[v].title);

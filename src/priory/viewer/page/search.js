@@ -28,7 +28,10 @@ export function enableSearch(nodes, visit) {
 
   function find() {
     const text = input.value.trim().toLowerCase();
-    const ranked = nodes.map((node, v) => [Math.min(rank(node.name, text), rank(node.title, text)), v]);
+    const ranked = nodes.map((node, v) => [
+      Math.min(rank(node.name, text), rank(node.title, text)),
+      v,
+    ]);
     matches = ranked
       .filter(([score]) => text && score < Infinity)
       .sort(([one], [other]) => one - other)
