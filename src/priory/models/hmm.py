@@ -1,7 +1,7 @@
 """Hidden Markov models."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from priory.core.distribution import Distribution
 from priory.core.errors import ModelError, listing
@@ -29,6 +29,9 @@ from priory.temporal.hmm.smoothing import smooth_states
 from priory.temporal.hmm.viterbi import best_paths
 from priory.temporal.particles.method import Particles, read_method
 from priory.temporal.sensors import Sensor
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 
 class HMM(Immutable, Showable):
@@ -116,6 +119,20 @@ class HMM(Immutable, Showable):
         readings = read_readings(self._model.sensors, observations, missing)
         paths = best_paths(self._model, readings)
         return by_sequence(StatePath, self._model.state, readings, *paths)
+
+    def explain_filter(self, observations: Any, *, missing: Missing = None) -> "Worked":
+        """Elapse, observe and normalise at each step of `filter`, in exact fractions."""
+        from priory.worked.hmm import explain_filter
+
+        readings = read_readings(self._model.sensors, observations, missing)
+        return explain_filter(self._model, self.initial_table, self.transition, readings)
+
+    def explain_viterbi(self, observations: Any, *, missing: Missing = None) -> "Worked":
+        """The trellis of `viterbi`, with its back-pointers."""
+        from priory.worked.viterbi import explain_viterbi
+
+        readings = read_readings(self._model.sensors, observations, missing)
+        return explain_viterbi(self._model, self.initial_table, self.transition, readings)
 
     def log_likelihood(self, observations: Any, *, missing: Missing = None) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
