@@ -9,6 +9,7 @@ import numpy as np
 from priory.core.arrays import Flags, Numbers
 from priory.core.errors import ModelError, TooLarge, listing
 from priory.core.factor import Factor
+from priory.core.labelled import Labelled
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
 
@@ -46,6 +47,13 @@ def compare(joint: Factor, x: Axes, y: Axes, z: Axes) -> Comparison:
 def marginal(joint: Factor, axes: Axes) -> Numbers:
     """The joint table of some of the variables."""
     return joint.sum_out(*(axis.name for axis in joint.axes if axis not in axes)).aligned(axes)
+
+
+def read_joint(distribution: object) -> Factor:
+    """The numbers of a `Distribution`."""
+    if not isinstance(distribution, Labelled):
+        raise ModelError("Give a joint table: a Distribution, such as net.query(*net.variables).")
+    return Factor.from_array(distribution.axes, distribution.array)
 
 
 def read_claim(joint: Factor, x: object, y: object, given: object) -> tuple[Axes, Axes, Axes]:

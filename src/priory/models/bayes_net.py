@@ -49,11 +49,9 @@ class BayesNet(NetworkModel):
     @staticmethod
     def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
         """The network of a joint table in which each variable has the fewest earlier parents."""
-        from priory.core.independence import chain_rule_tables, read_order
+        from priory.core.independence import chain_rule_tables, read_joint, read_order
 
-        if not isinstance(distribution, Distribution):
-            raise ModelError("from_joint takes a Distribution, such as net.query(*net.variables).")
-        joint = distribution.factor
+        joint = read_joint(distribution)
         return BayesNet(chain_rule_tables(joint, read_order(joint, order)))
 
     @staticmethod
@@ -63,8 +61,7 @@ class BayesNet(NetworkModel):
         """Why each variable of `from_joint` has the parents that it has."""
         from priory.worked.independence import explain_construction
 
-        net = BayesNet.from_joint(distribution, order)
-        return explain_construction(distribution, net.tables, net)
+        return explain_construction(distribution, order, BayesNet)
 
     @property
     def titles(self) -> dict[str, str]:

@@ -8,7 +8,6 @@ draws that a query makes. For rejection sampling, draw with no findings.
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
 from itertools import accumulate, count
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from priory.core.arrays import Numbers
 from priory.core.errors import ModelError
 from priory.core.evidence import Findings, finding_weights
 from priory.core.network import Network
-from priory.core.noisy import NoisyTable
 from priory.core.numbers import Number, exact, exact_array
 from priory.sampling.forward import block_size
 from priory.sampling.uniforms import Uniforms
@@ -116,15 +114,8 @@ def pick(row: Iterable[Fraction], uniform: Number) -> int:
 
 def table_row(network: Network, variable: int, states: States) -> Numbers:
     """The variable's distribution for its parents' states."""
-    table = network.tables[variable]
-    parents = tuple(states[parent] for parent in network.graph.parent_indexes[variable])
-    if isinstance(table, NoisyTable):
-        leak, links = table.exact_parts()
-        return reduce(
-            table.strongest, (link[s] for link, s in zip(links, parents, strict=True)), leak
-        )
-    row: Numbers = table.exact()[parents]
-    return row
+    parents = [states[parent] for parent in network.graph.parent_indexes[variable]]
+    return network.tables[variable].factor_given([*parents, None], exact=True).array
 
 
 def likelihoods(network: Network, findings: Findings, variable: int) -> Numbers:

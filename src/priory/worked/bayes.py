@@ -11,6 +11,7 @@ from priory.worked.question import Question
 from priory.worked.solution import Worked, step
 
 _MOST_TABLES = 5_000
+_MOST_ENTRIES = 200_000
 _MOST_COLUMNS = 12
 
 
@@ -29,6 +30,8 @@ def explain_bayes(question: Question) -> Worked:
     (target,), (axis,) = question.targets, question.axes
     tables = sorted(question.relevant_tables(), key=lambda table: table != target)
     require(len(tables), _MOST_TABLES, "findings")
+    states = sum(len(question.network.variables[table]) for table in tables)
+    require(len(axis) * states, _MOST_ENTRIES, "probabilities")
     question.check_possible()
     symbols = [question.table_symbol(table) for table in tables]
     prior, *terms = (

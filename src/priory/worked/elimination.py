@@ -21,7 +21,7 @@ from priory.worked.notation import by_state, cases, commas, equation, grid, labe
 from priory.worked.question import Question
 from priory.worked.solution import Step, Worked, step
 
-_MOST_ENTRIES = 100_000
+_MOST_PRODUCTS = 200_000
 _LONGEST_SUM = 16  # How many numbers are written out in one cell.
 
 
@@ -30,7 +30,7 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     source = Factors(question)
     order = source.order(method)
     sizes = _sizes(source, order)
-    require(sum(sizes), _MOST_ENTRIES, "entries in its factors")
+    _check_size(source, order)
     if question.targets:
         question.check_possible()
     symbols, factors = source.build()
@@ -91,7 +91,7 @@ def _probability(
         return Worked((*steps, step("Result", equation(question.symbol, *sides, total))), total)
     source = Factors(Question(question.network, {}, ()))
     order = source.order(Elimination())
-    require(sum(_sizes(source, order)), _MOST_ENTRIES, "entries in its factors")
+    _check_size(source, order)
     factors = source.build()[1]
     results = [*factors, *(bucket.result for bucket in buckets(factors, order))]
     partition = prod(factor.array[()] for factor in results if not factor.axes)
@@ -107,15 +107,20 @@ def _probability(
 
 
 def _sizes(source: Factors, order: Sequence[str]) -> list[int]:
-    """The entries in each product, and last in the largest factor that was there at the start."""
-    scopes = [*(scope for _, scope in joins(source.scopes, order)), *source.scopes]
-    sizes = [prod(source.sizes[name] for name in scope) for scope in scopes]
-    return [*sizes[: len(order)], max(sizes[len(order) :], default=1)]
+    """The entries in each product."""
+    return [prod(map(source.sizes.__getitem__, own)) for _, own in joins(source.scopes, order)]
+
+
+def _check_size(source: Factors, order: Sequence[str]) -> None:
+    counts = [len(joined) for joined, _ in joins(source.scopes, order)]
+    left = len(source.scopes) + len(order) - sum(counts)
+    work = sum(map(operator.mul, counts, _sizes(source, order)))
+    require(work + left * prod(map(len, source.question.axes)), _MOST_PRODUCTS, "multiplications")
 
 
 def _cost(source: Factors, order: list[str], sizes: list[int], method: Elimination) -> Step:
     def row(title: str, order: list[str], sizes: list[int]) -> tuple[object, ...]:
-        return title, listing(order, STEPS), Fraction(max(sizes[:-1])), Fraction(sum(sizes[:-1]))
+        return title, listing(order, STEPS), Fraction(max(sizes)), Fraction(sum(sizes))
 
     largest = max(range(len(order)), key=sizes.__getitem__)
     scope = [scope for _, scope in joins(source.scopes, order)][largest]

@@ -1,6 +1,6 @@
 """Independence in a joint table, and a network built from one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -8,8 +8,16 @@ import numpy as np
 from priory.core.distribution import Distribution
 from priory.core.errors import listing
 from priory.core.factor import Factor
-from priory.core.independence import Axes, compare, marginal, read_claim
-from priory.core.table import Table
+from priory.core.independence import (
+    TOLERANCE,
+    Axes,
+    chain_rule_tables,
+    compare,
+    marginal,
+    read_claim,
+    read_joint,
+    read_order,
+)
 from priory.display.blocks import Formula
 from priory.display.formulas import math
 from priory.worked.limits import require
@@ -31,13 +39,22 @@ _MOST_ENTRIES = 5_000
 
 
 def as_typed(distribution: Distribution) -> Factor:
-    """The table in fractions, unless its floats were computed and so carry rounding."""
-    require(len(distribution), _MOST_ENTRIES, "entries in its joint table")
-    exact = distribution.factor.exact()
-    is_typed = distribution.array.dtype == object or (
-        exact.array.sum() == 1 and all(p.denominator <= 10**12 for p in exact.array.flat)
-    )
-    return exact if is_typed else distribution.factor
+    """The table in fractions, unless its floats are not plainly short decimals or ratios."""
+    factor = read_joint(distribution)
+    require(len(factor), _MOST_ENTRIES, "entries in its joint table")
+    if factor.array.dtype == object:
+        return factor
+    numbers = np.array([_meant(p) for p in factor.array.flat], object).reshape(factor.array.shape)
+    is_exact = all(isinstance(p, Fraction) for p in numbers.flat) and numbers.sum() == 1
+    return Factor.from_array(factor.axes, numbers) if is_exact else factor
+
+
+def _meant(number: float) -> Fraction | float:
+    """The short decimal or the simple fraction that a float is, but for its last bits."""
+    for guess in (Fraction(f"{number:.13g}"), Fraction(number).limit_denominator(10**5)):
+        if abs(guess - number) <= 1e-15 * number:
+            return guess
+    return number
 
 
 def explain_independence(
@@ -80,11 +97,12 @@ def explain_independence(
 
 
 def explain_construction(
-    distribution: Distribution, tables: Sequence[Table], net: object
+    distribution: Distribution, names_in_order: Sequence[str] | None, build: Callable[..., object]
 ) -> Worked:
-    """Why each of the tables that the chain rule gave has its parents. The answer is `net`."""
+    """Why each variable has its parents. The answer is what `build` makes of the tables."""
     joint = as_typed(distribution)
-    order = tuple(table.variable for table in tables)
+    order = read_order(joint, names_in_order)
+    tables = chain_rule_tables(joint, order)
     rule = times(chance([axis.name], names(order[:i])) for i, axis in enumerate(order))
     steps = [
         step(
@@ -118,13 +136,15 @@ def explain_construction(
         equation("Free parameters", plus(counts), sum(counts)),
         f"The full joint has {len(joint) - 1:,}.",
     )
-    return Worked((*steps, result), net)
+    return Worked((*steps, result), build(tables))
 
 
 def _counterexample(joint: Factor, x: Axes, y: Axes, z: Axes) -> Formula:
     """The case in which `y` changes the probability of `x` most."""
     both, alone, _, differs = compare(joint, x, y, z)
-    at = tuple(map(int, np.unravel_index((abs(both - alone) * differs).argmax(), both.shape)))
+    gaps = abs(both - alone) * differs
+    first = (gaps >= gaps.max() * (1 - TOLERANCE)).argmax()  # Rounding must not break a tie.
+    at = tuple(map(int, np.unravel_index(first, both.shape)))
     states = assigned((*z, *y, *x), at)
     known, seen, asked = states[: len(z)], states[len(z) : -len(x)], states[-len(x) :]
     sides = chance(asked, seen + known), both[at], alone[at], chance(asked, known)

@@ -30,9 +30,14 @@ class Sample(NamedTuple):
     """How each state was picked, if that is known."""
 
 
+def lookups(network: Network) -> int:
+    """The cost of one draw. A long row counts as several variables."""
+    return sum(len(table.parents) + 1 + len(table.states) // 4 for table in network.tables)
+
+
 def most_samples(network: Network) -> int:
     """How many draws are replayed in fractions."""
-    return max(1, MOST_LOOKUPS // sum(map(len, network.scopes)))
+    return max(1, MOST_LOOKUPS // lookups(network))
 
 
 def from_seed(network: Network, fixed: Findings, n: int, seed: int, first: int) -> list[Sample]:

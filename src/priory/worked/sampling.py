@@ -46,6 +46,7 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
     network, findings = question.network, question.findings
     if not isinstance(network, Network):
         raise ModelError("A Markov network has no parents to draw from. Use Gibbs.")
+    require(replays.lookups(network), replays.MOST_LOOKUPS, "variables and arcs")
     is_weighted = isinstance(method, LikelihoodWeighting) and bool(findings)
     fixed, estimate, seed = findings if is_weighted else {}, None, None
     if samples is not None:
@@ -55,7 +56,6 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
     elif uniforms is not None:
         drawn, source = replays.from_uniforms(network, fixed, uniforms), "the numbers given"
     else:
-        require(sum(map(len, network.scopes)), replays.MOST_LOOKUPS, "variables and arcs")
         estimate, seed = seeded(question, method)
         most = replays.most_samples(network)
         first = method.n if method.n <= most else min(most, ROWS)

@@ -15,6 +15,8 @@ from priory.temporal.sensors import Categorical
 from priory.worked.chain import MOST_STEPS, exact_transitions
 from priory.worked.limits import ONE_SEQUENCE, require
 
+_MOST_ENTRIES = 100_000
+
 
 class Sensing:
     """The numbers that a solution needs. A density is not rational, so it is shown rounded."""
@@ -28,7 +30,10 @@ class Sensing:
         require(self.count, MOST_STEPS, "steps")
         self.state, self.matrix = exact_transitions(transition)
         self.initial = initial.exact()
-        self.is_exact = all(isinstance(sensor, Categorical) for sensor in model.sensors)
+        tables = [sensor.table for sensor in model.sensors if isinstance(sensor, Categorical)]
+        require(sum(table.probabilities.size for table in tables), _MOST_ENTRIES, "probabilities")
+        self._rows = {table.name: table.exact() for table in tables}
+        self.is_exact = len(tables) == len(model.sensors)
 
     def read(self, t: int) -> str:
         """What was read at a step; nothing, at a gap."""
@@ -45,8 +50,7 @@ class Sensing:
                     raise self.too_faint(t)
                 product = product * exact_array(np.exp(logs))
             elif column[t] >= 0:
-                rows = sensor.table.exact()
-                product = product * rows[:, column[t]]
+                product = product * self._rows[sensor.name][:, column[t]]
         return product
 
     def shown(self, numbers: Any) -> Any:
