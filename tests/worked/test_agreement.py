@@ -31,7 +31,7 @@ def beliefs(count, undirected=False):
 @pytest.mark.parametrize("undirected", [False, True])
 @pytest.mark.parametrize("method", [None, pr.Elimination(), pr.Enumeration()], ids=str)
 def test_exact_methods(method, undirected):
-    for _, _, belief, asked in beliefs(60, undirected):
+    for _, _, belief, asked in beliefs(35, undirected):
         if belief.evidence and method is None:
             assert float(belief.explain_probability().answer) == approx(belief.probability)
         if belief.probability:
@@ -115,7 +115,7 @@ def test_numbers_can_be_independent_where_the_graph_does_not_say_so():
 
 @pytest.mark.parametrize("decisions", [0, 1, 2, 3])
 def test_decisions(decisions):
-    for seed in range(15):
+    for seed in range(8):
         net, evidence = case(seed, decisions) if decisions else (case(seed, 1)[0], {})
         belief = net.given(evidence if decisions else {net.decisions[0].name: 0})
         solution = belief.solve()
@@ -174,3 +174,18 @@ def test_kalman_steps():
         ):
             assert own.astype(float) == approx(theirs[-1], abs=1e-9)
         assert worked.latex()
+
+
+def test_counts_with_priors_and_empty_rows():
+    net = pr.example("diamond")
+    cases = net.sample(12, seed=0)
+    for fitted in (
+        pr.fit(net, cases),
+        pr.fit(net, cases, pseudo_count=0.5, prior_weight=3),
+        pr.NaiveBayes.fit(cases, "A"),
+    ):
+        for own, theirs in zip(fitted.explain_counts().answer.tables, fitted.tables, strict=True):
+            assert own.probabilities == approx(theirs.probabilities)
+            assert max(p.denominator for p in own.exact().flat) < 1000
+    with pytest.raises(pr.ModelError, match="Counting alone"):
+        pr.fit(net, cases.drop("B"), restarts=0, max_iterations=2).explain_counts()

@@ -9,7 +9,7 @@ import pytest
 
 import priory as pr
 from tests.cli.test_commands import run
-from tests.worked.textbook import problems
+from tests.worked.textbook import TWO_STATE, problems
 
 NAMES = ["a_b 5%", "x|y", "<b>&amp;", r"\input{z}$#^~", "[1]*é中--"]
 
@@ -93,3 +93,13 @@ def test_commands(arguments, expected):
 @pytest.mark.parametrize("options", ["--format latex", "--explain --json", "--explain --format x"])
 def test_wrong_calls(options):
     assert run("decide", "oil", *options.split()).returncode == 2
+
+
+def test_track(tmp_path):
+    pr.save(TWO_STATE, tmp_path / "hmm.toml")
+    (tmp_path / "seen.csv").write_text("Reading\na\nNA\na\n")
+    command = ("track", tmp_path / "hmm.toml", tmp_path / "seen.csv", "--explain")
+    assert "156/187" in run(*command).stdout
+    assert "### Trace back" in run(*command, "--decode", "--format", "markdown").stdout
+    (tmp_path / "road.csv").write_text("gps,speedometer\n1,2\n")
+    assert "100/101" in run("track", "vehicle", tmp_path / "road.csv", "--explain").stdout

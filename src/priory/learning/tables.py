@@ -18,7 +18,7 @@ from priory.learning import expectation
 from priory.learning.counting import Families, check_table_sizes
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, Improvement, run_em
 from priory.learning.examples import Examples
-from priory.learning.expectation import Tally
+from priory.learning.expectation import Tally, expect
 from priory.learning.hidden import matching_order, random_starts
 from priory.learning.parameters import Parameters
 from priory.learning.parts import Parts
@@ -179,7 +179,7 @@ class _Problem:
 
     def _expect(self, vector: Floats) -> tuple[Floats, float]:
         values = self._parameters.values(vector)
-        totals = self._work.map(partial(expectation.expect, values)).total(np.add)
+        totals = self._work.map(partial(expect, values)).total(np.add)
         counts = self._plain + self._parameters.counts(vector, values, totals[:-1])
         return counts, _log_likelihood(self._plain, vector) + totals[-1]
 

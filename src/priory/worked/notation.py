@@ -73,7 +73,7 @@ def labels(axes: Sequence[Variable], where: Sequence[int]) -> list[object]:
 def grid(header: Sequence[str | Math], rows: Iterable[Sequence[object]], count: int = 0) -> Grid:
     """The first rows of a table. With their `count`, the others are never made."""
     made = list(islice(rows, ROWS) if count else rows)
-    return Grid(tuple(header), made[:ROWS], max(0, (count or len(made)) - ROWS))
+    return Grid(tuple(header), made[:ROWS], (count or len(made)) - len(made[:ROWS]))
 
 
 def by_state(axes: Sequence[Variable], *columns: tuple[str | Math, Numbers]) -> Grid:

@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from priory.core.errors import listing
 from priory.core.graph import Graph
 from priory.display.formulas import Math, Symbol, math
+from priory.worked.limits import STEPS
 from priory.worked.notation import commas, equation, grid
 from priory.worked.solution import Step, Worked, step
 
@@ -36,7 +37,7 @@ def explain_d_separation(
     search = _Search(graph, sources, targets, known)
     paths = list(islice(search.paths(), _MOST_PATHS + 1))
     is_whole = len(paths) <= _MOST_PATHS and search.moves <= _MOST_MOVES
-    paths = sorted(paths[:_MOST_PATHS], key=len)
+    paths = sorted(paths, key=len)[: _MOST_PATHS if is_whole else _MOST_PATHS // 8]
     if not answer and not any(map(search.is_active, paths)):
         paths.insert(0, search.active_path())
     steps += [search.explain(number, path) for number, path in enumerate(paths, 1)]
@@ -122,11 +123,14 @@ class _Search:
         for i in range(len(path) - 2):
             kind, is_active, why = self._triple(*path[i : i + 3])
             rows.append((self._drawn(path[i : i + 3]), kind, _status(is_active), why))
+        count = len(rows)
+        if count > STEPS:  # What blocks the path matters most, and then what opens a collider.
+            rows = sorted(rows, key=lambda row: (row[2] == "active", row[1] != "collider"))[:STEPS]
         direct = "An arc cannot be blocked." if path[1:] else "A variable depends on itself."
         return step(
             f"Path {number}: {_status(self.is_active(path))}",
             equation(self._drawn(path)),
-            grid(("Triple", "Kind", "Status", "Why"), rows) if rows else direct,
+            grid(("Triple", "Kind", "Status", "Why"), rows, count) if rows else direct,
         )
 
     def _neighbours(self, node: int) -> Iterator[int]:
