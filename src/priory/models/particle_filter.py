@@ -149,7 +149,7 @@ def _rows(data: Any, what: str) -> Any:
         rows = np.asarray(data)
         return rows[:, 0] if rows.shape[1] == 1 else rows
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(float).filled(np.nan)
+        return np.where(data.mask, np.nan, data.data)
     if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
         raise DataError(f"Give the {what} as a list, an array or a frame, not {data!r:.60}.")
     if isinstance(data, list | tuple | np.ndarray):

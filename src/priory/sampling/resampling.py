@@ -36,4 +36,6 @@ def resample(weights: Floats, uniforms: Floats, scheme: str = "systematic") -> I
 def _pick(weights: Floats, points: Floats) -> Ints:
     totals = weights.cumsum()
     # The search ends at the last particle that has any weight, whatever the rounding.
-    return totals[: totals.searchsorted(totals[-1])].searchsorted(points * totals[-1], "right")
+    edges = totals[: totals.searchsorted(totals[-1])]
+    parents: Ints = edges.searchsorted(points * totals[-1], "right")
+    return parents

@@ -20,16 +20,17 @@ _WORKING_COPIES = 4
 
 
 def read_transition(
-    transition: Any, states: Iterable[object] | None = None, orient: str = "rows"
+    transition: Any, states: Iterable[object] | None = None, orient: str | None = None
 ) -> Table:
     """The table of `Next` given `State`, from a matrix, a frame or `{state: {next: chance}}`.
 
     A mapping may leave out what cannot happen. The states of a bare matrix are 0, 1, ...
+    `orient` is None for a model that has no such choice, and reads rows.
 
     >>> read_transition({"A": {"B": 1}, "B": {"A": 0.2, "B": 0.8}}).probabilities.tolist()
     [[0.0, 1.0], [0.2, 0.8]]
     """
-    if orient not in ("rows", "columns"):
+    if orient not in (None, "rows", "columns"):
         raise ModelError(f'orient is "rows" or "columns", not {orient!r}.')
     if isinstance(transition, Table) and states is None:
         states = transition.states
@@ -51,9 +52,9 @@ def read_transition(
             f"The transition matrix is for {len(matrix)} states, but {len(state)} are named."
         )
     try:
-        return Table("Next", state.states, [state], matrix if orient == "rows" else matrix.T)
+        return Table("Next", state.states, [state], matrix.T if orient == "columns" else matrix)
     except RowError as fault:
-        if "transposed" in str(fault):
+        if orient and "transposed" in str(fault):
             other = "columns" if orient == "rows" else "rows"
             fault.args = (f'{fault} A MarkovChain reads such a matrix with orient="{other}".',)
         raise

@@ -87,7 +87,7 @@ def _observed(part: Encoded) -> list[tuple[int, Codes]]:
 
 
 def _are_steps(items: Any) -> bool:
-    first = next((item for item in items if not is_blank(item) and not _is_empty(item)), {})
+    first: Any = next((item for item in items if not is_blank(item) and not _is_empty(item)), {})
     if isinstance(first, Mapping):
         return not any(np.ndim(value) for value in first.values())
     return False

@@ -51,6 +51,22 @@ def joined(items: list[Any]) -> Any:
     return None
 
 
+def step_count(item: Any) -> int:
+    """How long a sequence is, or -1 if it cannot be `cut`."""
+    if isinstance(item, Mapping):
+        lengths = set(map(step_count, item.values()))
+        return lengths.pop() if len(lengths) == 1 else -1
+    shape: tuple[int, ...] = getattr(item, "shape", ())
+    return len(item) if shape or isinstance(item, list | tuple) else -1
+
+
+def cut(item: Any, steps: slice) -> Any:
+    """Some of a sequence's steps, in the same form."""
+    if isinstance(item, Mapping):
+        return {name: cut(cells, steps) for name, cells in item.items()}
+    return getattr(item, "iloc", item)[steps]
+
+
 def is_table(item: Any) -> bool:
     """Whether a sequence has named columns."""
     return isinstance(item, Cases | Mapping | os.PathLike) or is_frame(item)

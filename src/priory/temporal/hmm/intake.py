@@ -1,21 +1,23 @@
 """What a user gave as readings, checked and turned into numbers."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 
-from priory.core.arrays import Floats, starts
+from priory.core.arrays import Floats, Ints, starts
 from priory.core.errors import DataError
 from priory.data.blocks import Block
 from priory.data.cases import Cases
 from priory.data.encode import Encoder
 from priory.data.matching import Missing
 from priory.data.numeric import block_numbers
-from priory.temporal.hmm.forms import joined, open_sequence, split
+from priory.temporal.hmm.forms import cut, joined, open_sequence, split, step_count
 from priory.temporal.hmm.readings import Readings
 from priory.temporal.sensors import Categorical, LogLikelihoods, Sensor
 from priory.temporal.sensors.base import Values
+from priory.temporal.sequences import Sequences
 
 _WORTH_STREAMING = 1 << 16
 
@@ -23,14 +25,19 @@ _WORTH_STREAMING = 1 << 16
 def read_readings(
     sensors: Sequence[Sensor], data: Any, missing: Missing = None, *, streamed: bool = False
 ) -> Readings:
-    """One sequence or several. If `streamed`, a long one is encoded only as it is sliced."""
+    """One sequence or several. If `streamed`, many steps are encoded only as they are sliced."""
     sequences = split(sensors, data)
+    lengths = list(map(step_count, sequences.items)) if streamed else []
+    if sum(lengths) <= _WORTH_STREAMING or min(lengths) < 0:
+        return _read(sensors, sequences, missing)
+    stream = _Stream(sensors, sequences, starts(lengths), missing)
+    columns = tuple(cast("Values", _Column(stream, i)) for i in range(len(sensors)))
+    return Readings(columns, stream.bounds, sequences)
+
+
+def _read(sensors: Sequence[Sensor], sequences: Sequences, missing: Missing) -> Readings:
     items = sequences.items
     if not sequences.are_several:
-        is_flat = len(sensors) == 1 and isinstance(items[0], list | tuple | np.ndarray)
-        if streamed and is_flat and len(items[0]) > _WORTH_STREAMING:
-            stream = cast("Values", _Stream(sensors[0], items[0], missing))
-            return Readings((stream,), starts([len(items[0])]), sequences)
         columns = _encode(sensors, items[0], missing)
         return Readings(columns, starts([len(columns[0])]), sequences)
     if (steps := joined(items)) is not None:
@@ -51,16 +58,46 @@ def read_readings(
 
 
 class _Stream:
-    """One sensor's values, encoded a slice at a time."""
+    """Every sensor's values, encoded a slice at a time. Each thread keeps its latest slice."""
 
-    def __init__(self, sensor: Sensor, cells: Any, missing: Missing) -> None:
-        self._sensor, self._cells, self._missing = sensor, cells, missing
+    def __init__(
+        self, sensors: Sequence[Sensor], sequences: Sequences, bounds: Ints, missing: Missing
+    ) -> None:
+        self._sensors, self._sequences, self._missing = sensors, sequences, missing
+        self.bounds = bounds
+        self._latest = threading.local()
+        self._whole: Readings | None = None
+
+    def columns(self, steps: slice) -> tuple[Values, ...]:
+        if self._whole is not None:
+            return tuple(column[steps] for column in self._whole.columns)
+        if getattr(self._latest, "steps", None) != steps:
+            try:
+                columns = _read(self._sensors, self._pieces(steps), self._missing).columns
+            except DataError:  # Read whole, the message counts the rows rightly.
+                self._whole = _read(self._sensors, self._sequences, self._missing)
+                return self.columns(steps)
+            self._latest.steps, self._latest.columns = steps, columns
+        return cast("tuple[Values, ...]", self._latest.columns)
+
+    def _pieces(self, steps: slice) -> Sequences:
+        items, bounds = self._sequences.items, self.bounds
+        first = min(int(bounds.searchsorted(steps.start, side="right")), len(items)) - 1
+        last = max(int(bounds.searchsorted(steps.stop)) - 1, first)
+        pieces = items[first : last + 1]
+        pieces[-1] = cut(pieces[-1], slice(0, steps.stop - int(bounds[last])))
+        pieces[0] = cut(pieces[0], slice(steps.start - int(bounds[first]), None))
+        return Sequences(pieces, len(pieces) > 1)
+
+
+class _Column:
+    """One sensor's part of a stream."""
+
+    def __init__(self, stream: _Stream, sensor: int) -> None:
+        self._stream, self._sensor = stream, sensor
 
     def __getitem__(self, steps: slice) -> Values:
-        try:
-            return _encode([self._sensor], self._cells[steps], self._missing)[0]
-        except DataError:  # From the start, the message counts the rows rightly.
-            return _encode([self._sensor], self._cells[: steps.stop], self._missing)[0][steps]
+        return self._stream.columns(steps)[self._sensor]
 
 
 def _encode(sensors: Sequence[Sensor], item: Any, missing: Missing) -> tuple[Values, ...]:

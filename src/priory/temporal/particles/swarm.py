@@ -21,6 +21,10 @@ class Swarm:
     Arrays are replaced and never changed, so a shallow copy keeps a moment.
     """
 
+    weights: Floats
+    effective_samples: float
+    _logs: Floats
+
     def __init__(
         self, method: Particles, generator: "np.random.Generator", place: str = ""
     ) -> None:

@@ -1,0 +1,94 @@
+import io
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+import typer
+from numpy.testing import assert_allclose
+
+import priory as pr
+from priory.cli.track import track
+
+STATES = ["State=good", "State=worn", "State=failing"]
+FIRST, SECOND = {"noise": ["quiet", None, "hum"], "heat": [60, None, 70]}, {"noise": ["rattle"]}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def call(model, text, **options):
+        (tmp_path / "in.csv").write_text(text)
+        track(model, str(tmp_path / "in.csv"), output=str(tmp_path / "out.csv"), **options)
+        return pl.read_csv(tmp_path / "out.csv")
+
+    return call
+
+
+def test_the_command_reads_a_pipe_and_keeps_an_empty_row():
+    command = [sys.executable, "-m", "priory", "track", "machine", "-", "--smooth"]
+    text = "time,noise,heat\n1,quiet,60\n\n3,hum,70\n\n"
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
+    table = pl.read_csv(io.StringIO(done.stdout))
+    assert table["time"].to_list() == [1, None, 3]
+    assert_allclose(table.select(STATES), pr.example("machine").smooth(FIRST))
+    assert "does not name: time" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        ("id,noise,heat\na,quiet,60\n\na,hum,70\nb,rattle,\n", [0, 1, 2, 3]),
+        ("Log\n\nID;Noise;Heat\na;quiet;60,0\n;;\n;hum;70\n;;\n\nb ;rattle;NA\n", [0, 1, 2, 3]),
+        ("id,noise,heat\na,quiet,60\nb,rattle,\na,,\na,hum,70\n", [0, 3, 1, 2]),
+    ],
+)
+def test_a_column_separates_sequences(run, text, order):
+    hmm = pr.example("machine")
+    expected = pl.concat([beliefs.to_frame() for beliefs in hmm.filter([FIRST, SECOND])])
+    assert_allclose(run("machine", text, sequence="id").select(STATES), expected[order])
+    path = [state for one in hmm.viterbi([FIRST, SECOND]) for state in one.states]
+    decoded = run("machine", text, sequence="id", decode=True)["likeliest_state"]
+    assert decoded.to_list() == [path[row] for row in order]
+
+
+def test_a_kalman_model(run):
+    table = run("vehicle", "speedometer,gps\n10,1\n\n,22\n", smooth=True)
+    expected = pr.example("vehicle").smooth([[1, 10], None, [22, None]])
+    assert_allclose(table.select("position_mean", "speed_mean"), expected.means)
+    assert_allclose(table.select("position_sd", "speed_sd"), expected.deviations)
+
+
+def test_a_dynamic_network(run):
+    text, expected = "Heat\nhot\n\nhot\n", pr.example("wear").filter({"Heat": ["hot", None, "hot"]})
+    assert_allclose(run("wear", text).drop("Heat"), expected)
+    assert_allclose(run("wear", text, particles=3000, seed=0).drop("Heat"), expected, atol=0.06)
+
+
+@pytest.mark.parametrize("model", ["machine", "vehicle", "wear"])
+@pytest.mark.parametrize("sequence", [None, "id"])
+def test_a_file_with_no_rows(run, model, sequence):
+    assert run(model, "id,noise,heat,gps,speedometer\n", sequence=sequence).height == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "options", "message"),
+    [
+        ("wear", "id,Wear\na,low\nb,low\nb,high\n", {"sequence": "id"}, "Sequence b in .*row 4"),
+        ("wear", "id,Wear\na,low\nb,lo\n", {"sequence": "id"}, "row 3, column Wear"),
+        ("wear", "id,Wear\na,low\nb,low\n\na,low\n", {"sequence": "id"}, "row 4.*any sequence"),
+        ("wear", "id,Wear\n,low\nb,low\n", {"sequence": "id"}, "row 2.*any sequence"),
+        ("wear", "unit,Wear\na,low\n", {"sequence": "units"}, "Did you mean 'unit'"),
+        ("wear", "Wear\nlow\n", {"decode": True}, "takes an HMM"),
+        ("vehicle", "gps\n1\n", {"particles": 5}, "exactly"),
+        ("burglary", "John\nyes\n", {}, "holds a BayesNet"),
+    ],
+)
+def test_a_refusal_writes_nothing(run, tmp_path, model, text, options, message):
+    with pytest.raises(pr.PrioryError, match=message):
+        run(model, text, **options)
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_one_task_at_a_time(run):
+    with pytest.raises(typer.BadParameter):
+        run("machine", "noise\nhum\n", smooth=True, decode=True)
