@@ -6,6 +6,7 @@ import typer
 
 import priory as pr
 from priory.cli.arguments import ModelArgument, open_model
+from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
 from priory.cli.predict import _as_file
 from priory.core.errors import DataError, ImpossibleEvidence, ModelError, NotConverged, listing
 from priory.core.labels import Labels
@@ -56,11 +57,14 @@ def track(
             "repeat it for more.",
         ),
     ] = None,
+    explain: ExplainOption = False,
+    form: FormatOption = None,
 ) -> None:
     """Filter, smooth or decode readings with an HMM, a Kalman model or a dynamic network."""
     from priory.data.writing import beside, write_frames
     from priory.temporal.records import Record
 
+    check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
     if smooth + decode + (particles is not None) > 1:
         raise typer.BadParameter("choose one of --smooth, --decode and --particles")
     opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
@@ -71,7 +75,10 @@ def track(
         if isinstance(opened, pr.Kalman):
             raise ModelError("A Kalman model is filtered exactly. Leave out --particles.")
         options["method"] = pr.Particles(particles, seed=seed)
-    ask = getattr(opened, "viterbi" if decode else "smooth" if smooth else "filter")
+    if explain and isinstance(opened, pr.DynamicNet):
+        raise ModelError("--explain takes an HMM or a Kalman model. Leave it out.")
+    question = "viterbi" if decode else "smooth" if smooth else "filter"
+    ask = getattr(opened, f"explain_{question}" if explain else question)
     names = _column_names(opened)
     with _as_file(readings) as path:
         record = Record(path, names, sequence)
@@ -79,11 +86,15 @@ def track(
         with progress("Tracking", len(record.labels)) as report:
             for label, cases in zip(record.labels, record.sequences(), strict=True):
                 try:
-                    results.append(_frame(opened, ask(cases, **options)))
+                    result = ask(cases, **options)
+                    results.append(result if explain else _frame(opened, result))
                 except (DataError, ImpossibleEvidence, NotConverged) as fault:
                     fault.args = (record.explain(fault, label, cases),)
                     raise
                 report(len(results))
+    if explain:
+        show_worked(form, *results)
+        return
     table = beside(record.frame, record.columns, record.in_file_order(results))
     write_frames([table], output, kept=record.columns)
     known = Labels([*names, sequence or ""], are_states=False)

@@ -11,10 +11,10 @@ from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.display.formulas import Ratio, math
 from priory.worked.limits import is_shown, require, skipped
-from priory.worked.notation import cases, chance, commas, equation, grid, labels, names
+from priory.worked.notation import cases, chance, commas, equation, grid, labels, meant, names
 from priory.worked.solution import Step, Worked, step
 
-MOST_CELLS = 100_000
+_MOST_CELLS = 30_000
 
 
 class Counted(NamedTuple):
@@ -30,7 +30,7 @@ def explain_counts(
     families: Sequence[Counted], what: str, build: Callable[[list[Table]], object]
 ) -> Worked:
     """Each count over its row's total. The answer is what `build` makes of the exact tables."""
-    require(sum(family.counts.size for family in families), MOST_CELLS, "counts")
+    require(sum(family.counts.size for family in families), _MOST_CELLS, "counts")
     is_smoothed = any(np.any(family.added) for family in families)
     steps = [
         step(
@@ -48,11 +48,16 @@ def explain_counts(
     ]
     tables = []
     for number, (axes, counts, added) in enumerate(families):
-        seen = exact_array(counts)
-        tables.append(Table.from_joint(axes, seen + added))
+        seen, extra = _exactly(counts), _exactly(np.broadcast_to(added, counts.shape))
+        tables.append(Table.from_joint(axes, seen + extra))
         if is_shown(number, len(families)):
-            steps.append(_ratios(axes, seen, seen * 0 + added, tables[-1]))
+            steps.append(_ratios(axes, seen, extra, tables[-1]))
     return Worked(tuple(steps), build(tables))
+
+
+def _exactly(amounts: Any) -> Numbers:
+    """Counts, which weights and priors make by sums and products of floats, as they were meant."""
+    return exact_array(np.vectorize(meant, [object])(amounts))
 
 
 def _ratios(axes: tuple[Variable, ...], seen: Numbers, added: Numbers, table: Table) -> Step:

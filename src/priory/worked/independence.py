@@ -29,6 +29,7 @@ from priory.worked.notation import (
     equation,
     grid,
     labels,
+    meant,
     names,
     plus,
     times,
@@ -44,17 +45,9 @@ def as_typed(distribution: Distribution) -> Factor:
     require(len(factor), _MOST_ENTRIES, "entries in its joint table")
     if factor.array.dtype == object:
         return factor
-    numbers = np.array([_meant(p) for p in factor.array.flat], object).reshape(factor.array.shape)
+    numbers = np.array([meant(p) for p in factor.array.flat], object).reshape(factor.array.shape)
     is_exact = all(isinstance(p, Fraction) for p in numbers.flat) and numbers.sum() == 1
     return Factor.from_array(factor.axes, numbers) if is_exact else factor
-
-
-def _meant(number: float) -> Fraction | float:
-    """The short decimal or the simple fraction that a float is, but for its last bits."""
-    for guess in (Fraction(f"{number:.13g}"), Fraction(number).limit_denominator(10**5)):
-        if abs(guess - number) <= 1e-15 * number:
-            return guess
-    return number
 
 
 def explain_independence(

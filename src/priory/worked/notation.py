@@ -12,6 +12,16 @@ from priory.display.formulas import Math, joined, math
 from priory.worked.limits import ROWS
 
 
+def meant(number: float | Fraction) -> Fraction | float:
+    """The short decimal or the simple fraction that a float is, but for its last bits."""
+    if isinstance(number, Fraction):
+        return number
+    for guess in (Fraction(f"{number:.13g}"), Fraction(number).limit_denominator(10**5)):
+        if abs(guess - number) <= 1e-15 * number:
+            return guess
+    return number
+
+
 def equation(*sides: object) -> Formula:
     """Things that are equal. A side that only repeats the next is left out."""
     alone = [s.parts[0] if isinstance(s, Math) and len(s.parts) == 1 else s for s in sides]
