@@ -22,6 +22,7 @@ from priory.worked.question import Question
 from priory.worked.solution import Step, Worked, step
 
 _MOST_PRODUCTS = 200_000
+_ONE = Factor.from_array((), np.array(Fraction(1), object))
 _LONGEST_SUM = 16  # How many numbers are written out in one cell.
 
 
@@ -34,6 +35,11 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     if question.targets:
         question.check_possible()
     symbols, factors = source.build()
+    if not factors:
+        certain = Factor.from_array(question.axes, question.over_targets(_ONE))
+        table = by_state(question.axes, (question.symbol, certain.array))
+        note = f"In {question.symbol}, what is asked about is observed, so it is certain."
+        return Worked((step("Result", note, table),), certain.to_dict())
 
     whole = math("Σ_{} {}", commas(order), times(symbols)) if order else times(symbols)
     is_scaled = question.targets or not isinstance(question.network, Network)
@@ -69,8 +75,7 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     if order:
         steps.append(_cost(source, order, sizes, method))
 
-    one = Factor.from_array((), np.array(Fraction(1), object))
-    product = reduce(operator.mul, remaining.values(), one)
+    product = reduce(operator.mul, remaining.values(), _ONE)
     left = times(_name(*item) for item in remaining.items())
     if not question.targets:
         numbers = times(factor.array[()] for factor in remaining.values())
