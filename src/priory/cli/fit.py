@@ -43,7 +43,7 @@ BinsOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME=4",
-        help="Cut a numeric column at quantiles, or at edges with NAME=2.5,10 (one edge: NAME=10,). "
+        help="Cut a column at quantiles, or at edges with NAME=2.5,10 (one edge: NAME=10,). "
         "A number alone cuts every column that has too many values.",
     ),
 ]

@@ -14,13 +14,14 @@ from priory.data.cases import Cases
 from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
 from priory.data.formulas import find_label
 from priory.data.matching import Markers, Missing, match_columns
+from priory.data.numeric import plain_numbers
 from priory.data.source import open_cases, open_column
 
 _UNKNOWN = -2
 _SPARE_VALUES = 8
 _ROWS_A_MATCH = 5000  # Rows that can be scanned in the time that it takes to match one value.
 _CELLS_AT_ONCE = 16_000_000
-_LOST_BY_PANDAS = frozenset(
+LOST_BY_PANDAS = frozenset(
     ("None", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NA", "NULL", "null", "NaN", "nan")
 )
 
@@ -75,11 +76,30 @@ class Encoder:
     def encode(self, block: Block) -> Codes:
         """A block's codes, shaped (len(positions), rows)."""
         codes = np.empty((len(self.positions), block.rows), self._type)
-        for group in spans(len(codes), _CELLS_AT_ONCE // (block.rows + 1) + 2):
-            found = block.distinct(self._sources[group])
-            jobs = list(zip(range(group.start, group.stop), found, strict=True))
+        labelled = [
+            i for i, variable in enumerate(self._variables) if not variable.labels.intervals
+        ]
+        for index in sorted(set(range(len(codes))).difference(labelled)):
+            self._fill(block, index, self._binned(block, index), codes[index])
+        for group in spans(len(labelled), _CELLS_AT_ONCE // (block.rows + 1) + 2):
+            found = block.distinct([self._sources[index] for index in labelled[group]])
+            jobs = list(zip(labelled[group], found, strict=True))
             block.map(lambda job: self._fill(block, job[0], job[1], codes[job[0]]), jobs)
         return codes
+
+    def _binned(self, block: Block, index: int) -> Distinct:
+        """A column of a variable whose states are intervals, with each number as its state."""
+        variable, column = self._variables[index], self._sources[index]
+        numbers, others = plain_numbers(self.cases, block, column, self._markers)
+        assert variable.labels.intervals
+        indexes = variable.labels.intervals.locate(numbers)
+        strays = np.flatnonzero((indexes < 0) & ~np.isnan(numbers))[:1]  # The first is refused.
+        values = [*variable.states, *numbers[strays].tolist()]
+        indexes[strays] = len(variable)
+        if others is not None:
+            indexes = np.where(others.indexes < 0, indexes, others.indexes + np.int64(len(values)))
+            values += others.values
+        return Distinct(values, indexes)
 
     def _fill(self, block: Block, index: int, column: Distinct, out: Codes) -> None:
         variable, heading = self._variables[index], self.columns[index]
@@ -92,7 +112,7 @@ class Encoder:
             advice = 'If it means "not observed", list it as missing.'
             raise block.refusal(row, heading, f"{reason} {advice}")
         if block.is_from_pandas and self._markers.are_default:
-            _check_nothing_lost(variable, heading, out)
+            check_nothing_lost(variable, heading, out)
 
     def _code(self, labels: Labels, value: object) -> int:
         if is_blank(value):  # First, because the text of None would find a state called None.
@@ -138,11 +158,12 @@ def encode_labels(cells: Any, variable: Variable, missing: Missing = None) -> Co
     return codes
 
 
-def _check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:
-    if _LOST_BY_PANDAS.isdisjoint(variable.states) or not (codes < 0).any():
+def check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:
+    """Refuse a pandas column whose blanks may be a state that `read_csv` took for a blank."""
+    if LOST_BY_PANDAS.isdisjoint(variable.states) or not (codes < 0).any():
         return
     for code, state in enumerate(variable.states):
-        if state in _LOST_BY_PANDAS and not (codes == code).any():
+        if state in LOST_BY_PANDAS and not (codes == code).any():
             raise DataError(
                 f"The column {heading} has blanks and never shows the state {state!r}, which "
                 "pandas.read_csv turns into a blank. Pass the file's path in place of the frame. "

@@ -13,6 +13,7 @@ from priory.core.arrays import Floats
 from priory.core.labels import plain
 from priory.data.blocks import Block
 from priory.data.cases import Cases
+from priory.data.distinct import FEW_VALUES, Distinct
 from priory.data.matching import Markers, Missing
 from priory.data.source import open_column
 
@@ -43,32 +44,62 @@ def block_numbers(
     markers = Markers(missing)
     numbers = np.empty((len(columns), block.rows))
     for out, column in zip(numbers, columns, strict=True):
-        ready = block.numbers(column)
-        if ready is None or np.isinf(ready).any():  # It may be listed as missing.
-            _parse(cases, block, column, markers, out)
-        else:
-            out[:] = ready
-        for marker in markers.numbers:
-            out[out == float(marker)] = np.nan
+        out[:], others = plain_numbers(cases, block, column, markers)
+        if others is not None and (is_faulty := others.indexes >= 0).any():
+            row = int(is_faulty.argmax())
+            reason = (
+                f"{plain(others.values[others.indexes[row]])!r} is not a plain, finite number. "
+                'Write it like 1234.5 or, if it means "not observed", list it as missing.'
+            )
+            raise block.refusal(row, cases.columns[column], reason)
     return numbers
 
 
-def _parse(cases: Cases, block: Block, column: int, markers: Markers, out: Floats) -> None:
-    (found,) = block.distinct([column])
-    texts = [value for value in found.values if isinstance(value, str)]
-    has_commas = not _DECIMAL_POINT.search("\n".join(texts)) and (
-        cases.has_decimal_commas
-        or any("," in text and not _MAYBE_THOUSANDS.fullmatch(text) for text in texts)
-    )
-    table = [_number(value, markers, has_commas) for value in found.values]
-    found.translate(table, out, blank=math.nan)
-    if np.isinf(out).any():
-        row = int(np.isinf(out).argmax())
-        reason = (
-            f"{plain(found.values[found.indexes[row]])!r} is not a plain, finite number. Write it "
-            'like 1234.5 or, if it means "not observed", list it as missing.'
+def plain_numbers(
+    cases: Cases, block: Block, column: int, markers: Markers
+) -> tuple[Floats, Distinct | None]:
+    """A column's numbers, with NaN elsewhere; and any cells that are neither numbers nor blank."""
+    numbers, others = block.numbers(column), None
+    if numbers is None or np.isinf(numbers).any():  # It may be listed as missing.
+        (found,) = block.distinct([column])
+        table = _parse(cases, found.values, markers)
+        is_other = np.isinf(table)
+        numbers = np.append(np.where(is_other, np.nan, table), np.nan)[found.indexes]
+        if is_other.any():
+            places = np.append(np.where(is_other, np.cumsum(is_other) - 1, -1), -1)
+            values = [found.values[index] for index in np.flatnonzero(is_other)]
+            others = Distinct(values, places[found.indexes])
+    for marker in markers.numbers:
+        numbers = np.where(numbers == float(marker), np.nan, numbers)
+    return numbers, others
+
+
+def _parse(cases: Cases, values: Sequence[Any], markers: Markers) -> Floats:
+    """The number of each value, as `_number` gives it."""
+    if len(values) <= FEW_VALUES or not set(map(type, values)) <= {str, type(None)}:
+        has_commas = _has_commas(cases, [value for value in values if isinstance(value, str)])
+        return np.array([_number(value, markers, has_commas) for value in values])
+    import polars as pl
+
+    texts = pl.Series(values, dtype=pl.String).str.strip_chars()
+    has_commas = _has_commas(cases, texts.drop_nulls().to_list())
+    texts = texts.str.replace(",", ".", literal=True) if has_commas else texts
+    numbers: Floats = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    for index in np.flatnonzero(~np.isfinite(numbers)):
+        numbers[index] = _number(values[index], markers, has_commas)
+    return numbers
+
+
+def _has_commas(cases: Cases, texts: list[str]) -> bool:
+    joined = "\n".join(texts)
+    return (
+        "," in joined
+        and not _DECIMAL_POINT.search(joined)
+        and (
+            cases.has_decimal_commas
+            or any("," in text and not _MAYBE_THOUSANDS.fullmatch(text) for text in texts)
         )
-        raise block.refusal(row, cases.columns[column], reason)
+    )
 
 
 def _number(value: object, markers: Markers, has_commas: bool) -> float:

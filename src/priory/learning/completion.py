@@ -19,7 +19,7 @@ _SMOOTHING = 0.1
 
 
 class Completion:
-    """Some copies of each incomplete case, which share its weight and each draw their own blanks."""
+    """Copies of each incomplete case, which share its weight and draw their own blanks."""
 
     def __init__(self, examples: Examples, sizes: Ints, seed: int) -> None:
         self._sizes, self._seed, self._sweeps = sizes, seed, 0

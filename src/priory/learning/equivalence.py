@@ -23,7 +23,10 @@ def unoriented_arcs(graph: Graph, known: Iterable[Arc] = ()) -> list[Arc]:
         return (
             any((c, a) in fixed and c not in near[b] for c in parents[a])
             or any((a, c) in fixed for c in into_b)
-            or any(d not in near[c] for c, d in combinations(into_b, 2))
+            or any(
+                d not in near[c] and not {c, d} <= set(parents[a])
+                for c, d in combinations(into_b, 2)
+            )
             or any(
                 (d, c) in fixed and d in near[a] and d not in near[b]
                 for c in into_b

@@ -24,7 +24,7 @@ _NOTHING = 1e-9  # What subtraction may leave of a fractional count of 0.
 
 
 class Rows(NamedTuple):
-    """Complete cases, indexed for counting. A vector has a total, and then a slot for each state."""
+    """Complete cases, indexed for counting. A vector has a total, then a slot for each state."""
 
     codes: Codes
     weights: Floats

@@ -8,6 +8,7 @@ import numpy as np
 from priory.core.arrays import Flags, Floats, Ints, starts
 from priory.core.network import Network
 from priory.core.noisy import NoisyTable
+from priory.core.numbers import floats
 from priory.core.rows import describe_row
 from priory.core.table import Table
 
@@ -59,7 +60,8 @@ class Parameters:
         """Each row in proportion to its counts. With none it is uniform or, if noisy, as given."""
         sums = self.spread(self.row_sums(counts))
         estimates = np.where(self.is_noisy, self.given, self.uniform)
-        return np.divide(counts, sums, out=estimates, where=(sums > negligible) & self.is_free)
+        np.divide(counts, sums, out=estimates, where=(sums > negligible) & self.is_free)
+        return estimates
 
     def tables(self, vector: Floats) -> Iterator[Table]:
         """The network's tables with these parameters."""
@@ -88,7 +90,9 @@ class Parameters:
             return vector
         entries, first, second = self._terms
         padded = np.append(vector, 1.0)
-        return np.bincount(entries, padded[first] * padded[second], len(self.network.flat.values))
+        return floats(
+            np.bincount(entries, padded[first] * padded[second], len(self.network.flat.values))
+        )
 
     def counts(self, vector: Floats, values: Floats, value_counts: Floats) -> Floats:
         """The parameters' expected counts: each value's count is shared among its terms."""
@@ -100,7 +104,7 @@ class Parameters:
         shares = np.divide(terms, values[entries], out=terms, where=terms > 0)
         shares *= value_counts[entries]
         size = len(padded)
-        return (np.bincount(first, shares, size) + np.bincount(second, shares, size))[:-1]
+        return floats(np.bincount(first, shares, size) + np.bincount(second, shares, size))[:-1]
 
     def chain(self, variable: int) -> list[Ints]:
         """Where each table of a noisy variable's chain lies among the values."""

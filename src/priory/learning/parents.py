@@ -1,6 +1,6 @@
 """The best parents of a variable among those that come before it, by growing and shrinking."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from priory.learning.scores import FamilyScores, members
 
 TIE = 1e-6
 """Scores closer than this are equal, so that rounding decides nothing."""
+
+_STEPS_AHEAD = 3
 
 
 class Constraints(NamedTuple):
@@ -60,26 +62,48 @@ class ParentChooser:
                 node.shrunk = node.shrunk or self._shrink(child, node.parents, node.score)
                 return Choice(*node.shrunk, relevant)
 
-    def refine(self, child: int, allowed: int, parents: int) -> tuple[float, int]:
-        """Add, drop or exchange one parent at a time while that helps. Give the score too."""
+    def additions(self, child: int, parents: int) -> list[tuple[int, float]]:
+        """Each further parent that helps, as a set of one, with the score then. Best first."""
+        node = self._nodes[child].get(parents)
+        return (node or self._node(child, parents, self.scores.of(child, parents))).additions
+
+    def refine(self, child: int, allowed: int, parents: int) -> int:
+        """Add, drop or exchange one parent at a time while that helps, or else add a few."""
         score, required = self.scores.of(child, parents), self.constraints.required[child]
         while True:
             options = []
             for fewer in (parents, *(parents ^ 1 << v for v in members(parents & ~required))):
-                own = self.scores.of(child, fewer)
-                node = self._nodes[child].get(fewer) or self._node(child, fewer, own)
-                options.append((own, fewer))
-                options += [(s, fewer | bit) for bit, s in node.additions if bit & allowed][:1]
+                options.append((self.scores.of(child, fewer), fewer))
+                additions = self.additions(child, fewer)
+                options += [(s, fewer | bit) for bit, s in additions if bit & allowed][:1]
+            if max(options)[0] <= score + TIE:
+                options += self._look_ahead(child, allowed, parents)
             best, found = max(options, key=lambda option: round(option[0] / TIE))
             best = self.scores.note(child, found, best)
             if best <= score + TIE:
-                return score, parents
+                return parents
             score, parents = best, found
+
+    def _look_ahead(self, child: int, allowed: int, parents: int) -> Iterator[tuple[float, int]]:
+        """Causes that act together may pay for their parameters only once all have been added."""
+        allowed &= ~self.constraints.forbidden[child]
+        for _ in range(_STEPS_AHEAD):
+            if not self._may_grow(child, parents):
+                return
+            found = self.scores.most_dependent(child, parents, members(allowed & ~parents))
+            if found is None:
+                return
+            parents |= 1 << found
+            yield self.scores.of(child, parents), parents
+
+    def _may_grow(self, child: int, parents: int) -> bool:
+        has_room = parents.bit_count() < self.constraints.max_parents
+        return has_room and self.scores.may_grow(child, parents)
 
     def _node(self, child: int, parents: int, score: float) -> _Node:
         scores, additions = self.scores, []
         score = scores.note(child, parents, score)
-        if parents.bit_count() < self.constraints.max_parents and scores.may_grow(child, parents):
+        if self._may_grow(child, parents):
             extended = scores.with_each(child, parents)
             closed = parents | 1 << child | self.constraints.forbidden[child]
             better = np.flatnonzero(extended > score + TIE)

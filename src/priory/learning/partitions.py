@@ -1,4 +1,4 @@
-"""The partitions of a Dask DataFrame as parts. Dask schedules them, and redoes any that it loses."""
+"""A Dask DataFrame's partitions as parts. Dask schedules them, and redoes any that it loses."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce

@@ -16,7 +16,8 @@ MOST_PARENTS = 12
 
 _FIRST_STORE = 1 << 22
 _LARGEST_STORE = 1 << 26
-_LARGEST_SWEEP = 1 << 24
+_LARGEST_SWEEP = 1 << 23
+_BEYOND_CHANCE = 5.0  # Standard deviations.
 
 
 class Criterion(NamedTuple):
@@ -59,6 +60,7 @@ class FamilyScores:
         self._steps = examples.codes.size
         self._known: list[dict[int, float]] = [{} for _ in self.sizes]
         self._store = np.empty(_FIRST_STORE if fits_in_memory(8 * _FIRST_STORE) else 0)
+        self._swept: dict[tuple[int, int], Floats] = {}
         self._addresses: dict[int, int] = {}
         self._used = 0
 
@@ -71,9 +73,23 @@ class FamilyScores:
 
     def with_each(self, child: int, parents: int) -> Floats:
         """The family's score with each variable as a further parent."""
-        scores = self._compute(child, parents, len(self.sizes) + 1)
-        self._known[child].setdefault(parents, scores.item(-1))
-        return scores[:-1]
+        if (child, parents) not in self._swept:
+            scores = self._compute(child, parents, len(self.sizes) + 1)
+            self._known[child].setdefault(parents, scores.item(-1))
+            if len(self._swept) * len(scores) > _LARGEST_SWEEP:
+                self._swept.clear()
+            self._swept[child, parents] = scores[:-1]
+        return self._swept[child, parents]
+
+    def most_dependent(self, child: int, parents: int, candidates: list[int]) -> int | None:
+        """The further parent that a G-test favours most, if it is far beyond chance."""
+        if not candidates:
+            return None
+        gains = self.with_each(child, parents)[candidates] - self.of(child, parents)
+        degrees = self._parameters(child, parents) * (self._rows.sizes[candidates] - 1)
+        statistics = 2 * (gains + self.criterion.price * degrees)
+        deviations = np.round((statistics - degrees) / np.sqrt(2 * degrees + 1), 6)
+        return candidates[deviations.argmax()] if deviations.max() > _BEYOND_CHANCE else None
 
     def note(self, child: int, parents: int, score: float) -> float:
         """Keep a score that `with_each` gave. The first one found stands, so that ties are firm."""
@@ -81,12 +97,12 @@ class FamilyScores:
 
     def may_grow(self, child: int, parents: int) -> bool:
         """Whether a further parent could pay for its parameters, and its table could be held."""
-        size = self.sizes[child]
-        rows = math.prod([self.sizes[parent] for parent in members(parents)])
-        least_penalty = 2 * rows * (size - 1) * self.criterion.price
-        return -least_penalty > self.of(child, parents) and (
-            not parents or rows * size * self._width <= _LARGEST_SWEEP
-        )
+        count = self._parameters(child, parents)
+        is_small = not parents or count * self._width <= _LARGEST_SWEEP
+        return is_small and -2 * count * self.criterion.price > self.of(child, parents) + 1e-6
+
+    def _parameters(self, child: int, parents: int) -> int:
+        return math.prod([self.sizes[v] for v in members(parents)]) * (self.sizes[child] - 1)
 
     def _compute(self, child: int, parents: int, count: int) -> Floats:
         family, subsets, lengths = members(parents | 1 << child), [0], [self._width]

@@ -2,34 +2,42 @@
 
 A variable is moved to its best place until none can gain (best order score search, Andrews et al.,
 2023). Then an arc is turned round by force, the neighbourhood settles again, and the result is
-kept if it is no worse (iterated local search).
+kept if it is no worse (iterated local search). Between stages, arcs that the ordering happened to
+bar are let in.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from random import Random
 
 from priory.core.progress import progress
+from priory.learning.climbing import greedy_order, refine
 from priory.learning.parents import TIE, Choice, ParentChooser
 from priory.learning.scores import as_set, members
+
+_STAGES = 3
+_FURTHER = 0.3
 
 
 def search(
     chooser: ParentChooser, order: Sequence[int], kicks: int, seed: int
 ) -> tuple[list[int], list[int]]:
     """Each variable's set of parents, and the ordering. `order` must suit the required arcs."""
-    random, current = Random(seed), _Ordering(chooser, order)
-    with progress("Searching", kicks + 1) as show:
-        current.settle(order)
-        for kick in range(kicks):
-            show(kick + 1)
-            order, choices = current.order.copy(), current.choices.copy()
-            before = current.score()
-            current.settle(current.kick(random))
-            if current.score() < before - TIE:
-                current.order, current.choices = order, choices
-        current.settle(current.order)
-    return current.refined(), current.order
+    random, order = Random(seed), greedy_order(chooser, order)
+    best_score, best = -math.inf, (list(chooser.constraints.required), order)
+    with progress("Searching", _STAGES) as show:
+        for stage in range(_STAGES if kicks else 1):
+            current = _Ordering(chooser, order)
+            current.settle(order)
+            for _ in range(-(-kicks // _STAGES)):
+                current.try_kick(random)
+                show(stage)
+            parents, order = refine(chooser, [c.parents for c in current.choices], current.order)
+            score = sum(map(chooser.scores.of, range(len(order)), parents))
+            if score > best_score + TIE:
+                best_score, best = score, (parents, order)
+    return best
 
 
 class _Ordering:
@@ -55,49 +63,40 @@ class _Ordering:
             waiting += members(changed & ~queued)
             queued = (queued | changed) & ~(1 << variable)
 
-    def kick(self, random: Random) -> list[int]:
-        """Turn an arc round, by moving its child and the child's ancestors before its parent."""
-        arcs = [
-            (child, free)
-            for child, choice in enumerate(self.choices)
-            if (free := choice.parents & ~self._required[child])
-        ]
-        if not arcs:
+    def try_kick(self, random: Random) -> None:
+        """Turn some arcs round and settle. Undo it if that lowers the score."""
+        order, choices, before = self.order.copy(), self.choices.copy(), self.score()
+        self.settle(self._kick(random))
+        if self.score() < before - TIE:
+            self.order, self.choices = order, choices
+
+    def _kick(self, random: Random) -> list[int]:
+        """Move a variable before a near ancestor, with its ancestors that do not descend from that.
+
+        It gives the variables to settle.
+        """
+        parents = [choice.parents for choice in self.choices]
+        children = [child for child, own in enumerate(parents) for _ in range(own.bit_count())]
+        if not children:
             return []
-        child, free = arcs[int(random.random() * len(arcs))]
-        parent = members(free)[int(random.random() * free.bit_count())]
-        first, last = self.order.index(parent), self.order.index(child) + 1
-        between, moved = self.order[first + 1 : last], 1 << child
+        child = _pick(random, children)
+        top = _pick(random, members(parents[child]))
+        while parents[top] and random.random() < _FURTHER:
+            top = _pick(random, members(parents[top]))
+        first, last = self.order.index(top), self.order.index(child) + 1
+        between, below, moved = self.order[first:last], 1 << top, 1 << child
+        for variable in between:
+            below |= bool(parents[variable] & below) << variable
+        if self._required[child] & below:
+            return []
         for variable in reversed(between):
             if moved >> variable & 1:
-                if self._required[variable] >> parent & 1:
-                    return []
-                moved |= self.choices[variable].parents
-        ahead = [variable for variable in between if moved >> variable & 1]
-        behind = [variable for variable in between if not moved >> variable & 1]
-        self.order[first:last] = [*ahead, parent, *behind]
-        pair = 1 << parent | 1 << child
-        changed = self._choose_again(first, last, as_set(ahead) | pair)
-        others = members(changed & ~pair)
+                moved |= parents[variable] & ~below
+        self.order[first:last] = sorted(between, key=lambda variable: ~moved >> variable & 1)
+        pair = 1 << top | 1 << child
+        others = members(self._choose_again(first, last, moved & as_set(between) | pair) & ~pair)
         others.sort(key=lambda _: random.random())
-        return [*others, parent, child]  # Last, because they would only move straight back.
-
-    def refined(self) -> list[int]:
-        """The parents after single changes that keep the graph acyclic, in or out of order."""
-        parents = [choice.parents for choice in self.choices]
-        everything, is_changed = as_set(self.order), True
-        while is_changed:
-            is_changed = False
-            for child in self.order:
-                below = 1 << child
-                for variable in self.order:
-                    if parents[variable] & below:
-                        below |= 1 << variable
-                _, found = self._chooser.refine(child, everything ^ below, parents[child])
-                if found != parents[child]:
-                    parents[child], is_changed = found, True
-                    self.order = sorted(self.order, key=lambda v: below >> v & 1)
-        return parents
+        return [*others, top, child]  # Last, because they would only move straight back.
 
     def _move(self, variable: int) -> int:
         """Put a variable in its best place, and give the set of those whose families changed."""
@@ -141,3 +140,8 @@ class _Ordering:
                     changed |= 1 << variable | new.parents | old.parents
             allowed |= 1 << variable
         return changed
+
+
+def _pick(random: Random, choices: Sequence[int]) -> int:
+    """Of `Random`'s methods, only `random` gives the same numbers in every version of Python."""
+    return choices[int(random.random() * len(choices))]

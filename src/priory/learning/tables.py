@@ -11,7 +11,7 @@ from priory.core.arrays import Floats, frozen
 from priory.core.errors import DataError, ModelError, listing
 from priory.core.graph import Graph
 from priory.core.network import Network
-from priory.core.numbers import read_count, read_number
+from priory.core.numbers import floats, read_count, read_number
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.learning import expectation
@@ -101,7 +101,7 @@ def fit_tables(
     tally = parts.map(partial(expectation.tally, network.graph, families)).total(Tally.plus)
     if not (tally.shown.any() or options.pseudo_count or options.prior_weight):
         raise DataError("The data has no rows with anything observed, so there is nothing to fit.")
-    prior = options.pseudo_count * ~parameters.of_tables(unsmoothed)
+    prior: Floats = np.where(parameters.of_tables(unsmoothed), 0.0, options.pseudo_count)
     prior = (prior + options.prior_weight * parameters.given) * parameters.is_free
     problem = _Problem(parameters, tally, prior)
     if tally.other_rows or tally.shown[list(parameters.noisy)].any():
@@ -195,7 +195,7 @@ class _Problem:
             counts = self._plain + self._placed(self._tally.others)
             return parameters.estimate(counts + self._prior + self._unit)
         # EM never leaves a zero, and a case that the start rules out would be lost.
-        has_zeros = parameters.spread(parameters.row_sums(1.0 * (parameters.given < _NEAR_ZERO)))
+        has_zeros = parameters.spread(parameters.row_sums(floats(parameters.given < _NEAR_ZERO)))
         nudge = _NUDGE * ((has_zeros > 0) & parameters.is_free)
         start: Floats = parameters.given + nudge * (parameters.uniform - parameters.given)
         return start

@@ -56,7 +56,7 @@ def learn(
         raise ModelError("equivalent_sample_size must be more than 0.")
     _check_method(method, target, bool(required or forbidden) or max_parents is not None)
     declared = [variables] if isinstance(variables, str) else variables
-    source = Source(frame, missing, weights, declared or [target] * (target is not None))
+    source = Source(frame, missing, weights, declared or ([] if target is None else [target]))
     shown = source.variable_names(declared, target)
     # The search sees the variables in order of name, so that the columns' order decides no tie.
     names = Names(sorted(shown.labels))
