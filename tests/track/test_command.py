@@ -64,6 +64,16 @@ def test_a_dynamic_network(run):
     assert_allclose(run("wear", text, particles=3000, seed=0).drop("Heat"), expected, atol=0.06)
 
 
+def test_sequences_of_the_other_models(run):
+    dbn, kalman = pr.example("wear"), pr.example("vehicle")
+    text = "id,Heat,gps,speedometer\n1,hot,1,9\n2,normal,5,\n1,hot,12,\n"
+    expected = pl.concat(dbn.smooth([{"Heat": ["hot", "hot"]}, {"Heat": ["normal"]}]))
+    assert_allclose(run("wear", text, sequence="id", smooth=True)[:, 4:], expected[[0, 2, 1]])
+    first, second = kalman.filter([[1, 9], [12, None]]), kalman.filter([[5, None]])
+    positions = [first.means[0, 0], second.means[0, 0], first.means[1, 0]]
+    assert_allclose(run("vehicle", text, sequence="id")["position_mean"], positions)
+
+
 @pytest.mark.parametrize("model", ["machine", "vehicle", "wear"])
 @pytest.mark.parametrize("sequence", [None, "id"])
 def test_a_file_with_no_rows(run, model, sequence):

@@ -1,5 +1,6 @@
 """`priory track`: follow a hidden state through a file of readings."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -11,8 +12,6 @@ from priory.cli.predict import _as_file
 from priory.core.errors import DataError, ImpossibleEvidence, ModelError, NotConverged, listing
 from priory.core.labels import Labels
 from priory.core.progress import notify, progress
-
-_DECODED = "likeliest_state"
 
 
 def track(
@@ -62,6 +61,7 @@ def track(
 ) -> None:
     """Filter, smooth or decode readings with an HMM, a Kalman model or a dynamic network."""
     from priory.data.writing import beside, write_frames
+    from priory.models.tracking import column_names
     from priory.temporal.records import Record
 
     check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
@@ -78,20 +78,10 @@ def track(
     if explain and isinstance(opened, pr.DynamicNet):
         raise ModelError("--explain takes an HMM or a Kalman model. Leave it out.")
     question = "viterbi" if decode else "smooth" if smooth else "filter"
-    ask = getattr(opened, f"explain_{question}" if explain else question)
-    names = _column_names(opened)
+    names = column_names(opened)
     with _as_file(readings) as path:
         record = Record(path, names, sequence)
-        results = []
-        with progress("Tracking", len(record.labels)) as report:
-            for label, cases in zip(record.labels, record.sequences(), strict=True):
-                try:
-                    result = ask(cases, **options)
-                    results.append(result if explain else _frame(opened, result))
-                except (DataError, ImpossibleEvidence, NotConverged) as fault:
-                    fault.args = (record.explain(fault, label, cases),)
-                    raise
-                report(len(results))
+        results = _results(opened, question, record, options, explain)
     if explain:
         show_worked(form, *results)
         return
@@ -102,20 +92,23 @@ def track(
         notify(f"Columns that the model does not name: {listing(others, 50)}.")
 
 
-def _column_names(model: Any) -> list[str]:
-    if isinstance(model, pr.HMM):
-        return [column for sensor in model.sensors.values() for column in sensor.columns]
-    return [*model.readings, *model.inputs] if isinstance(model, pr.Kalman) else [*model.variables]
+def _results(
+    model: Any, question: str, record: Any, options: dict[str, Any], explain: bool
+) -> list[Any]:
+    from priory.models.tracking import all_at_once, result_frame
 
-
-def _frame(model: Any, result: Any) -> Any:
-    from priory.core.variable import Variable
-    from priory.data.frames import labelled_frame
-
-    if isinstance(model, pr.DynamicNet):
-        return result
-    if isinstance(model, pr.Kalman):  # A state often has the name of the column that reads it.
-        return result.to_frame().rename({name: f"{name}_mean" for name in model.states})
-    if hasattr(result, "positions"):
-        return labelled_frame([Variable(_DECODED, model.states)], result.positions[None])
-    return result.to_frame()
+    if len(record.labels) > 1 and not isinstance(model, pr.Kalman) and "method" not in options:
+        with suppress(ImpossibleEvidence):  # One at a time, the message can name the sequence.
+            return [all_at_once(model, question, *record.end_to_end(), **options)]
+    ask = getattr(model, f"explain_{question}" if explain else question)
+    results = []
+    with progress("Tracking", len(record.labels)) as report:
+        for label, cases in zip(record.labels, record.sequences(), strict=True):
+            try:
+                result = ask(cases, **options)
+                results.append(result if explain else result_frame(model, result))
+            except (DataError, ImpossibleEvidence, NotConverged) as fault:
+                fault.args = (record.explain(fault, label, cases),)
+                raise
+            report(len(results))
+    return results

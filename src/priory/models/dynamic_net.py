@@ -1,27 +1,27 @@
 """Dynamic Bayesian networks."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
-from priory.core.arrays import Floats
 from priory.core.errors import DataError, ModelError, listing
 from priory.core.immutable import Immutable
 from priory.core.labels import Label
-from priory.core.numbers import read_count, read_number
+from priory.core.numbers import read_count
 from priory.core.table import Table
-from priory.data.cases import Cases
-from priory.data.frames import check_backend, labelled_frame, number_frame, state_columns
+from priory.data.frames import check_backend, labelled_frame
 from priory.data.matching import Missing
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
-from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.learning.report import FitReport
+from priory.learning.tables import read_amount
 from priory.models.bayes_net import BayesNet
 from priory.models.dynamic_net_tracker import DynamicTracker
-from priory.temporal.dynamic import fitting, inference, simulation
-from priory.temporal.dynamic.intake import Steps, read_steps
+from priory.temporal.dynamic import inference, simulation
+from priory.temporal.dynamic.fitting import Fitting
+from priory.temporal.dynamic.intake import read_steps
 from priory.temporal.dynamic.notation import read_slices
+from priory.temporal.dynamic.results import belief_frame, belief_frames
 from priory.temporal.dynamic.slices import Slices
 from priory.temporal.particles.method import Particles, read_method
 
@@ -94,7 +94,7 @@ class DynamicNet(Immutable, Showable):
             beliefs = inference.beliefs(model, steps, inference.forward(model, steps), wanted)
         else:
             beliefs = simulation.particle_beliefs(model, steps, read_method(method), wanted)
-        return self._frames(steps, beliefs, wanted, backend)
+        return belief_frames(model, steps, beliefs, wanted, backend)
 
     def smooth(
         self,
@@ -108,7 +108,7 @@ class DynamicNet(Immutable, Showable):
         model, wanted = self._model, self._wanted(variables, backend)
         steps = read_steps(model, frame, missing)
         beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
-        return self._frames(steps, beliefs, wanted, backend)
+        return belief_frames(model, steps, beliefs, wanted, backend)
 
     def forecast(
         self,
@@ -122,12 +122,13 @@ class DynamicNet(Immutable, Showable):
         """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
         count, read = read_count(steps, "steps"), read_steps(model, frame, missing)
-        pasts = zip(inference.last_messages(model, read), read.sequences.items, strict=True)
+        ahead = [
+            inference.forecast(model, p, count, wanted)
+            for p in inference.last_messages(model, read)
+        ]
         frames = [
-            self._frame(
-                inference.forecast(model, past, count, wanted), wanted, backend or c.backend
-            )
-            for past, c in pasts
+            belief_frame(model, beliefs, wanted, backend or cases.backend)
+            for beliefs, cases in zip(ahead, read.sequences.items, strict=True)
         ]
         return read.sequences.answer(frames)
 
@@ -160,25 +161,13 @@ class DynamicNet(Immutable, Showable):
         `fixed` names variables whose tables are to stay as they are.
         """
         held = set(self._model.names.indexes(fixed))
-        pseudo_count = float(read_number(pseudo_count, "pseudo_count"))
-        if pseudo_count < 0:
-            raise ModelError(f"The pseudo-count cannot be negative, as {pseudo_count:g} is.")
+        pseudo_count = read_amount(pseudo_count, "pseudo_count")
         steps = read_steps(self._model, sequences, missing)
         if not steps.read:
             raise DataError("There are no readings to fit to.")
-
-        def improve(model: Slices) -> Any:
-            return fitting.improve(model, steps, held, pseudo_count)
-
-        if fitting.is_countable(self._model, steps):
-            counted = improve(self._model)
-            model = counted.model
-            report = FitReport(improve(model).log_likelihood, counted.empty_rows)
-        else:
-            model, report = run_em(
-                [self._model], improve, max_iterations=max_iterations, tolerance=tolerance
-            )
-        fitted = DynamicNet(model.initial, model.transition)
+        fitting = Fitting(self._model, steps, held, pseudo_count)
+        first, later, report = fitting.run(max_iterations=max_iterations, tolerance=tolerance)
+        fitted = DynamicNet(first, later)
         fitted._fit_report = report
         return fitted
 
@@ -211,16 +200,3 @@ class DynamicNet(Immutable, Showable):
         if not (wanted := self._model.names.distinct_indexes([variables])):
             raise ModelError("variables= names none. Name some, or leave it out for them all.")
         return wanted
-
-    def _frames(self, steps: Steps, beliefs: Floats, wanted: list[int], backend: str | None) -> Any:
-        pairs: Iterable[tuple[Cases, tuple[int, int]]]
-        pairs = zip(steps.sequences.items, pairwise(steps.bounds.tolist()), strict=True)
-        frames = [
-            self._frame(beliefs[:, start:stop], wanted, backend or cases.backend, cases.index)
-            for cases, (start, stop) in pairs
-        ]
-        return steps.sequences.answer(frames)
-
-    def _frame(self, beliefs: Floats, wanted: list[int], backend: str, index: Any = None) -> Any:
-        headings = state_columns([self._model.variables[v] for v in wanted])
-        return number_frame(dict(zip(headings, beliefs, strict=True)), backend, index=index)

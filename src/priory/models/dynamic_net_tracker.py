@@ -12,11 +12,12 @@ from priory.core.labels import is_blank
 from priory.core.numbers import read_count
 from priory.core.variable import Variable
 from priory.data.distinct import Codes
-from priory.data.frames import number_frame, state_columns
+from priory.data.frames import state_columns
 from priory.data.matching import Markers, Missing
 from priory.models.results import Marginals
 from priory.temporal.dynamic import inference
 from priory.temporal.dynamic.intake import one_sequence
+from priory.temporal.dynamic.results import belief_frame
 from priory.temporal.dynamic.slices import Slices
 
 
@@ -103,8 +104,7 @@ class DynamicTracker:
         """The steps to come, as `DynamicNet.forecast` gives them for the readings so far."""
         past = self._message if self._has_begun else None
         beliefs = inference.forecast(self._model, past, read_count(steps, "steps"), self._all)
-        headings = state_columns(self._model.variables)
-        return number_frame(dict(zip(headings, beliefs, strict=True)), backend)
+        return belief_frame(self._model, beliefs, self._all, backend)
 
     def __repr__(self) -> str:
         return repr(self.belief)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priory.core.arrays import Ints
+from priory.core.arrays import Ints, starts
 from priory.core.errors import DataError
 from priory.core.labels import Labels
 from priory.data.cases import Cases, HeldCases
@@ -36,20 +36,16 @@ class Record:
 
     def sequences(self) -> Iterator[Cases]:
         """Each sequence, without the column that names it."""
-        kept = [i for i in range(len(self.columns)) if i != self._separator]
-        frame, file = self.frame[:, kept], self._cases.file
-        for rows in self._rows:
-            own = frame if len(self._rows) == 1 else frame[rows]
-            block = PolarsBlock(own, self._numbers[rows], file)
-            cases = HeldCases([self.columns[i] for i in kept], block)
-            cases.file, cases.has_decimal_commas = file, self._cases.has_decimal_commas
-            yield cases
+        return map(self._cases_of, self._rows)
+
+    def end_to_end(self) -> tuple[Cases, Ints]:
+        """The sequences one after another, and where each starts and the last ends."""
+        return self._cases_of(np.concatenate(self._rows)), starts(list(map(len, self._rows)))
 
     def in_file_order(self, results: list[pl.DataFrame]) -> pl.DataFrame:
         """One frame, from a row for each step of each sequence."""
-        if len(results) == 1:
-            return results[0]
-        return pl.concat(results, rechunk=True)[np.concatenate(self._rows).argsort()]
+        joined = pl.concat(results, rechunk=True)
+        return joined if len(self._rows) == 1 else joined[np.concatenate(self._rows).argsort()]
 
     def explain(self, fault: Exception, label: Any, sequence: Cases) -> str:
         """A refusal about one sequence, with its place in the file."""
@@ -59,6 +55,14 @@ class Record:
             places.append(f"{sequence.file}, row {row}{' (counted from 0)' * self._are_from_zero}")
         message = str(fault).replace("leave it out with None", "leave its cell empty")
         return f"{' in '.join(places)}: {message}" if places else message
+
+    def _cases_of(self, rows: Ints) -> Cases:
+        kept = [i for i in range(len(self.columns)) if i != self._separator]
+        frame = self.frame if len(self._rows) == 1 else self.frame[rows]
+        block = PolarsBlock(frame[:, kept], self._numbers[rows], self._cases.file)
+        cases = HeldCases([self.columns[i] for i in kept], block)
+        cases.file, cases.has_decimal_commas = block.file, self._cases.has_decimal_commas
+        return cases
 
     def _find(self, separator: str) -> int:
         headings = Labels(dict.fromkeys(self.columns), are_states=False)

@@ -1,62 +1,99 @@
-"""One iteration of EM. A table that serves both slices learns from every step."""
+"""Counting and EM. A table that serves both slices learns from every step."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from priory.core.arrays import Floats
-from priory.core.network import Network
-from priory.core.noisy import NoisyTable
-from priory.core.rows import describe_row
 from priory.core.table import Table
-from priory.learning.em import Improvement
+from priory.learning.em import Improvement, run_em
+from priory.learning.parameters import Parameters
+from priory.learning.report import FitReport
 from priory.temporal.dynamic.inference import both_ways
 from priory.temporal.dynamic.intake import Steps
 from priory.temporal.dynamic.posteriors import expected_counts
-from priory.temporal.dynamic.slices import Slice, Slices
+from priory.temporal.dynamic.slices import Slices
+from priory.temporal.hmm.parameters import logarithm
 
-_NAMED_ROWS = 1000
+_MOST_LISTED = 10_000
 
-
-def is_countable(model: Slices, steps: Steps) -> bool:
-    """Whether nothing is hidden. Which cause of a noisy variable acted always is."""
-    is_noisy = any(isinstance(table, NoisyTable) for table in (*model.initial, *model.transition))
-    return len(steps.read) == len(model.variables) and steps.codes.min() >= 0 and not is_noisy
+Pair = list[Floats]
+"""A vector for the first slice, and one for the later ones."""
 
 
-def improve(
-    model: Slices, steps: Steps, fixed: Collection[int], pseudo_count: float
-) -> Improvement[Slices]:
-    """The model's score, and a model whose tables are the counts that it expects."""
-    count = _counted if is_countable(model, steps) else _expected
-    counts, log_likelihood = count(model, steps)
-    firsts, laters = list(model.initial), list(model.later.network.tables)
-    empty: list[str] = []
-    log_prior = 0.0
-    for v in range(len(firsts)):
-        if v in fixed:
-            continue
-        first, later = (_by_parameter(part, v, own) for part, own in counts.items())
-        if firsts[v] is laters[v]:
-            jobs = [([firsts, laters], "", list(map(np.add, first, later)))]
+class Fitting:
+    """A network's parameters, and the readings that they are fitted to."""
+
+    def __init__(
+        self, model: Slices, steps: Steps, fixed: Collection[int], pseudo_count: float
+    ) -> None:
+        self._model, self._steps, self._fixed = model, steps, fixed
+        self._pseudo_count = pseudo_count
+        self._parts = [Parameters(part.network) for part in (model.first, model.later)]
+        every = range(len(model.variables))
+        shared = [v for v in every if model.initial[v] is model.transition[v]]
+        self._is_shared = [part.of_tables(shared) for part in self._parts]
+        learned = [v for v in every if v not in fixed]
+        self._is_free = [part.of_tables(learned) & part.is_free for part in self._parts]
+        # Which cause of a noisy variable acted is always hidden.
+        is_noisy = any(part.noisy for part in self._parts)
+        self._is_complete = (
+            len(steps.read) == len(every) and steps.codes.min() >= 0 and not is_noisy
+        )
+
+    def run(self, **stopping: Any) -> tuple[list[Table], list[Table], FitReport]:
+        """The fitted tables of the first slice and of the later ones."""
+        vectors = [part.given for part in self._parts]
+        if self._is_complete:
+            vectors = self._improve(vectors).model
+            report = FitReport(self._improve(vectors).log_likelihood)
         else:
-            jobs = [([firsts], " in initial", first), ([laters], " in transition", later)]
-        for homes, where, own in jobs:
-            table = homes[0][v]
-            added = [pseudo_count * cells for cells in _free_cells(table)]
-            with np.errstate(divide="ignore"):
-                for numbers, weights in zip(table.parameters, added, strict=True):
-                    log_prior += np.log(numbers[weights > 0]).sum() * pseudo_count
-            empty += (row + where for row in _empty_rows(table, own))
-            fitted = _refitted(table, list(map(np.add, own, added)))
-            for home in homes:
-                home[v] = fitted
-    improved = Slices(Network(firsts), Network(laters), model)
-    return Improvement(log_likelihood, improved, tuple(empty), log_prior)
+            vectors, report = run_em([vectors], self._improve, **stopping)
+        firsts, laters = (list(p.tables(own)) for p, own in zip(self._parts, vectors, strict=True))
+        model = self._model
+        for v, (first, later) in enumerate(zip(model.initial, model.transition, strict=True)):
+            if v in self._fixed:
+                firsts[v], laters[v] = first, later
+            elif first is later:
+                laters[v] = firsts[v]
+        return firsts, laters[: len(firsts)], replace(report, empty_rows=self._empty_rows())
+
+    def _improve(self, vectors: Pair) -> Improvement[Pair]:
+        parts, (in_first, in_later) = self._parts, self._is_shared
+        values = list(map(Parameters.values, parts, vectors))
+        count = _counted if self._is_complete else _expected
+        by_value, log_likelihood = count(self._model.with_values(*values), self._steps)
+        first, later = self._counts = list(map(Parameters.counts, parts, vectors, values, by_value))
+        first[in_first] = later[in_later] = first[in_first] + later[in_later]
+        better = []
+        for part, old, counts, is_free in zip(
+            parts, vectors, self._counts, self._is_free, strict=True
+        ):
+            padded = counts + self._pseudo_count
+            sums = part.spread(part.row_sums(padded))
+            better.append(np.divide(padded, sums, out=old.copy(), where=is_free & (sums > 0)))
+        log_prior = 0.0
+        if self._pseudo_count:
+            free = np.append(vectors[0][self._is_free[0]], vectors[1][self._is_free[1] & ~in_later])
+            log_prior = self._pseudo_count * float(logarithm(free).sum())
+        return Improvement(log_likelihood, better, log_prior=log_prior)
+
+    def _empty_rows(self) -> tuple[str, ...]:
+        rows = []
+        for place, where in enumerate((" in initial", " in transition")):
+            part = self._parts[place]
+            is_shared = self._is_shared[place][part.row_starts]
+            is_empty = part.row_sums(self._counts[place]) == 0
+            is_empty &= self._is_free[place][part.row_starts] & ~(is_shared & bool(place))
+            listed = np.flatnonzero(is_empty)[:_MOST_LISTED].tolist()
+            rows += [part.describe(row) + ("" if is_shared[row] else where) for row in listed]
+        return tuple(rows)
 
 
-def _expected(model: Slices, steps: Steps) -> tuple[dict[Slice, Floats], float]:
+def _expected(model: Slices, steps: Steps) -> tuple[Pair, float]:
     counts = {part: np.zeros(len(part.values)) for part in (model.first, model.later)}
     logs = []
     for stretch in both_ways(model, steps):
@@ -64,58 +101,20 @@ def _expected(model: Slices, steps: Steps) -> tuple[dict[Slice, Floats], float]:
         for part, own, messages in stretch.by_slice(model):
             codes = steps.codes[:, stretch.span][:, own]
             counts[part] += expected_counts(part, steps.read, codes, messages)
-    return counts, math.fsum(logs)
+    return list(counts.values()), math.fsum(logs)
 
 
-def _counted(model: Slices, steps: Steps) -> tuple[dict[Slice, Floats], float]:
+def _counted(model: Slices, steps: Steps) -> tuple[Pair, float]:
     is_first = steps.marks(slice(0, steps.codes.shape[1]))
-    counts, log_likelihood = {}, 0.0
+    counts, log_likelihood = [], 0.0
     for part, where in ((model.first, is_first), (model.later, ~is_first)):
         own, network = np.flatnonzero(where), part.network
         columns = [*steps.codes[:, own], *(steps.codes[v, own - 1] for v in part.after)]
-        total = counts[part] = np.zeros(len(part.values))
+        total = np.zeros(len(part.values))
         for v, table in enumerate(network.tables[: len(model.variables)]):
             cells = np.ravel_multi_index([columns[u] for u in network.scopes[v]], table.shape)
             found = np.bincount(cells)
             total[network.flat.value_starts[v] :][: len(found)] = found
+        counts.append(total)
         log_likelihood += float(total[total > 0] @ part.log_values[total > 0])
     return counts, log_likelihood
-
-
-def _by_parameter(part: Slice, variable: int, counts: Floats) -> list[Floats]:
-    """The counts of a table's `parameters`, from those of the slice's values."""
-    table, flat = part.network.tables[variable], part.network.flat
-    factors = [*flat.inner.get(variable, ()), variable]
-    places = [slice(*flat.value_starts[factor : factor + 2]) for factor in factors]
-    if not isinstance(table, NoisyTable) or not table.parents:
-        return [counts[places[0]].reshape(table.shape)]
-    slopes = [counts[at] / np.where(part.values[at] > 0, part.values[at], 1) for at in places]
-    return list(map(np.multiply, table.parameters, table.chain_derivatives(slopes)))
-
-
-def _free_cells(table: Table) -> Iterator[Floats]:
-    """1 for each number that is learned. A state that causes nothing stays that way."""
-    for numbers in table.parameters:
-        cells = np.ones(numbers.shape)
-        if isinstance(table, NoisyTable):
-            cells *= numbers[..., table.absent_index, None] < 1
-        yield cells
-
-
-def _empty_rows(table: Table, counts: list[Floats]) -> list[str]:
-    if isinstance(table, NoisyTable):
-        return [] if counts[0].any() else [f"the table of {table.name}"]
-    rows = np.argwhere(counts[0].sum(axis=-1) == 0)[:_NAMED_ROWS].tolist()
-    return [describe_row(table.name, table.parent_variables, tuple(row)) for row in rows]
-
-
-def _refitted(table: Table, counts: list[Floats]) -> Table:
-    """Rows in proportion to their counts. A row with none stays as it was."""
-    rows = []
-    for numbers, own in zip(table.parameters, counts, strict=True):
-        totals = own.sum(axis=-1, keepdims=True)
-        rows.append(np.divide(own, totals, out=numbers.copy(), where=totals > 0))
-    name, states, parents = table.name, table.states, table.parent_variables
-    if isinstance(table, NoisyTable):
-        return NoisyTable(name, states, parents, rows[1:], rows[0], states[table.absent_index])
-    return Table(name, states, parents, rows[0])

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.arrays import Floats, Ints, starts
-from priory.core.settings import require_memory
+from priory.core.settings import fits_in_memory, require_memory
 from priory.data.distinct import Codes
-from priory.exact.engine import REUSED
+from priory.exact.engine import REUSED, engine_of
 from priory.exact.passes import LOGS, PLAIN
 from priory.exact.plan import Plan, Workspace
 from priory.exact.problem import UNOBSERVED, restrict
@@ -25,6 +25,8 @@ from priory.temporal.dynamic.slices import Slice
 ADVICE = "Filter with method=Particles(n), or carry fewer variables from one slice to the next."
 
 _CACHE_ENTRIES = 2**17
+_FEW_LANES = 16  # Enough to fill the vector registers, which is worth leaving the cache for.
+_ROOM = 512  # Copies of one step's memory, for the lanes of several threads.
 _LANES = (1024, 256, 64, 16, 4)
 _NO_WEIGHTS, _NO_CODES = np.empty(0), np.empty((0, 1), np.int64)
 
@@ -109,13 +111,17 @@ class SlicePlan(Plan):
 
 def plan_for(part: Slice, question: Question, steps: int = 1) -> SlicePlan:
     """The plan for a job of this many steps: as many at once as stay in the processor's cache."""
+    engine = engine_of(part.network)
 
     def cached(lanes: int) -> SlicePlan:
-        plan = part.engine.cached((question, lanes), lambda: SlicePlan(part, question, lanes))
+        plan = engine.cached((question, lanes), lambda: SlicePlan(part, question, lanes))
         assert isinstance(plan, SlicePlan)
         return plan
 
     single = cached(1)
-    most = min(2 * steps, 8 * _CACHE_ENTRIES / single.memory_bytes)
+    if steps == 1 or not fits_in_memory(_ROOM * single.memory_bytes):
+        return single
+    in_cache = 8 * _CACHE_ENTRIES / single.memory_bytes
+    most = min(2 * steps, max(in_cache, _FEW_LANES) if in_cache >= 1 else 1)
     lanes = next((lanes for lanes in _LANES if lanes <= most), 1)
     return single if lanes == 1 else cached(lanes)

@@ -13,7 +13,6 @@ from priory.core.noisy import NoisyTable
 from priory.core.settings import require_memory
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.exact.engine import Engine, engine_of
 from priory.temporal.chain.transitions import as_given
 from priory.temporal.dynamic.notation import BEFORE
 from priory.temporal.hmm.parameters import logarithm
@@ -28,20 +27,13 @@ class Slice:
     """
 
     def __init__(
-        self, network: Network, before: tuple[int, ...], after: tuple[int, ...], engine: Engine
+        self, network: Network, before: tuple[int, ...], after: tuple[int, ...], values: Floats
     ) -> None:
         self.network, self.before, self.after = network, before, after
-        self.engine = engine
-        """Holds the plans, which serve any numbers in tables of these shapes."""
-
-    @cached_property
-    def values(self) -> Floats:
+        self.values = values.copy()
         """As `flat.values`, with weights of 1 for the variables of the step before."""
-        flat = self.network.flat
-        values = flat.values.copy()
-        for variable in self.before:
-            values[flat.value_starts[variable] : flat.value_starts[variable + 1]] = 1
-        return values
+        for variable in before:
+            self.values[slice(*network.flat.value_starts[variable : variable + 2])] = 1
 
     @cached_property
     def log_values(self) -> Floats:
@@ -56,20 +48,26 @@ class Slice:
 
 
 class Slices:
-    """The first slice and any later one. Those `like` them in shape share their plans."""
+    """The first slice and any later one."""
 
-    def __init__(self, first: Network, later: Network, like: "Slices | None" = None) -> None:
+    def __init__(self, first: Network, later: Network) -> None:
         self.variables, self.names = first.variables, first.names
         before = tuple(range(len(self.variables), len(later.variables)))
         after = tuple(self.names.index(later.variables[v].name[: -len(BEFORE)]) for v in before)
-        self.first: Slice = Slice(first, (), after, like.first.engine if like else engine_of(first))
-        self.later: Slice = Slice(
-            later, before, after, like.later.engine if like else engine_of(later)
-        )
+        self.first = Slice(first, (), after, first.flat.values)
+        self.later = Slice(later, before, after, later.flat.values)
         self.size = math.prod(len(self.variables[v]) for v in after)
         """How many joint states the interface has."""
         self.initial = first.tables
         self.transition = later.tables[: len(self.variables)]
+
+    def with_values(self, first: Floats, later: Floats) -> "Slices":
+        """Slices that compute with other numbers, on the same plans. Their tables are stale."""
+        changed = Slices.__new__(Slices)
+        changed.__dict__.update(self.__dict__)
+        changed.first = Slice(self.first.network, (), self.first.after, first)
+        changed.later = Slice(self.later.network, self.later.before, self.later.after, later)
+        return changed
 
     def unrolled(self, steps: int) -> list[Table]:
         """A table for each variable at each step, named like `Wear[0]`."""

@@ -62,13 +62,13 @@ class Functions(NamedTuple):
 
 
 def is_gap(reading: Any) -> bool:
-    """Whether nothing at all was read."""
+    """Whether nothing at all was read. An empty list, as of detections, is a reading."""
     if isinstance(reading, Mapping):
         return all(map(is_gap, reading.values()))
     if isinstance(reading, np.ndarray) and reading.dtype != object:
-        return reading.dtype.kind == "f" and bool(np.isnan(reading).all())
+        return reading.dtype.kind == "f" and reading.size > 0 and bool(np.isnan(reading).all())
     if isinstance(reading, list | tuple | np.ndarray):
-        return all(map(is_gap, reading))
+        return len(reading) > 0 and all(map(is_gap, reading))
     return is_blank(reading)
 
 
