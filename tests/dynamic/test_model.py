@@ -68,7 +68,8 @@ def test_every_form_of_readings(tmp_path):
     expected = dbn.smooth(columns)
     (tmp_path / "log.csv").write_text("vibration;Heat\nCalm;\n\nrough;NA\n\n")
     records = [{"Vibration": "calm"}, None, {"Vibration": "rough"}]
-    for form in (pl.DataFrame(columns), str(tmp_path / "log.csv"), records):
+    frame = pl.DataFrame(columns)
+    for form in (frame, frame["Vibration"], str(tmp_path / "log.csv"), records, iter(records)):
         assert dbn.smooth(form).equals(expected)
     result = dbn.smooth(pd.DataFrame(columns, index=list("abc")), variables=["wear"])
     assert list(result.index) == list("abc")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from priory.data.cases import Cases
 from priory.data.distinct import Codes, code_type
 from priory.data.encode import Encoded, encode
 from priory.data.matching import Missing
-from priory.data.source import open_cases
+from priory.data.source import is_frame, open_cases
 from priory.temporal.dynamic.slices import Slices
 from priory.temporal.hmm.readings import impossible_step
 from priory.temporal.sequences import Sequences
@@ -61,6 +61,7 @@ def one_sequence(read: tuple[int, ...], codes: Codes) -> Steps:
 
 def read_steps(model: Slices, data: Any, missing: Missing = None) -> Steps:
     """A frame, a file, a mapping of columns or a list of `{variable: state}`; or a list of them."""
+    data = list(data) if isinstance(data, Iterator) else data
     are_several = isinstance(data, list | tuple) and not _are_steps(data)
     opened, parts = [], []
     for number, item in enumerate(data if are_several else [data]):
@@ -100,6 +101,8 @@ def _is_empty(item: Any) -> bool:
 def _open(model: Slices, item: Any) -> Cases:
     if isinstance(item, list | tuple):
         item = _columns(model, item)
+    elif hasattr(item, "to_frame") and not is_frame(item):  # A series, named by its variable.
+        item = item.to_frame()
     elif isinstance(item, int | float) or (isinstance(item, str) and _is_label(item)):
         raise DataError(
             f"{item!r} is neither a file nor a sequence. Give a frame with a column for each "

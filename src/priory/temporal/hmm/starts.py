@@ -67,4 +67,4 @@ def _average(sensor: Sensor, values: Values) -> Floats:
     size = len(sensor.state)
     parts = (values[span] for span in spans(len(values), _CELLS // size + 1))
     total = sum(sensor.statistics(part, np.ones((len(part), size))) for part in parts)
-    return np.asarray(total) / len(values)
+    return np.asarray(total / len(values))
