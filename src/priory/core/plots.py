@@ -80,7 +80,7 @@ def plot_lottery(outcomes: Floats, probabilities: Floats, cumulative: bool, ax: 
 
 def plot_tornado(title: str, labels: Sequence[str], slopes: Sequence[float], ax: Any = None) -> Any:
     """A bar for each derivative, with the first on top."""
-    ax = _axes(ax, (8.5, 1.4 + 0.3 * len(labels)))
+    ax = _axes(ax, (5 + 0.085 * max(map(len, labels), default=0), 1.4 + 0.3 * len(labels)))
     rows = range(len(labels))
     ax.barh(rows, slopes, color=[_BLUE if slope > 0 else _ORANGE for slope in slopes])
     ax.axvline(0, color=_GREY, lw=0.8)

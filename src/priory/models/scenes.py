@@ -43,8 +43,8 @@ def scene_of(subject: Any, bars: bool = True) -> Scene:
 def structure_of(subject: Questions | DecisionQuestions) -> Scene:
     """A network's nodes, with their states, and its arcs."""
     if isinstance(subject, Questions):
-        model = subject._model
-        nodes = [_node(subject, each.name, "chance", each.states) for each in model.variables]
+        model, net = subject._model, getattr(subject, "_source", subject)
+        nodes = [_node(net, each.name, "chance", each.states) for each in model.variables]
         if isinstance(model, Network):
             return Scene(nodes, _arcs(model.graph))
         return Scene(nodes, _links(model), is_directed=False)
