@@ -6,18 +6,19 @@ from priory.core.errors import listing
 from priory.core.evidence import Findings, describe_finding
 from priory.core.network import Factorisation
 from priory.display.blocks import Block, Paragraph
-from priory.display.showable import Showable
 from priory.exact.questions import Posteriors
+from priory.models.drawing import Drawable
 from priory.models.questions import Questions
 
 
-class Belief(Questions, Showable):
+class Belief(Questions, Drawable):
     """What a network says once some findings are known. Get one from `given`."""
 
-    __slots__ = ("_findings", "_known_posteriors", "_model")
+    __slots__ = ("_findings", "_known_posteriors", "_model", "_source")
 
-    def __init__(self, model: Factorisation, findings: Findings) -> None:
+    def __init__(self, model: Factorisation, findings: Findings, source: object = None) -> None:
         self._model = model
+        self._source = source  # The network, for its titles and positions.
         self._findings = findings
         self._known_posteriors: Posteriors | None = None
 
@@ -28,10 +29,10 @@ class Belief(Questions, Showable):
         return [Paragraph(f"Belief given {named or 'nothing'}")]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model, self._findings)
+        return type(self), (self._model, self._findings, self._source)
 
     def _believing(self, findings: Findings) -> "Belief":
-        return type(self)(self._model, findings)
+        return type(self)(self._model, findings, self._source)
 
     def _posteriors(self) -> Posteriors:
         if self._known_posteriors is None:

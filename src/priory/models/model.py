@@ -6,12 +6,12 @@ from typing import Any
 from priory.core.evidence import Findings
 from priory.core.immutable import Immutable
 from priory.core.network import Factorisation
-from priory.display.showable import Showable
 from priory.models.belief import Belief
+from priory.models.drawing import Drawable
 from priory.models.questions import Questions
 
 
-class NetworkModel(Questions, Immutable, Showable):
+class NetworkModel(Questions, Immutable, Drawable):
     """A network, which answers questions as the belief with no evidence."""
 
     def __init__(self, model: Factorisation) -> None:
@@ -32,4 +32,4 @@ class NetworkModel(Questions, Immutable, Showable):
         return predict(self._model, frame, targets, missing=missing, backend=backend)
 
     def _believing(self, findings: Findings) -> Belief:
-        return Belief(self._model, findings)
+        return Belief(self._model, findings, self)
