@@ -20,7 +20,7 @@ from priory.decisions.risk import UtilityFunction
 from priory.decisions.solution import Solution
 from priory.decisions.stability import StableRange
 from priory.display.blocks import Block, Paragraph
-from priory.display.showable import Showable
+from priory.models.drawing import Drawable
 
 if TYPE_CHECKING:
     from priory.models.belief import Belief
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from priory.worked.solution import Worked
 
 
-class DecisionQuestions(Immutable, Showable):
+class DecisionQuestions(Immutable, Drawable):
     """What a `DecisionNet` and its beliefs both answer.
 
     Wherever it is taken, `utility` is an increasing function that is applied to the total.
