@@ -19,8 +19,8 @@ from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.data.matching import Missing
 from priory.display.blocks import Block
-from priory.display.showable import Showable
 from priory.learning.report import FitReport
+from priory.models.drawing import Drawable
 from priory.sampling.uniforms import Uniforms
 from priory.temporal.chain import classes, hitting
 from priory.temporal.chain.likelihood import path_log_probability
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 States = tuple[Label, ...]
 
 
-class MarkovChain(Immutable, Showable):
+class MarkovChain(Immutable, Drawable):
     """A state whose next value depends on its present one alone.
 
     Give `{state: {next: probability}}`, or a matrix whose `orient`, "rows" or "columns", says
