@@ -11,10 +11,10 @@ from priory.core.table import Table
 from priory.data.frames import check_backend
 from priory.data.matching import Missing
 from priory.display.blocks import Block, Heading
-from priory.display.showable import Showable
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.learning.report import FitReport
 from priory.models import hmm_fitting
+from priory.models.drawing import Drawable
 from priory.models.hmm_parts import STATE, read_sensors
 from priory.models.hmm_results import by_sequence, sample_frame
 from priory.models.hmm_tracker import HMMTracker
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from priory.worked.solution import Worked
 
 
-class HMM(Immutable, Showable):
+class HMM(Immutable, Drawable):
     """A hidden state that moves as a Markov chain, and sensors that depend on it alone.
 
     `initial` is the state at the first reading, before it is seen. Give `emission` for one
