@@ -14,9 +14,9 @@ from priory.core.settings import require_memory
 from priory.core.threads import map_threads
 from priory.data.matching import Missing
 from priory.display.blocks import Block
-from priory.display.showable import Showable
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
 from priory.learning.report import FitReport
+from priory.models.drawing import Drawable
 from priory.models.kalman_results import Estimates, Filtered, Sample, matrix_grid
 from priory.models.kalman_tracker import KalmanTracker
 from priory.sampling.uniforms import Uniforms
@@ -40,7 +40,7 @@ def _part(name: str, meaning: str) -> Any:
     )
 
 
-class Kalman(Immutable, Showable):
+class Kalman(Immutable, Drawable):
     """A state that moves linearly and is read linearly, both with Gaussian noise.
 
         x[t + 1] = transition @ x[t] + control @ inputs[t] + N(0, process_noise)
