@@ -11,11 +11,11 @@ from priory.core.table import Table
 from priory.data.frames import check_backend, labelled_frame
 from priory.data.matching import Missing
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.display.showable import Showable
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.learning.report import FitReport
 from priory.learning.tables import read_amount
 from priory.models.bayes_net import BayesNet
+from priory.models.drawing import Drawable
 from priory.models.dynamic_net_tracker import DynamicTracker
 from priory.temporal.dynamic import inference, simulation
 from priory.temporal.dynamic.fitting import Fitting
@@ -28,7 +28,7 @@ from priory.temporal.particles.method import Particles, read_method
 Chosen = Iterable[str] | str | None
 
 
-class DynamicNet(Immutable, Showable):
+class DynamicNet(Immutable, Drawable):
     """A network that repeats at each step, where `Wear[-1]` is `Wear` in the slice before.
 
     `initial` holds the first slice's tables and `transition` those of every later one. A table
