@@ -11,6 +11,7 @@ from priory.core.arrays import Floats, frozen
 from priory.core.distribution import Distribution
 from priory.core.errors import ModelError
 from priory.core.labels import Label
+from priory.core.plots import plot_beliefs
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.numbers import format_float
@@ -74,6 +75,10 @@ class Beliefs(Showable, Sequence[Distribution]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.probabilities, dtype, copy=copy)
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Each state's probability over the steps, on Matplotlib axes."""
+        return plot_beliefs(self._variable.name, self.states, self._array, ax)
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
