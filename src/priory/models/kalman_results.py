@@ -8,6 +8,7 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.core.errors import ModelError
+from priory.core.plots import plot_tracks
 from priory.core.variable import Names
 from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -116,6 +117,14 @@ class Estimates(Showable):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.means, dtype)
+
+    def plot(self, *states: str, ax: Any = None) -> Any:
+        """These states, or all, each inside its 95% band on Matplotlib axes of its own."""
+        own = self._names.distinct_indexes(states or self.states)
+        names = [self.states[state] for state in own]
+        return plot_tracks(
+            names, self.means[:, own], self.deviations[:, own], self._steps.start, ax
+        )
 
     def blocks(self) -> list[Block]:
         """A row for each step, with each state's mean and standard deviation."""
