@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.core.arrays import Floats, frozen
+from priory.core.plots import plot_tracks
 from priory.core.settings import require_memory
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
@@ -74,6 +75,11 @@ class Summaries(Showable):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.means, dtype)
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Each part's mean, within 1.96 deviations, on Matplotlib axes of its own."""
+        names = [f"x{i}" for i in range(self.means.shape[1])]
+        return plot_tracks(names, self.means, self.deviations, ax=ax)
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
