@@ -9,6 +9,7 @@ import numpy as np
 from priory.core.arrays import Floats, Numbers, frozen
 from priory.core.errors import ModelError, UnknownName, listing
 from priory.core.numbers import read_number
+from priory.core.plots import plot_lottery
 from priory.core.rows import Rows
 from priory.decisions.risk import Exponential, UtilityFunction, sure_total, utilities_of
 from priory.display.blocks import SHOWN_ROWS, Bar, Block, Grid
@@ -105,6 +106,10 @@ class Lottery(Showable, Mapping[float, float]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
         return np.array(self._probabilities, dtype)
+
+    def plot(self, *, cumulative: bool = False, ax: Any = None) -> Any:
+        """Each outcome's probability, or that of doing no better, on Matplotlib axes."""
+        return plot_lottery(self._outcomes, self._probabilities, cumulative, ax)
 
     def blocks(self) -> list[Block]:
         """A row for each outcome."""
