@@ -8,6 +8,8 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.core.labels import Label
+from priory.core.numbers import read_count
+from priory.core.plots import plot_tornado
 from priory.display.blocks import Block, Grid, Paragraph
 from priory.display.showable import Showable
 
@@ -97,6 +99,15 @@ class Ranking(Showable, Sequence[Row]):
 
 class Sensitivities(Ranking[Slope]):
     """The parameters, ranked by how fast the answer moves with each."""
+
+    def plot(self, most: int = 15, *, ax: Any = None) -> Any:
+        """A tornado of the largest derivatives, on Matplotlib axes."""
+        rows = self[: read_count(most, "most")]
+        labels = [
+            f"P({row.variable}={row.state}{' | ' * bool(row.parents)}{_cell(row.parents)})"
+            for row in rows
+        ]
+        return plot_tornado(self.title, labels, [row.derivative for row in rows], ax)
 
 
 def _cell(value: object) -> object:
