@@ -61,6 +61,8 @@ class Fit(NamedTuple):
     tables: list[Table]
     counts: list[Floats]
     report: FitReport
+    priors: list[Floats] | None = None
+    """What was added to each table's counts, if counting alone gave the answer."""
 
 
 def read_amount(value: object, name: str) -> float:
@@ -104,15 +106,18 @@ def fit_tables(
     prior: Floats = np.where(parameters.of_tables(unsmoothed), 0.0, options.pseudo_count)
     prior = (prior + options.prior_weight * parameters.given) * parameters.is_free
     problem = _Problem(parameters, tally, prior)
+    priors = None
     if tally.other_rows or tally.shown[list(parameters.noisy)].any():
         vector, counts, report = problem.iterate(parts, options, has_numbers)
     else:
         vector, counts, report = problem.count()
+        priors = [parameters.table(prior, v) for v in range(len(network.variables))]
     counts = frozen(counts)
     return Fit(
         list(parameters.tables(vector)),
         [parameters.table(counts, v) for v in range(len(network.variables))],
         problem.annotated(report, counts),
+        priors,
     )
 
 

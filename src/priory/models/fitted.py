@@ -1,7 +1,7 @@
 """Networks that remember how they were fitted."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from priory.core.arrays import Floats
 from priory.core.errors import ModelError, listing
@@ -10,6 +10,9 @@ from priory.learning.equivalence import Arc, unoriented_arcs
 from priory.learning.report import FitReport
 from priory.learning.tables import Fit
 from priory.models.bayes_net import BayesNet
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 
 class FittedNet(BayesNet):
@@ -42,6 +45,12 @@ class FittedNet(BayesNet):
         A noisy table has a row for its leak, and then one for each state of each parent.
         """
         return self._fitted().counts[self.network.names.index(variable)].copy()
+
+    def explain_counts(self) -> "Worked":
+        """Each table's counts and ratios. The answer is the network, in exact fractions."""
+        from priory.worked.counts import explain_fit
+
+        return explain_fit(self._fitted(), BayesNet)
 
     @property
     def score(self) -> float | None:

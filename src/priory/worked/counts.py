@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.arrays import Numbers
+from priory.core.errors import ModelError
+from priory.core.noisy import NoisyTable
 from priory.core.numbers import exact_array
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.display.formulas import Ratio, math
+from priory.learning.tables import Fit
 from priory.worked.limits import is_shown, require, skipped
 from priory.worked.notation import cases, chance, commas, equation, grid, labels, meant, names
 from priory.worked.solution import Step, Worked, step
@@ -24,6 +27,20 @@ class Counted(NamedTuple):
     counts: Any
     added: Any
     """The pseudo-counts and the prior's share."""
+
+
+def explain_fit(fit: Fit, build: Callable[[list[Table]], object]) -> Worked:
+    """The counts behind a network's tables."""
+    if fit.priors is None or any(isinstance(table, NoisyTable) for table in fit.tables):
+        raise ModelError(
+            "Counting alone did not give these tables: cells are missing, or a table is noisy. "
+            "Fit complete rows to plain tables, or see fit_report and counts() for EM's result."
+        )
+    families = [
+        Counted((*table.parent_variables, table.variable), counts, added)
+        for table, counts, added in zip(fit.tables, fit.counts, fit.priors, strict=True)
+    ]
+    return explain_counts(families, "each table", build)
 
 
 def explain_counts(
