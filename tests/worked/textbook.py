@@ -24,6 +24,10 @@ LOOP = pr.Graph(map(tuple, ["AC", "BC", "CD", "CE", "DF", "EF"]))
 WIDE = pr.Graph(map(tuple, ["AC", "AD", "BD", "BE", "CF", "DF", "DG", "EG"]))
 CHAIN = pr.MarkovChain([[0.9, 0.2], [0.1, 0.8]], states=["A", "B"], orient="columns")
 GAMBLE = pr.Lottery({100: 0.01, 0: 0.99})
+MACHINES = {
+    "Fault": [True] * 10 + [False] * 90,
+    "Alarm": [True] * 8 + [False] * 2 + [True] * 18 + [False] * 72,
+}
 SAMPLES = [{"A": True, "C": True, "D": True}] * 2 + [{"A": False, "C": True, "D": False}]
 
 
@@ -123,6 +127,11 @@ def problems():
             pr.MarkovChain.explain_fit(list("AABABB")),
             [[F(1, 3), F(2, 3)], [F(1, 2), F(1, 2)]],
             lambda chain: chain.transition.exact().tolist(),
+        ),
+        (
+            pr.fit(FAULT, MACHINES).explain_counts(),
+            [F(".1"), F(".8"), F(".2")],
+            lambda net: [p for table in net.tables for p in table.exact()[..., 0].flat],
         ),
         (CHAIN.explain_after(1, "A"), true(".9", "AB")),
         (CHAIN.explain_after(2, "A"), true(".83", "AB")),
