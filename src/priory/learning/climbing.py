@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 
 from priory.learning.parents import TIE, ParentChooser
-from priory.learning.scores import as_set
+from priory.learning.scores import as_set, members
+
+Ordered = tuple[list[int], list[int]]
+"""Each variable's set of parents, and an ordering that suits them."""
+
+_WEAK = 8.0
 
 
-def greedy_order(chooser: ParentChooser, order: Sequence[int]) -> list[int]:
-    """An ordering for the graph that always adding the best arc leads to."""
-    parents, order = list(chooser.constraints.required), list(order)
+def add_greedily(chooser: ParentChooser, parents: Sequence[int], order: Sequence[int]) -> Ordered:
+    """The graph that always adding the best arc leads to."""
+    parents, order = list(parents), list(order)
     waiting: list[tuple[int, int, int]] = []
 
     def offer(child: int) -> None:
@@ -28,12 +33,20 @@ def greedy_order(chooser: ParentChooser, order: Sequence[int]) -> list[int]:
             parents[child] |= bit
             order = _moved_last(order, below)
         offer(child)
-    return order
+    return parents, order
 
 
-def refine(
-    chooser: ParentChooser, parents: Sequence[int], order: Sequence[int]
-) -> tuple[list[int], list[int]]:
+def strong_parents(chooser: ParentChooser, parents: Sequence[int]) -> list[int]:
+    """The graph without the arcs that gain little, any of which may bar a better one by a cycle."""
+    score, required = chooser.scores.of, chooser.constraints.required
+    return [
+        required[child]
+        | as_set(v for v in members(own) if score(child, own) - score(child, own ^ 1 << v) > _WEAK)
+        for child, own in enumerate(parents)
+    ]
+
+
+def refine(chooser: ParentChooser, parents: Sequence[int], order: Sequence[int]) -> Ordered:
     """The parents and an ordering, after each change to a family that gains and is acyclic."""
     parents, order, everything = list(parents), list(order), as_set(order)
     is_changed = True

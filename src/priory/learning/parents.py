@@ -1,5 +1,6 @@
 """The best parents of a variable among those that come before it, by growing and shrinking."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ TIE = 1e-6
 """Scores closer than this are equal, so that rounding decides nothing."""
 
 _STEPS_AHEAD = 3
+_FEW_VARIABLES, _FEW_CELLS = 5, 20_000
 
 
 class Constraints(NamedTuple):
@@ -46,9 +48,15 @@ class ParentChooser:
     def __init__(self, scores: FamilyScores, constraints: Constraints) -> None:
         self.scores, self.constraints = scores, constraints
         self._nodes: list[dict[int, _Node]] = [{} for _ in scores.sizes]
+        self._is_tiny = (
+            len(scores.sizes) <= _FEW_VARIABLES and math.prod(scores.sizes) <= _FEW_CELLS
+        )
+        self._exact: dict[tuple[int, int], Choice] = {}
 
     def choose(self, child: int, allowed: int) -> Choice:
         """Add the best allowed parent while any helps, and then drop those that no longer do."""
+        if self._is_tiny:
+            return self._best_subset(child, allowed)
         nodes, parents, relevant = self._nodes[child], self.constraints.required[child], 0
         node = nodes.get(parents) or self._node(child, parents, self.scores.of(child, parents))
         while True:
@@ -83,6 +91,20 @@ class ParentChooser:
             if best <= score + TIE:
                 return parents
             score, parents = best, found
+
+    def _best_subset(self, child: int, allowed: int) -> Choice:
+        """Among very few variables, every set of parents can be tried."""
+        required, forbidden, most = self.constraints
+        allowed = allowed & ~forbidden[child] | required[child]
+        if (child, allowed) not in self._exact:
+            best = Choice(-math.inf, 0, -1)
+            for v in members(allowed & ~required[child]):
+                fewer = self._best_subset(child, allowed ^ 1 << v)
+                best = fewer if fewer.score > best.score + TIE else best
+            if allowed.bit_count() <= most and self.scores.of(child, allowed) > best.score + TIE:
+                best = Choice(self.scores.of(child, allowed), allowed, -1)
+            self._exact[child, allowed] = best
+        return self._exact[child, allowed]
 
     def _look_ahead(self, child: int, allowed: int, parents: int) -> Iterator[tuple[float, int]]:
         """Causes that act together may pay for their parameters only once all have been added."""

@@ -63,6 +63,8 @@ class FamilyScores:
         self._swept: dict[tuple[int, int], Floats] = {}
         self._addresses: dict[int, int] = {}
         self._used = 0
+        self.work = 0
+        """How many sets of variables have been counted."""
 
     def of(self, child: int, parents: int) -> float:
         """The score of one family."""
@@ -118,6 +120,7 @@ class FamilyScores:
                 self._addresses[subsets[position]] = self._used
                 places[position] = ~self._used
                 self._used += lengths[position]
+                self.work += 1
         scores = np.empty(count)
         score_families.sized(self._steps // 4 + 8 * sum(lengths))(
             *self._rows,

@@ -12,31 +12,38 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from priory.core.progress import progress
-from priory.learning.climbing import greedy_order, refine
+from priory.learning.climbing import Ordered, add_greedily, refine, strong_parents
 from priory.learning.parents import TIE, Choice, ParentChooser
 from priory.learning.scores import as_set, members
 
-_STAGES = 3
+_STAGES, _MOST_STAGES = 3, 10
+_WORK_A_PAIR, _NARROW = 1.3, 20
 _FURTHER = 0.3
+_NEIGHBOURHOOD = 4
 
 
-def search(
-    chooser: ParentChooser, order: Sequence[int], kicks: int, seed: int
-) -> tuple[list[int], list[int]]:
+def search(chooser: ParentChooser, order: Sequence[int], kicks: int, seed: int) -> Ordered:
     """Each variable's set of parents, and the ordering. `order` must suit the required arcs."""
-    random, order = Random(seed), greedy_order(chooser, order)
-    best_score, best = -math.inf, (list(chooser.constraints.required), order)
-    with progress("Searching", _STAGES) as show:
-        for stage in range(_STAGES if kicks else 1):
+    best = add_greedily(chooser, chooser.constraints.required, order)
+    best_score, order, random = -math.inf, best[1], Random(seed)
+    # Each stage on a wide, sparse graph is cheap beside the scoring of all pairs, so it gets more.
+    budget = _WORK_A_PAIR * (len(order) ** 2 - _NARROW**2)
+    with progress("Searching") as show:
+        for stage in range(_MOST_STAGES if kicks else 1):
+            if stage >= _STAGES and chooser.scores.work > budget:
+                break
             current = _Ordering(chooser, order)
             current.settle(order)
             for _ in range(-(-kicks // _STAGES)):
                 current.try_kick(random)
                 show(stage)
-            parents, order = refine(chooser, [c.parents for c in current.choices], current.order)
-            score = sum(map(chooser.scores.of, range(len(order)), parents))
-            if score > best_score + TIE:
-                best_score, best = score, (parents, order)
+            found = refine(chooser, [choice.parents for choice in current.choices], current.order)
+            regrown = add_greedily(chooser, strong_parents(chooser, found[0]), found[1])
+            for parents, order in (found, refine(chooser, *regrown)):
+                score = sum(map(chooser.scores.of, range(len(order)), parents))
+                if score > best_score + TIE:
+                    best_score, best = score, (parents, order)
+            order = best[1]
     return best
 
 
@@ -66,7 +73,10 @@ class _Ordering:
     def try_kick(self, random: Random) -> None:
         """Turn some arcs round and settle. Undo it if that lowers the score."""
         order, choices, before = self.order.copy(), self.choices.copy(), self.score()
-        self.settle(self._kick(random))
+        moved = self._kick(random)
+        while random.random() < min(0.7, _NEIGHBOURHOOD / len(order)):  # Then kicks interact.
+            moved += self._kick(random)
+        self.settle(dict.fromkeys(moved))
         if self.score() < before - TIE:
             self.order, self.choices = order, choices
 

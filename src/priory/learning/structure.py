@@ -73,7 +73,7 @@ def learn_structure(
         nonlocal order
         if task.method == "search":
             scores = FamilyScores(complete, sizes, criterion)
-            kicks = round(effort * _KICKS_A_VARIABLE * len(sizes))
+            kicks = round(effort * _KICKS_A_VARIABLE * max(len(sizes), 9))
             found, order = search(ParentChooser(scores, task.constraints), order, kicks, task.seed)
             return found, scores
         information = FamilyScores(complete, sizes, Criterion())
