@@ -60,13 +60,19 @@ def main(quick=False, wide=False):
 
 
 def em(name, rows, budget):
-    """Both start from the true tables. Each time is for the iterations alone, by difference."""
+    """Both start from uniform tables. Each time is for the iterations alone, by difference."""
     net, theirs = pr.load(network_path(name)), load_in_pyagrum(name)
     drawn = net.sample(rows, seed=0, backend="pandas").astype(str)
     cases = drawn.mask(np.random.default_rng(0).random(drawn.shape) < 0.2, "?")
 
+    start = pr.BayesNet(
+        pr.Table(t.name, t.states, t.parents, np.full(t.shape, 1 / t.shape[-1])) for t in net.tables
+    )
+    for v in net.variables:
+        theirs.cpt(v).fillWith(1).normalizeAsCPT()
+
     def ours(iterations):
-        return pr.fit(net, cases, 1, max_iterations=iterations, tolerance=0)
+        return pr.fit(start, cases, 1, max_iterations=iterations, tolerance=0)
 
     def peer(iterations):
         learner = gum.BNLearner(cases, theirs, ["?"])
@@ -79,11 +85,12 @@ def em(name, rows, budget):
         return fitted, time.perf_counter() - started, learner.EMnbrIterations()
 
     (_, short, few), (fitted, long, many) = peer(1), peer(3)
-    own = ours(many)
-    for v in net.variables:  # The starts differ where a table has zeros, so compare marginals.
-        np.testing.assert_allclose(own.query(v), gum.getPosterior(fitted, target=v).toarray(), atol=0.01)
+    expected = np.hstack([gum.getPosterior(fitted, target=v).toarray() for v in net.variables])
+    # When pyAgrum stops early, it gives the model from before its last iteration.
+    owns = (np.hstack(list(ours(n).marginals().values())) for n in (many, many - 1))
+    assert any(np.allclose(own, expected, atol=1e-6) for own in owns)
     each = (seconds(lambda: ours(101), budget) - seconds(lambda: ours(1), budget)) / 100
-    return each / rows, (long - short) / (many - few) / rows
+    return each / rows, ((long - short) / (many - few) if many > few else long / many) / rows
 
 
 def naive_bayes(rows, budget):

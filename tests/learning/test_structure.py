@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 
 import priory as pr
+from priory.learning.climbing import add_greedily, strong_parents
 from priory.learning.equivalence import unoriented_arcs
+from priory.learning.examples import Examples
+from priory.learning.parents import Constraints, ParentChooser
+from priory.learning.scores import Criterion, FamilyScores
 from tests.learning import oracle
 from tests.learning.oracle import all_graphs, columns_of, graph_score, pattern, with_blanks
 
@@ -56,6 +60,17 @@ def test_constraints_hold_and_the_result_is_the_best_under_them(seed):
     assert is_allowed(net.graph)
     assert ("D", "A") not in net.undirected_edges
     assert net.score == pytest.approx(best_score(cases, filter(is_allowed, GRAPHS), "bic"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_constraints_hold_among_many_variables(seed):
+    cases = random_cases(seed) | {name.lower(): c for name, c in random_cases(seed + 1).items()}
+    required, forbidden = {("D", "a"), ("a", "B"), ("C", "A")}, {("A", "D"), ("b", "c"), ("c", "b")}
+    net = pr.learn(cases, "aic", required, forbidden, max_parents=2, seed=seed)
+    assert required <= set(net.graph.edges)
+    assert forbidden.isdisjoint(net.graph.edges)
+    assert max(len(net.parents(name)) for name in cases) <= 2
+    assert net.score == pytest.approx(graph_score(cases, net.graph, "aic"))
 
 
 def test_a_tie_is_shown_and_settled_alike_everywhere():
@@ -134,6 +149,18 @@ def test_child_is_recovered_with_a_quarter_blank(shared):
     truth = pr.load(shared / "networks" / "child.bif.gz")
     cases = with_blanks(columns_of(truth.sample(20_000, seed=0)), 0.25)
     assert len(pattern(pr.learn(cases).graph)[0] ^ pattern(truth.graph)[0]) <= 1
+
+
+def test_weak_arcs_do_not_bar_a_stronger_one():
+    # The weak arcs B -> C -> A would close a cycle with the strong A -> B.
+    cases = columns_of(
+        pr.BayesNet({"A": 0.5, "B | A": {True: 0.9, False: 0.1}, "C": 0.5}).sample(500, seed=0)
+    )
+    examples = Examples(np.array(list(cases.values()), np.int8), None)
+    scores = FamilyScores(examples, np.array([2, 2, 2]), Criterion(price=0.001))
+    chooser = ParentChooser(scores, Constraints([0] * 3, [0b010, 0, 0], 2))
+    parents, _ = add_greedily(chooser, strong_parents(chooser, [0b100, 0, 0b010]), [1, 2, 0])
+    assert parents[1] & 0b001
 
 
 def test_alarm_scores_at_least_as_well_as_its_true_graph(shared):

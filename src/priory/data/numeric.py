@@ -67,7 +67,7 @@ def plain_numbers(
         numbers = np.append(np.where(is_other, np.nan, table), np.nan)[found.indexes]
         if is_other.any():
             places = np.append(np.where(is_other, np.cumsum(is_other) - 1, -1), -1)
-            values = [found.values[index] for index in np.flatnonzero(is_other)]
+            values = [found.values[index] for index in np.flatnonzero(is_other).tolist()]
             others = Distinct(values, places[found.indexes])
     for marker in markers.numbers:
         numbers = np.where(numbers == float(marker), np.nan, numbers)
@@ -85,7 +85,7 @@ def _parse(cases: Cases, values: Sequence[Any], markers: Markers) -> Floats:
     has_commas = _has_commas(cases, texts.drop_nulls().to_list())
     texts = texts.str.replace(",", ".", literal=True) if has_commas else texts
     numbers: Floats = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    for index in np.flatnonzero(~np.isfinite(numbers)):
+    for index in np.flatnonzero(~np.isfinite(numbers)).tolist():
         numbers[index] = _number(values[index], markers, has_commas)
     return numbers
 

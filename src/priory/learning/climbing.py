@@ -61,7 +61,7 @@ def refine(chooser: ParentChooser, parents: Sequence[int], order: Sequence[int])
     return parents, order
 
 
-def _below(parents: Sequence[int], order: list[int], variable: int) -> int:
+def _below(parents: Sequence[int], order: Sequence[int], variable: int) -> int:
     """The set of a variable and its descendants."""
     below = 1 << variable
     for other in order[order.index(variable) :]:

@@ -22,6 +22,10 @@ class Constraints(NamedTuple):
     forbidden: Sequence[int]
     max_parents: int
 
+    def orients(self, parent: int, child: int) -> bool:
+        """Whether an arc is required, or its reverse forbidden."""
+        return bool((self.required[child] >> parent | self.forbidden[parent] >> child) & 1)
+
 
 class Choice(NamedTuple):
     """A variable's parents."""

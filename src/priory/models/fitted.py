@@ -1,7 +1,6 @@
 """Networks that remember how they were fitted."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from priory.core.arrays import Floats
 from priory.core.errors import ModelError, listing
@@ -15,24 +14,27 @@ if TYPE_CHECKING:
     from priory.worked.solution import Worked
 
 
+class Search(NamedTuple):
+    """How a structure was found."""
+
+    criterion: str
+    score: float
+    known_arcs: list[Arc]
+    """Those whose direction the user settled."""
+
+
 class FittedNet(BayesNet):
     """A `BayesNet` from data. It saves and compares as one; a file keeps only the network."""
 
     _fit: Fit | None = None
-    _score: tuple[str, float] | None = None
-    _known_arcs: tuple[Arc, ...] = ()
+    _search: Search | None = None
 
     @classmethod
-    def from_fit(cls, fit: Fit, **keywords: Any) -> Self:
+    def from_fit(cls, fit: Fit, search: Search | None = None, **keywords: Any) -> Self:
         """The network of these tables. The keywords go to the constructor."""
         net = cls(fit.tables, **keywords)
-        net._fit = fit
+        net._fit, net._search = fit, search
         return net
-
-    def with_search(self, criterion: str, score: float, known_arcs: Iterable[Arc]) -> Self:
-        """Record how the structure was found, before the network is handed out."""
-        self._score, self._known_arcs = (criterion, score), tuple(known_arcs)
-        return self
 
     @property
     def fit_report(self) -> FitReport:
@@ -55,19 +57,19 @@ class FittedNet(BayesNet):
     @property
     def score(self) -> float | None:
         """The score of a learned structure, in natural logarithms. Higher is better."""
-        return None if self._score is None else self._score[1]
+        return self._search.score if self._search else None
 
     @property
     def undirected_edges(self) -> tuple[tuple[str, str], ...]:
         """The arcs that the data cannot orient: some equivalent graph has each the other way."""
-        names = self.variables
-        return tuple((names[a], names[b]) for a, b in unoriented_arcs(self.graph, self._known_arcs))
+        names, known = self.variables, self._search.known_arcs if self._search else ()
+        return tuple((names[a], names[b]) for a, b in unoriented_arcs(self.graph, known))
 
     def blocks(self) -> list[Block]:
         """The network and, if its structure was learned, what the data leaves open."""
         blocks = super().blocks()
-        if self._score:
-            blocks.append(Paragraph(f"{self._score[0]} score: {self._score[1]:,.4f}."))
+        if self._search:
+            blocks.append(Paragraph(f"{self._search.criterion} score: {self.score:,.4f}."))
             if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:
                 blocks.append(Paragraph(f"The data cannot orient: {listing(arcs, 100)}."))
         return blocks

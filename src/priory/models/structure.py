@@ -16,7 +16,7 @@ from priory.learning.scores import SCORES, Criterion
 from priory.learning.states import Bins, States, find_variables
 from priory.learning.structure import METHODS, Task, gather, learn_structure, read_constraints
 from priory.learning.tables import Options, fit_tables, read_amount, uniform_network
-from priory.models.fitted import FittedNet
+from priory.models.fitted import FittedNet, Search
 from priory.models.naive_bayes import NaiveBayes
 
 Arcs = Iterable[Sequence[str]] | Graph | None
@@ -82,20 +82,19 @@ def learn(
     fit = fit_tables(
         network, Parts(lambda: [ordered]), options, has_numbers=False, unsmoothed=classes
     )
-    net = NaiveBayes.from_fit(fit, target=target) if classes else FittedNet.from_fit(fit)
     if score != "bdeu" and examples.codes.min() < 0:
-        value = fit.report.log_likelihood - criterion.price * net.free_parameters
+        parameters = sum(table.free_parameters for table in fit.tables)
+        value = fit.report.log_likelihood - criterion.price * parameters
     known = [
         (a, b)
-        for b, parents in enumerate(net.graph.parent_indexes)
+        for b, parents in enumerate(network.graph.parent_indexes)
         for a in parents
-        if (
-            constraints.required[order[b]] >> order[a] | constraints.forbidden[order[a]] >> order[b]
-        )
-        & 1
-        or a in classes
+        if a in classes or constraints.orients(order[a], order[b])
     ]
-    return net.with_search(_SCORE_NAMES[score], value, known)
+    search = Search(_SCORE_NAMES[score], value, known)
+    if classes:
+        return NaiveBayes.from_fit(fit, search, target=target)
+    return FittedNet.from_fit(fit, search)
 
 
 def _one_of(choices: Sequence[str], given: object, what: str) -> str:
