@@ -59,12 +59,12 @@ def write_model(name, folder):
 
 
 def questions(net):
-    """Findings on up to ten leaves; and one target with three findings anywhere."""
+    """New states of up to ten leaves; and one target with three findings anywhere."""
     rng = np.random.default_rng(0)
     leaves = [name for name in net.variables if not net.children(name)]
-    wide, narrow = [], []
+    leaves, wide, narrow = rng.permutation(leaves)[:10].tolist(), [], []
     for case in net.sample(CASES, seed=0).iter_rows(named=True):
-        wide.append({name: str(case[name]) for name in rng.permutation(leaves)[:10].tolist()})
+        wide.append({name: str(case[name]) for name in leaves})
         target, *observed = rng.permutation(net.variables)[:4].tolist()
         narrow.append((target, {name: str(case[name]) for name in observed}))
     return wide, narrow
@@ -86,7 +86,7 @@ def time_pyagrum(path, wide, narrow, engine_name, threads, is_wide):
     gum.setNumberOfThreads(threads)
 
     def everything(engine, findings):
-        engine.setEvidence(findings)
+        engine.updateEvidence(findings)  # This keeps its compiled junction tree.
         engine.makeInference()
         return [engine.posterior(node) for node in nodes]
 

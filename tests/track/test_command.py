@@ -4,7 +4,7 @@ import sys
 
 import polars as pl
 import pytest
-import typer
+import click
 from numpy.testing import assert_allclose
 
 import priory as pr
@@ -18,7 +18,8 @@ FIRST, SECOND = {"noise": ["quiet", None, "hum"], "heat": [60, None, 70]}, {"noi
 def run(tmp_path):
     def call(model, text, **options):
         (tmp_path / "in.csv").write_text(text)
-        track(model, str(tmp_path / "in.csv"), output=str(tmp_path / "out.csv"), **options)
+        files = {"readings": str(tmp_path / "in.csv"), "output": str(tmp_path / "out.csv")}
+        click.Context(track).invoke(track, model=model, **files, **options)
         return pl.read_csv(tmp_path / "out.csv")
 
     return call
@@ -100,5 +101,5 @@ def test_a_refusal_writes_nothing(run, tmp_path, model, text, options, message):
 
 
 def test_one_task_at_a_time(run):
-    with pytest.raises(typer.BadParameter):
+    with pytest.raises(click.BadParameter):
         run("machine", "noise\nhum\n", smooth=True, decode=True)

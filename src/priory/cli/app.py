@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-import typer
+import click
 
 from priory.core.errors import PrioryError
 from priory.core.settings import settings
@@ -36,7 +36,7 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
-            _build(sys.argv[1:2])(prog_name="priory")
+            _root(prog_name="priory")
         finally:
             sys.stdout.flush()
     except PrioryError as refusal:
@@ -49,21 +49,28 @@ def main() -> None:
         _fail(f"{fault.filename}: {fault.strerror}." if fault.filename else f"{fault}.")
 
 
-def _build(first_argument: list[str]) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    # Importing only the command that was asked for keeps start-up short.
-    for name in [name for name in first_argument if name in COMMANDS] or COMMANDS:
-        app.command(name)(getattr(import_module(f"priory.cli.{name}"), name))
-    return app
+class _Commands(click.Group):
+    """Imports only the command that was asked for, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"priory.cli.{cmd_name}"), cmd_name)
+        return command
 
 
+@click.group(
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
+)
+@click.version_option(package_name="priory")
 def _root() -> None:
     """Reason and decide under uncertainty."""
 

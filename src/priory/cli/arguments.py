@@ -2,40 +2,41 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
-from priory.core.errors import ModelError
+from priory.core.errors import DataError, ModelError
 from priory.core.labels import Labels
 from priory.display.blocks import Block
 from priory.display.text import to_text
 
-ModelArgument = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A model file, or the name of a bundled example.")
-]
-GivenOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--given",
-        "-g",
-        metavar="NAME=STATE",
-        help="A finding; repeat it for more. NAME=A,B means one of those states, "
-        "and NAME=A:0.7,B:0.3 is a likelihood.",
-    ),
-]
-OutputOption = Annotated[
-    str | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="A CSV, TSV or Parquet file to write, in place of CSV on standard output.",
-    ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+model_argument = click.argument("model", help="A model file, or the name of a bundled example.")
+given_option = click.option(
+    "--given",
+    "-g",
+    multiple=True,
+    metavar="NAME=STATE",
+    help="A finding; repeat it for more. NAME=A,B means one of those states, and "
+    "NAME=A:0.7,B:0.3 is a likelihood.",
+)
+output_option = click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="A CSV, TSV or Parquet file to write, in place of CSV on standard output.",
+)
+missing_option = click.option(
+    "--missing",
+    multiple=True,
+    metavar="TEXT",
+    help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
 
 
 def open_model(source: str, *kinds: type) -> Any:
@@ -48,18 +49,39 @@ def open_model(source: str, *kinds: type) -> Any:
     return model
 
 
-def apply_given(model: Any, given: Sequence[str] | None) -> Any:
+def apply_given(model: Any, given: Sequence[str]) -> Any:
     """The model's belief after each `--given`."""
     belief = model.given()
     names = Labels(model.variables, are_states=False)
-    for text in given or ():
+    for text in given:
         # Names and states may hold "=" themselves, as in "Age=>=65".
         splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
         if not splits:
-            raise typer.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
+            raise click.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
         name, value = next((s for s in splits if names.find(s[0]) is not None), splits[0])
         belief = belief.given({name: _finding(Labels(model.states(name)), value)})
     return belief
+
+
+@contextmanager
+def as_file(cases: str) -> Iterator[str]:
+    """A path that can be read twice, which a pipe cannot."""
+    is_pipe = os.path.exists(cases) and not (os.path.isfile(cases) or os.path.isdir(cases))
+    if cases != "-" and not is_pipe:
+        yield cases
+        return
+    import shutil
+    from tempfile import TemporaryDirectory
+
+    with ExitStack() as stack:
+        path = os.path.join(stack.enter_context(TemporaryDirectory(prefix="priory-")), "input")
+        pipe = stack.enter_context(open(cases, "rb")) if is_pipe else sys.stdin.buffer
+        with open(path, "wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        try:
+            yield path
+        except DataError as fault:
+            raise DataError(str(fault).replace(path, "the input")) from None
 
 
 def show(blocks: Iterable[Block]) -> None:

@@ -1,27 +1,21 @@
 """`priory convert`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import ModelArgument, open_model
+from priory.cli.arguments import model_argument, open_model
 
 
-def convert(
-    model: ModelArgument,
-    output: Annotated[
-        str,
-        typer.Argument(
-            metavar="OUT",
-            help="The file to write: .toml, .json, .bif, .xml, .net, .xdsl or .uai. "
-            ".gz may follow.",
-        ),
-    ],
-    numbered: Annotated[
-        bool,
-        typer.Option("--numbered", help="Replace names and states with 0, 1, ..., as UAI needs."),
-    ] = False,
-) -> None:
-    """Write a model in another format, or say what that format cannot hold."""
+@click.command
+@model_argument
+@click.argument(
+    "output",
+    metavar="OUT",
+    help="The file to write: .toml, .json, .bif, .xml, .net, .xdsl or .uai. .gz may follow.",
+)
+@click.option(
+    "--numbered", is_flag=True, help="Replace names and states with 0, 1, ..., as UAI needs."
+)
+def convert(model: str, output: str, numbered: bool) -> None:
+    """Write a model in another format, losing nothing."""
     pr.save(open_model(model), output, numbered=numbered)

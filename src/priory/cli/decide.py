@@ -1,62 +1,73 @@
 """`priory decide`."""
 
 import math
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
 from priory.cli.arguments import (
-    GivenOption,
-    JsonOption,
-    ModelArgument,
     apply_given,
+    given_option,
+    json_option,
+    model_argument,
     open_model,
     show,
     show_json,
 )
-from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
+from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
 from priory.core.errors import ModelError, TooLarge
 from priory.core.labels import Labels
 from priory.decisions.risk import UtilityFunction
 from priory.display.blocks import Block, Heading, Paragraph
 
 
+@click.command
+@model_argument
+@given_option
+@click.option(
+    "--cost",
+    multiple=True,
+    metavar="NAME=COST",
+    help="What an observation costs; repeat it for more.",
+)
+@click.option(
+    "--risk-tolerance", type=float, help="Use exponential utility. Below 0, it seeks risk."
+)
+@click.option("--wealth", type=float, help="Use the logarithm of this wealth plus the total.")
+@click.option("--exponent", type=float, help="Use this power of the wealth plus the total.")
+@click.option(
+    "--value-of",
+    multiple=True,
+    metavar="NAME",
+    help="Explain what seeing this is worth; repeat it for more.",
+)
+@explain_option
+@format_option
+@json_option
 def decide(
-    model: ModelArgument,
-    given: GivenOption = None,
-    cost: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=COST", help="What an observation costs; repeat it for more."),
-    ] = None,
-    risk_tolerance: Annotated[
-        float | None, typer.Option(help="Use exponential utility. Below 0, it seeks risk.")
-    ] = None,
-    wealth: Annotated[
-        float | None, typer.Option(help="Use the logarithm of this wealth plus the total.")
-    ] = None,
-    exponent: Annotated[
-        float | None, typer.Option(help="Use this power of the wealth plus the total.")
-    ] = None,
-    value_of: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Explain what seeing this is worth; repeat it for more."),
-    ] = None,
-    explain: ExplainOption = False,
-    form: FormatOption = None,
-    as_json: JsonOption = False,
+    model: str,
+    given: Sequence[str],
+    cost: Sequence[str],
+    risk_tolerance: float | None,
+    wealth: float | None,
+    exponent: float | None,
+    value_of: Sequence[str],
+    explain: bool,
+    form: str | None,
+    as_json: bool,
 ) -> None:
-    """Show the options, the best policy, its risks, and what each observation is worth."""
+    """Show the best policy, its risks, and what information is worth."""
     check_explain(explain, form, json=as_json, cost=cost)
     utility = _attitude(risk_tolerance, wealth, exponent)
     if value_of and (utility or not explain):
-        raise typer.BadParameter(
+        raise click.BadParameter(
             "it goes with --explain, and with no attitude to risk", param_hint="--value-of"
         )
-    costs = _costs(cost or [])
+    costs = _costs(cost)
     net = open_model(model, pr.DecisionNet)
-    belief = apply_given(net, _in_order_made(net, given or []))
+    belief = apply_given(net, _in_order_made(net, given))
     if explain:
         worked = [belief.explain_value_of_information(value_of)] if value_of else []
         show_worked(form, *worked or [belief.explain_solve(utility)])
@@ -88,7 +99,7 @@ def _attitude(
 ) -> UtilityFunction | None:
     if risk_tolerance is not None:
         if wealth is not None or exponent is not None:
-            raise typer.BadParameter(
+            raise click.BadParameter(
                 "it cannot go with --wealth or --exponent", param_hint="--risk-tolerance"
             )
         return pr.Exponential(risk_tolerance)
@@ -97,14 +108,14 @@ def _attitude(
     return None if wealth is None else pr.Logarithmic(wealth)
 
 
-def _costs(texts: list[str]) -> dict[str, str]:
+def _costs(texts: Sequence[str]) -> dict[str, str]:
     costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
     if "" in costs or len(costs) < len(texts):
-        raise typer.BadParameter("write each once, as NAME=COST", param_hint="--cost")
+        raise click.BadParameter("write each once, as NAME=COST", param_hint="--cost")
     return costs
 
 
-def _in_order_made(net: pr.DecisionNet, given: list[str]) -> list[str]:
+def _in_order_made(net: pr.DecisionNet, given: Sequence[str]) -> list[str]:
     """Decisions first, so that findings may be typed in any order."""
     decisions = Labels((decision.name for decision in net.decisions), are_states=False)
 

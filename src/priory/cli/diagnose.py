@@ -1,16 +1,17 @@
 """`priory diagnose`."""
 
 import math
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
 from priory.cli.arguments import (
-    GivenOption,
-    JsonOption,
-    ModelArgument,
     apply_given,
+    given_option,
+    json_option,
+    model_argument,
     open_model,
     show,
     show_json,
@@ -18,32 +19,34 @@ from priory.cli.arguments import (
 from priory.models.model import NetworkModel
 
 
+@click.command
+@model_argument
+@click.argument("target", help="A variable, or NAME=STATE.")
+@given_option
+@click.option("--state", help="The target's state to explain; by default the likeliest.")
+@click.option("--among", multiple=True, metavar="NAME", help="A test to consider; by default all.")
+@click.option("--cost", multiple=True, metavar="NAME=COST", help="A test's cost; by default 1.")
+@click.option(
+    "--top", type=click.IntRange(1), help="Rows for each ranking; by default 10, or all in JSON."
+)
+@json_option
 def diagnose(
-    model: ModelArgument,
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="A variable, or NAME=STATE.")],
-    given: GivenOption = None,
-    state: Annotated[
-        str | None, typer.Option(help="The target's state to explain; by default the likeliest.")
-    ] = None,
-    among: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A test to consider; by default all.")
-    ] = None,
-    cost: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=COST", help="A test's cost; by default 1.")
-    ] = None,
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, help="Rows for each ranking; by default 10, or all in JSON."),
-    ] = None,
-    as_json: JsonOption = False,
+    model: str,
+    target: str,
+    given: Sequence[str],
+    state: str | None,
+    among: Sequence[str],
+    cost: Sequence[str],
+    top: int | None,
+    as_json: bool,
 ) -> None:
-    """Rank the next tests, the findings and the parameters by their bearing on a target."""
+    """Rank next tests, findings and parameters for a target."""
     net = open_model(model, NetworkModel)
     belief = apply_given(net, given)
     if state is None and "=" in target and net.network.names.find(target) is None:
         target, _, state = target.partition("=")
-    if not all("=" in text for text in cost or ()):
-        raise typer.BadParameter("write it as NAME=COST", param_hint="--cost")
+    if not all("=" in text for text in cost):
+        raise click.BadParameter("write it as NAME=COST", param_hint="--cost")
     costs = dict(text.rsplit("=", 1) for text in cost) if cost else None
     posterior = belief.query(target)
     chosen = posterior.mode if state is None else posterior.states[posterior.axes[0].index(state)]

@@ -1,19 +1,17 @@
 """`priory examples`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from priory.cli.arguments import show
 from priory.display.blocks import Grid
 from priory.formats.bundled import _path, example_description, example_names
 
 
-def examples(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="Print this one's file, to start from.")
-    ] = None,
-) -> None:
+@click.command
+@click.argument(
+    "name", required=False, metavar="[NAME]", help="Print this one's file, to start from."
+)
+def examples(name: str | None) -> None:
     """List the bundled models. Any of their names can stand for MODEL."""
     if name is not None:
         print(_path(name).read_text("utf-8"), end="")

@@ -5,75 +5,81 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import open_model
+from priory.cli.arguments import missing_option, open_model
 from priory.core.errors import FormatError
 from priory.core.progress import notify
 
-CasesArgument = Annotated[
-    str,
-    typer.Argument(metavar="CASES", help="A CSV, TSV or Parquet file with a row for each case."),
-]
-OutputOption = Annotated[
-    str | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="The model file to write, in place of TOML on standard output.",
-    ),
-]
-PseudoCountOption = Annotated[float, typer.Option(help="A count to add to every cell.")]
-WeightsOption = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="How many cases each row stands for.")
-]
-MissingOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="TEXT", help='A cell that means "not observed", not NA, N/A, ? and *.'),
-]
-StatesOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=A,B", help="A variable's states in order, or NAME=3 for 0, 1, 2."),
-]
-BinsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME=4",
-        help="Cut a column at quantiles, or at edges with NAME=2.5,10 (one edge: NAME=10,). "
-        "A number alone cuts every column that has too many values.",
-    ),
-]
-SeedOption = Annotated[int, typer.Option(help="The seed of all random choices.")]
+cases_argument = click.argument(
+    "cases", help="A CSV, TSV or Parquet file with a row for each case."
+)
+model_file_option = click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="The model file to write, in place of TOML on standard output.",
+)
+pseudo_count_option = click.option(
+    "--pseudo-count", type=float, default=0, help="A count to add to every cell."
+)
+weights_option = click.option(
+    "--weights", metavar="COLUMN", help="How many cases each row stands for."
+)
+states_option = click.option(
+    "--states",
+    multiple=True,
+    metavar="NAME=A,B",
+    help="A variable's states in order, or NAME=3 for 0, 1, 2.",
+)
+bins_option = click.option(
+    "--bins",
+    multiple=True,
+    metavar="NAME=4",
+    help="Cut a column at quantiles, or at edges with NAME=2.5,10 (one edge: NAME=10,). A "
+    "number alone cuts every column that has too many values.",
+)
+seed_option = click.option("--seed", type=int, default=0, help="The seed of all random choices.")
 
 
+@click.command
+@click.argument(
+    "model", help='A model file, the name of a bundled example, or arcs such as "A->B->C, A->D".'
+)
+@cases_argument
+@model_file_option
+@pseudo_count_option
+@click.option(
+    "--prior-weight",
+    type=float,
+    default=0,
+    help="Count each row of the model's tables as this many cases.",
+)
+@weights_option
+@missing_option
+@states_option
+@bins_option
+@click.option("--max-iterations", type=int, help="The most that EM may take.")
+@click.option("--tolerance", type=float, help="Stop EM when less log-likelihood than this is left.")
+@click.option("--restarts", type=int, help="Starts, for hidden variables.")
+@seed_option
 def fit(
-    model: Annotated[
-        str,
-        typer.Argument(
-            metavar="MODEL",
-            help='A model file, the name of a bundled example, or arcs such as "A->B->C, A->D".',
-        ),
-    ],
-    cases: CasesArgument,
-    output: OutputOption = None,
-    pseudo_count: PseudoCountOption = 0,
-    prior_weight: Annotated[
-        float, typer.Option(help="Count each row of the model's tables as this many cases.")
-    ] = 0,
-    weights: WeightsOption = None,
-    missing: MissingOption = None,
-    states: StatesOption = None,
-    bins: BinsOption = None,
-    max_iterations: Annotated[int | None, typer.Option(help="The most that EM may take.")] = None,
-    tolerance: Annotated[
-        float | None, typer.Option(help="Stop EM when less log-likelihood than this is left.")
-    ] = None,
-    restarts: Annotated[int | None, typer.Option(help="Starts, for hidden variables.")] = None,
-    seed: SeedOption = 0,
+    model: str,
+    cases: str,
+    output: str | None,
+    pseudo_count: float,
+    prior_weight: float,
+    weights: str | None,
+    missing: Sequence[str],
+    states: Sequence[str],
+    bins: Sequence[str],
+    max_iterations: int | None,
+    tolerance: float | None,
+    restarts: int | None,
+    seed: int,
 ) -> None:
     """Fit a network's tables to a table of cases."""
     is_arcs = "->" in model and not os.path.exists(model)
@@ -101,7 +107,7 @@ def read_arcs(texts: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def reading_options(
-    weights: str | None, missing: list[str] | None, states: list[str] | None, bins: list[str] | None
+    weights: str | None, missing: Sequence[str], states: Sequence[str], bins: Sequence[str]
 ) -> dict[str, Any]:
     """The keywords that say how to read the cases."""
     is_one_count = bins and len(bins) == 1 and bins[0].isdecimal()
@@ -142,12 +148,12 @@ def _chains(texts: Sequence[str]) -> list[list[str]]:
     return [[name.strip() for name in chain.split("->")] for chain in chains]
 
 
-def _by_name(texts: Sequence[str] | None, option: str) -> dict[str, Any] | None:
+def _by_name(texts: Sequence[str], option: str) -> dict[str, Any] | None:
     given: dict[str, Any] = {}
-    for text in texts or ():
+    for text in texts:
         name, mark, value = text.partition("=")
         if not mark:
-            raise typer.BadParameter(f"write {text!r} as NAME=COUNT or NAME=A,B", param_hint=option)
+            raise click.BadParameter(f"write {text!r} as NAME=COUNT or NAME=A,B", param_hint=option)
         parts = [part.strip() for part in value.split(",") if part.strip()]
         given[name] = int(value) if value.strip().isdecimal() else parts
     return given or None

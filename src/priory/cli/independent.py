@@ -1,35 +1,36 @@
 """`priory independent`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import JsonOption, ModelArgument, open_model, show, show_json
-from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
+from priory.cli.arguments import json_option, model_argument, open_model, show, show_json
+from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
 from priory.core.variable import Names
 from priory.display.blocks import Paragraph
 
 _SEVERAL = "A variable, or several with commas between them."
 
 
+@click.command
+@model_argument
+@click.argument("x", help=_SEVERAL)
+@click.argument("y", help=_SEVERAL)
+@click.option(
+    "--given", "-g", multiple=True, metavar="NAME", help="A known variable; repeat it for more."
+)
+@explain_option
+@format_option
+@json_option
 def independent(
-    model: ModelArgument,
-    x: Annotated[str, typer.Argument(metavar="X", help=_SEVERAL)],
-    y: Annotated[str, typer.Argument(metavar="Y", help=_SEVERAL)],
-    given: Annotated[
-        list[str] | None,
-        typer.Option("--given", "-g", metavar="NAME", help="A known variable; repeat it for more."),
-    ] = None,
-    explain: ExplainOption = False,
-    form: FormatOption = None,
-    as_json: JsonOption = False,
+    model: str, x: str, y: str, given: Sequence[str], explain: bool, form: str | None, as_json: bool
 ) -> None:
-    """Say whether the graph makes X independent of Y (d-separation)."""
+    """Say whether X and Y are d-separated."""
     check_explain(explain, form, json=as_json)
     net = open_model(model, pr.BayesNet)
     graph = net.graph
-    one, other, known = (_read(graph.names, texts) for texts in ([x], [y], given or []))
+    one, other, known = (_read(graph.names, texts) for texts in ([x], [y], given))
     if explain:
         show_worked(form, net.explain_d_separation(one, other, known))
         return
@@ -43,7 +44,7 @@ def independent(
     show([Paragraph(f"{verdict}{condition}.")])
 
 
-def _read(names: Names, texts: list[str]) -> list[str]:
+def _read(names: Names, texts: Sequence[str]) -> list[str]:
     """The variables named. A state after "=" is passed over, since only the graph counts."""
 
     def is_name(text: str) -> bool:

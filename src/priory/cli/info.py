@@ -1,22 +1,18 @@
 """`priory info`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import ModelArgument, open_model, show
+from priory.cli.arguments import model_argument, open_model, show
 from priory.display.blocks import Block, Grid
 from priory.models.model import NetworkModel
 
 
-def info(
-    model: ModelArgument,
-    variable: Annotated[
-        str | None, typer.Argument(metavar="[VARIABLE]", help="Describe this variable only.")
-    ] = None,
-) -> None:
-    """Describe a model: its variables, its size and what inference costs."""
+@click.command
+@model_argument
+@click.argument("variable", required=False, help="Describe this variable only.")
+def info(model: str, variable: str | None) -> None:
+    """Describe a model, and what inference on it costs."""
     if variable is not None:
         show(_describe_variable(open_model(model, pr.BayesNet), variable))
         return

@@ -1,41 +1,54 @@
 """`priory learn`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 import priory as pr
 from priory.cli import fit
+from priory.cli.arguments import missing_option
 
 
+@click.command
+@fit.cases_argument
+@fit.model_file_option
+@click.option("--score", default="bic", help="bic, aic or bdeu.")
+@click.option("--required", multiple=True, metavar="A->B", help="An arc that must be there.")
+@click.option("--forbidden", multiple=True, metavar="A->B", help="An arc that must not be there.")
+@click.option("--max-parents", type=int, help="The most for any variable.")
+@click.option(
+    "--method",
+    default="search",
+    help="search, chow-liu (a tree) or tan (tree-augmented naive Bayes).",
+)
+@click.option("--target", metavar="NAME", help="The class for tan, or the tree's root.")
+@click.option("--variable", multiple=True, metavar="NAME", help="A column to use, if not all are.")
+@click.option("--effort", type=float, default=1, help="Multiplies the length of the search.")
+@click.option("--equivalent-sample-size", type=float, default=1, help="BDeu's prior weight.")
+@fit.pseudo_count_option
+@fit.weights_option
+@missing_option
+@fit.states_option
+@fit.bins_option
+@fit.seed_option
 def learn(
-    cases: fit.CasesArgument,
-    output: fit.OutputOption = None,
-    score: Annotated[str, typer.Option(help="bic, aic or bdeu.")] = "bic",
-    required: Annotated[
-        list[str] | None, typer.Option(metavar="A->B", help="An arc that must be there.")
-    ] = None,
-    forbidden: Annotated[
-        list[str] | None, typer.Option(metavar="A->B", help="An arc that must not be there.")
-    ] = None,
-    max_parents: Annotated[int | None, typer.Option(help="The most for any variable.")] = None,
-    method: Annotated[
-        str, typer.Option(help="search, chow-liu (a tree) or tan (tree-augmented naive Bayes).")
-    ] = "search",
-    target: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The class for tan, or the tree's root.")
-    ] = None,
-    variable: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A column to use, if not all are.")
-    ] = None,
-    effort: Annotated[float, typer.Option(help="Multiplies the length of the search.")] = 1,
-    equivalent_sample_size: Annotated[float, typer.Option(help="BDeu's prior weight.")] = 1,
-    pseudo_count: fit.PseudoCountOption = 0,
-    weights: fit.WeightsOption = None,
-    missing: fit.MissingOption = None,
-    states: fit.StatesOption = None,
-    bins: fit.BinsOption = None,
-    seed: fit.SeedOption = 0,
+    cases: str,
+    output: str | None,
+    score: str,
+    required: Sequence[str],
+    forbidden: Sequence[str],
+    max_parents: int | None,
+    method: str,
+    target: str | None,
+    variable: Sequence[str],
+    effort: float,
+    equivalent_sample_size: float,
+    pseudo_count: float,
+    weights: str | None,
+    missing: Sequence[str],
+    states: Sequence[str],
+    bins: Sequence[str],
+    seed: int,
 ) -> None:
     """Learn a network's structure and tables from a table of cases. Options that take arcs,
     names or cells may be repeated."""
@@ -59,8 +72,8 @@ def learn(
     fit.report(f"{net}\n\n{net.fit_report}")
 
 
-def _arcs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
-    for text in texts or ():
+def _arcs(texts: Sequence[str], option: str) -> list[tuple[str, str]]:
+    for text in texts:
         if any(part.strip() and "->" not in part for part in text.split(",")):
-            raise typer.BadParameter(f'write {text!r} as "A->B", in quotes', param_hint=option)
-    return fit.read_arcs(texts or ())
+            raise click.BadParameter(f'write {text!r} as "A->B", in quotes', param_hint=option)
+    return fit.read_arcs(texts)

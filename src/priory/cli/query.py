@@ -1,23 +1,22 @@
 """`priory query`."""
 
-import enum
 import math
-from pathlib import Path
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
 from priory.cli.arguments import (
-    GivenOption,
-    JsonOption,
-    ModelArgument,
     apply_given,
+    given_option,
+    json_option,
+    model_argument,
     open_model,
     show,
     show_json,
 )
-from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
+from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
 from priory.core.distribution import Distribution
 from priory.core.errors import TooLarge
 from priory.core.method import Method
@@ -26,61 +25,58 @@ from priory.display.numbers import format_float
 from priory.models.model import NetworkModel
 from priory.models.results import posterior_blocks
 
-
-class MethodName(enum.StrEnum):
-    """The values of --method."""
-
-    EXACT = "exact"
-    ENUMERATION = "enumeration"
-    ELIMINATION = "elimination"
-    REJECTION = "rejection"
-    LIKELIHOOD_WEIGHTING = "likelihood-weighting"
-    GIBBS = "gibbs"
+_METHODS = ("exact", "enumeration", "elimination", "rejection", "likelihood-weighting", "gibbs")
 
 
+@click.command
+@model_argument
+@click.argument(
+    "variables", nargs=-1, metavar="[VARIABLE]...", help="The variables to show; by default all."
+)
+@given_option
+@click.option("--evidence", metavar="FILE", help="Apply the findings stored in this file.")
+@click.option("--joint", is_flag=True, help="Show the variables' joint table.")
+@click.option("--mpe", is_flag=True, help="Show the variables' likeliest joint state.")
+@click.option(
+    "--method",
+    default="exact",
+    type=click.Choice(_METHODS, case_sensitive=False),
+    help="How to find the answer.",
+)
+@click.option("--order", metavar="A,B,...", help="Eliminate variables in this order.")
+@click.option("--draws", "-n", type=int, default=100000, help="How many a sampler makes.")
+@click.option("--seed", type=int, help="Make a sampler repeatable.")
+@explain_option
+@format_option
+@json_option
 def query(
-    model: ModelArgument,
-    variables: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[VARIABLE]...", help="The variables to show; by default all."),
-    ] = None,
-    given: GivenOption = None,
-    evidence: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Apply the findings stored in this file.")
-    ] = None,
-    joint: Annotated[
-        bool, typer.Option("--joint", help="Show the variables' joint table.")
-    ] = False,
-    mpe: Annotated[
-        bool, typer.Option("--mpe", help="Show the variables' likeliest joint state.")
-    ] = False,
-    method: Annotated[
-        MethodName, typer.Option(case_sensitive=False, help="How to find the answer.")
-    ] = MethodName.EXACT,
-    order: Annotated[
-        str | None, typer.Option(metavar="A,B,...", help="Eliminate variables in this order.")
-    ] = None,
-    draws: Annotated[
-        int, typer.Option("--draws", "-n", help="How many a sampler makes.")
-    ] = 100_000,
-    seed: Annotated[int | None, typer.Option(help="Make a sampler repeatable.")] = None,
-    explain: ExplainOption = False,
-    form: FormatOption = None,
-    as_json: JsonOption = False,
+    model: str,
+    variables: Sequence[str],
+    given: Sequence[str],
+    evidence: str | None,
+    joint: bool,
+    mpe: bool,
+    method: str,
+    order: str | None,
+    draws: int,
+    seed: int | None,
+    explain: bool,
+    form: str | None,
+    as_json: bool,
 ) -> None:
     """Print posterior probabilities, given some findings."""
     check_explain(explain, form, json=as_json, mpe=mpe)
     if not variables and (joint or (explain and not (given or evidence))):
-        raise typer.BadParameter("name the variables to ask about", param_hint="VARIABLE")
-    if mpe and (joint or order or method != MethodName.EXACT):
-        raise typer.BadParameter(
+        raise click.BadParameter("name the variables to ask about", param_hint="VARIABLE")
+    if mpe and (joint or order or method != "exact"):
+        raise click.BadParameter(
             "it cannot go with --joint, --order or --method", param_hint="--mpe"
         )
     chosen = _method(method, order, draws, seed)
     net = open_model(model, NetworkModel)
     belief = apply_given(net.given(pr.load_evidence(evidence)) if evidence else net, given)
     if explain:
-        questions = [variables or []] if joint or not variables else [[v] for v in variables]
+        questions = [variables] if joint or not variables else [[v] for v in variables]
         show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))
     elif mpe:
         best = belief.marginal_map(*variables) if variables else belief.mpe()
@@ -89,7 +85,7 @@ def query(
         else:
             print(best)
     elif joint:
-        table = belief.query(*variables or (), method=chosen)
+        table = belief.query(*variables, method=chosen)
         rows = [
             {"states": key if isinstance(key, tuple) else [key], "probability": p}
             for key, p in table.items()
@@ -107,22 +103,20 @@ def query(
         )
 
 
-def _method(name: MethodName, order: str | None, draws: int, seed: int | None) -> Method | None:
-    if order is not None and name not in (MethodName.EXACT, MethodName.ELIMINATION):
-        raise typer.BadParameter("it goes with --method elimination", param_hint="--order")
-    if order is not None or name == MethodName.ELIMINATION:
+def _method(name: str, order: str | None, draws: int, seed: int | None) -> Method | None:
+    if order is not None and name not in ("exact", "elimination"):
+        raise click.BadParameter("it goes with --method elimination", param_hint="--order")
+    if order is not None or name == "elimination":
         return pr.Elimination(order.split(",") if order else None)
-    if name == MethodName.EXACT:
+    if name == "exact":
         return None
-    if name == MethodName.ENUMERATION:
+    if name == "enumeration":
         return pr.Enumeration()
     sampler: Method = getattr(pr, name.title().replace("-", ""))(draws, seed=seed)
     return sampler
 
 
-def _posteriors(
-    belief: Any, variables: list[str] | None, method: Method | None
-) -> list[Distribution]:
+def _posteriors(belief: Any, variables: Sequence[str], method: Method | None) -> list[Distribution]:
     if not variables:
         return list(belief.marginals(method).values())
     return [belief.query(variable, method=method) for variable in variables]

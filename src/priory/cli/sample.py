@@ -1,24 +1,28 @@
 """`priory sample`: draw cases from a network."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import GivenOption, ModelArgument, OutputOption, apply_given, open_model
+from priory.cli.arguments import (
+    apply_given,
+    given_option,
+    model_argument,
+    open_model,
+    output_option,
+)
 
 
-def sample(
-    model: ModelArgument,
-    n: Annotated[int, typer.Option("-n", "--n", min=0, help="How many cases to draw.")] = 1000,
-    given: GivenOption = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, help="The same seed gives the same cases.")
-    ] = None,
-    output: OutputOption = None,
-) -> None:
-    """Draw independent cases from a network, or exactly from its posterior."""
+@click.command
+@model_argument
+@click.option("-n", "--n", type=click.IntRange(0), default=1000, help="How many cases to draw.")
+@given_option
+@click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
+@output_option
+def sample(model: str, n: int, given: Sequence[str], seed: int | None, output: str | None) -> None:
+    """Draw cases from a network, or exactly from its posterior."""
     from priory.core.evidence import add_findings
     from priory.core.progress import progress
     from priory.data.frames import labelled_frame

@@ -1,72 +1,59 @@
 """`priory track`: follow a hidden state through a file of readings."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import ModelArgument, open_model
-from priory.cli.explaining import ExplainOption, FormatOption, check_explain, show_worked
-from priory.cli.predict import _as_file
+from priory.cli.arguments import as_file, missing_option, model_argument, open_model, output_option
+from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
 from priory.core.errors import DataError, ImpossibleEvidence, ModelError, NotConverged, listing
 from priory.core.labels import Labels
 from priory.core.progress import notify, progress
 
 
+@click.command
+@model_argument
+@click.argument(
+    "readings", help="A CSV, TSV or Parquet file with a row for each step, or - for standard input."
+)
+@click.option("--smooth", is_flag=True, help="Use all the readings, not only those so far.")
+@click.option("--decode", "--viterbi", is_flag=True, help="Give an HMM's likeliest path.")
+@click.option("--sequence", "--by", metavar="COLUMN", help="The column that separates sequences.")
+@click.option(
+    "--particles", type=click.IntRange(1), metavar="N", help="Filter with this many particles."
+)
+@click.option("--seed", type=click.IntRange(0), help="The seed for --particles.")
+@output_option
+@missing_option
+@explain_option
+@format_option
 def track(
-    model: ModelArgument,
-    readings: Annotated[
-        str,
-        typer.Argument(
-            metavar="READINGS",
-            help="A CSV, TSV or Parquet file with a row for each step, or - for standard input.",
-        ),
-    ],
-    smooth: Annotated[
-        bool, typer.Option("--smooth", help="Use all the readings, not only those so far.")
-    ] = False,
-    decode: Annotated[
-        bool, typer.Option("--decode", "--viterbi", help="Give an HMM's likeliest path.")
-    ] = False,
-    sequence: Annotated[
-        str | None,
-        typer.Option(
-            "--sequence", "--by", metavar="COLUMN", help="The column that separates sequences."
-        ),
-    ] = None,
-    particles: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Filter with this many particles.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="The seed for --particles.")] = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv or .parquet file to write, in place of standard output.",
-        ),
-    ] = None,
-    missing: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEXT",
-            help='A cell that means "not observed", in place of NA, N/A, ? and *; '
-            "repeat it for more.",
-        ),
-    ] = None,
-    explain: ExplainOption = False,
-    form: FormatOption = None,
+    model: str,
+    readings: str,
+    smooth: bool,
+    decode: bool,
+    sequence: str | None,
+    particles: int | None,
+    seed: int | None,
+    output: str | None,
+    missing: Sequence[str],
+    explain: bool,
+    form: str | None,
 ) -> None:
-    """Filter, smooth or decode readings with an HMM, a Kalman model or a dynamic network."""
+    """Filter, smooth or decode readings over time.
+
+    MODEL is an HMM, a Kalman model or a dynamic network.
+    """
     from priory.data.writing import beside, write_frames
     from priory.models.tracking import column_names
     from priory.temporal.records import Record
 
     check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
     if smooth + decode + (particles is not None) > 1:
-        raise typer.BadParameter("choose one of --smooth, --decode and --particles")
+        raise click.BadParameter("choose one of --smooth, --decode and --particles")
     opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
     if decode and not isinstance(opened, pr.HMM):
         raise ModelError(f"--decode takes an HMM. For a {type(opened).__name__}, use --smooth.")
@@ -79,7 +66,7 @@ def track(
         raise ModelError("--explain takes an HMM or a Kalman model. Leave it out.")
     question = "viterbi" if decode else "smooth" if smooth else "filter"
     names = column_names(opened)
-    with _as_file(readings) as path:
+    with as_file(readings) as path:
         record = Record(path, names, sequence)
         results = _results(opened, question, record, options, explain)
     if explain:

@@ -4,30 +4,33 @@ import os
 import sys
 import threading
 import webbrowser
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
 
-import typer
+import click
 
 import priory as pr
-from priory.cli.arguments import GivenOption, ModelArgument, apply_given, open_model
+from priory.cli.arguments import apply_given, given_option, model_argument, open_model
 from priory.core.extras import optional
 
 _FEW_VARIABLES = 20
 
 
-def view(
-    model: ModelArgument,
-    given: GivenOption = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The variable to diagnose.")
-    ] = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port on this machine; 0 takes a free one.")
-    ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,
-) -> None:
-    """Open a network in the browser: click a state to observe it, and every bar moves."""
+@click.command
+@model_argument
+@given_option
+@click.option("--target", metavar="NAME", help="The variable to diagnose.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port on this machine; 0 takes a free one.",
+)
+@click.option(
+    "--browser/--no-browser", default=True, help="Open the page, or only print its address."
+)
+def view(model: str, given: Sequence[str], target: str | None, port: int, browser: bool) -> None:
+    """Open a network in the browser, and click states to observe them."""
     for library in ("starlette", "uvicorn"):
         optional(library, "view")
     from priory.viewer.answers import Answers

@@ -20,8 +20,13 @@ def frozen(array: _Array) -> _Array:
     return array
 
 
+def zero_arrays(count: int, shape: int | tuple[int, ...], dtype: type = np.int64) -> list[Any]:
+    """Several arrays of zeros. Unpacking one larger array would take several times as long."""
+    return [np.zeros(shape, dtype) for _ in range(count)]
+
+
 def starts(sizes: Any) -> Ints:
     """Where each of these sizes starts when they are laid end to end, and then the total."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets

@@ -79,9 +79,13 @@ def add_findings(
     findings = dict(known)
     for given in (mapping, keywords):
         for name, value in () if given is None else given.items():
-            position = names.index(name)
-            finding = read_finding(variables[position], value)
-            if finding is None:
+            # Text that is exactly a name and a state is by far the commonest, so it comes first.
+            position = names.positions.get(name)
+            if position is None:
+                position = names.index(name)
+            states = variables[position].labels.positions
+            finding: Finding | None = states.get(value) if type(value) is str else None
+            if finding is None and (finding := read_finding(variables[position], value)) is None:
                 continue
             earlier = findings.setdefault(position, finding)
             if earlier is not finding and not np.array_equal(earlier, finding):

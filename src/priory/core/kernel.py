@@ -8,6 +8,7 @@ notice an edit elsewhere. Both forms must agree, so cast narrow integers with `i
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -20,10 +21,11 @@ from priory.core.settings import settings
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Inner-loop steps that plain Python gets through in the time that it takes to import Numba
-# and load a kernel, and to load one more kernel after that.
-_WORTH_IMPORTING = 400_000
-_WORTH_LOADING = 5_000
+# Seconds of plain Python after which it pays to import Numba and load a kernel, and to load one
+# more kernel after that. A job's own time is estimated from its steps.
+_WORTH_IMPORTING = 0.3
+_WORTH_LOADING = 0.004
+_SECONDS_A_STEP = 0.75e-6
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
@@ -33,7 +35,7 @@ class _Process:
     """What all kernels share."""
 
     lock = threading.RLock()
-    steps_uncompiled = 0.0
+    seconds_uncompiled = 0.0
     numba_ready = False
     announced = False
     helpers: set[FunctionType] = set()  # noqa: RUF012
@@ -46,30 +48,33 @@ class Kernel(Generic[P, R]):
         self.source = source
         self._options = _OPTIONS | options
         self._compiled: Callable[P, R] | None = None
-        self._steps_uncompiled = 0.0
+        self._seconds_uncompiled = 0.0
 
     def sized(self, steps: float) -> Callable[P, R]:
         """The form to call for a job of about this many inner-loop steps."""
         if settings.compile == "never":
             return self._uncompiled
         if self._compiled is None:
-            self._steps_uncompiled += steps
-            _Process.steps_uncompiled += steps
-            if settings.compile != "always" and not self._is_worth_compiling():
+            if settings.compile != "always" and not self._is_worth_compiling(steps):
                 return self._uncompiled
             with _Process.lock:
                 self._compiled = self._compiled or self._compile()
         return self._compiled
 
-    def _is_worth_compiling(self) -> bool:
-        is_loaded = "numba" in sys.modules
-        return self._steps_uncompiled > _WORTH_LOADING and (
-            is_loaded or _Process.steps_uncompiled > _WORTH_IMPORTING
+    def _is_worth_compiling(self, steps: float) -> bool:
+        coming = steps * _SECONDS_A_STEP
+        return self._seconds_uncompiled + coming > _WORTH_LOADING and (
+            "numba" in sys.modules or _Process.seconds_uncompiled + coming > _WORTH_IMPORTING
         )
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        started = time.thread_time()
         with np.errstate(all="ignore"):
-            return self.source(*args, **kwargs)
+            result = self.source(*args, **kwargs)
+        seconds = time.thread_time() - started
+        self._seconds_uncompiled += seconds
+        _Process.seconds_uncompiled += seconds
+        return result
 
     def _compile(self) -> Callable[P, R]:
         import numba

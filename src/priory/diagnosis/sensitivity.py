@@ -1,6 +1,5 @@
 """The derivative of an answer by every parameter at once."""
 
-
 import numpy as np
 
 from priory.core.arrays import Floats, Ints

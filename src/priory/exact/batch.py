@@ -78,7 +78,7 @@ class _Batch:
         totals, padded_repeats = np.zeros((2, blocks, plan.lanes))
         padded_repeats.ravel()[: len(repeats)] = repeats
         counts, weights = np.zeros(len(tables)), np.full(plan.input_starts[-1], float(not in_logs))
-        workspace, root = plan.borrow(), int(layout.addresses[plan.tree.root])
+        workspace, root = plan.borrow(), plan.result.start
         if not len(tables):
             workspace.load(
                 plan, plan.problem, engine.log_values if in_logs else engine.values, in_logs

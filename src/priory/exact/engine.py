@@ -21,8 +21,10 @@ from priory.exact.search import cheapest_tree
 REUSED = 40
 """How many runs a plan that serves any findings is assumed to get."""
 
+_NO_WEIGHTS = np.empty(0)
 _CACHED_PLANS = 64
-_CACHED_BYTES = 1e9
+_CACHED_BYTES = 5e8
+_TRIFLING_BYTES = 1e5
 
 
 class Run(NamedTuple):
@@ -75,7 +77,7 @@ class Engine:
         """The plan that gives every marginal for any findings."""
         inputs = np.arange(len(self.variables))
         problem = restrict(self.flat, self.all_factors, self.unobserved, inputs=inputs)
-        return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs)
+        return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs, may_halve=True)
 
     def states(self, findings: Findings) -> Ints:
         """The observed state of each variable, for slicing."""
@@ -99,7 +101,7 @@ class Engine:
         def make() -> Plan:
             tree = cheapest_tree(problem, 3 if backward else 1)
             wanted = problem.inputs if backward else problem.inputs[:0]
-            return Plan(problem, tree, wanted=wanted, keeps_all=keeps_all)
+            return Plan(problem, tree, wanted=wanted, keeps_all=keeps_all, may_halve=backward)
 
         return self.cached(key, make)
 
@@ -120,7 +122,7 @@ class Engine:
         weights, codes, log_scale = input_weights(plan, findings, in_logs)
         result = workspace.forward(plan, weights, codes, arithmetic)
         if in_logs:
-            log_total = float(np.logaddexp.reduce(result))
+            log_total = result.item() if len(result) == 1 else float(np.logaddexp.reduce(result))
         elif (total := result.item() if len(result) == 1 else float(result.sum())) > SAFE_TOTAL:
             log_total = math.log(total)
         else:
@@ -131,16 +133,13 @@ class Engine:
     def _make_room(self, needed: float) -> None:
         """Forget the plans that have waited longest."""
         plans = list(self._plans.items())
-        held = min(needed, _CACHED_BYTES) + sum(plan.memory_bytes for _, plan in plans)
-        for count, (key, plan) in enumerate(plans):
-            if (
-                len(plans) - count < _CACHED_PLANS
-                and held <= _CACHED_BYTES
-                and fits_in_memory(held)
-            ):
-                break
+        for key, _ in plans[: max(0, len(plans) + 1 - _CACHED_PLANS)]:
             self._plans.pop(key, None)
-            held -= plan.memory_bytes
+        held = min(needed, _CACHED_BYTES)
+        for key, plan in reversed(plans if needed > _TRIFLING_BYTES else []):
+            held += plan.memory_bytes
+            if held > _CACHED_BYTES or not fits_in_memory(held):
+                self._plans.pop(key, None)
 
     def _choose_log_divisors(self) -> Floats:
         """For factors that are not conditional tables: the largest entry, times the size of
@@ -158,11 +157,10 @@ class Engine:
 
 def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
     """The inputs' weights, at most 1; their codes; and the logarithm of what was divided out."""
-    places, first = plan.input_places, plan.input_starts
-    weights, codes = np.empty(first[-1]), np.empty((len(places), 1), np.int64)
-    weights.fill(not in_logs)
-    codes.fill(UNOBSERVED)
-    log_scale = 0.0
+    if not len(plan.problem.inputs):
+        return _NO_WEIGHTS, plan.problem.inputs, 0.0
+    blank, codes = plan.blank_inputs[in_logs], plan.blank_inputs[2].copy()
+    weights, places, first, log_scale = blank, plan.input_places, plan.input_starts, 0.0
     for variable, finding in findings.items():
         place = places.get(variable)
         if place is None:
@@ -175,6 +173,7 @@ def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats
         log_scale += math.log(largest)
         with np.errstate(divide="ignore"):
             scaled = np.log(given) - math.log(largest) if in_logs else given / largest
+        weights = weights.copy() if weights is blank else weights
         weights[first[place] : first[place + 1]] = scaled
     return weights, codes, log_scale
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.arrays import Flags, Ints, starts
+from priory.core.arrays import Flags, Ints, starts, zero_arrays
 from priory.core.kernel import lean_kernel
 from priory.exact.problem import Problem
 from priory.exact.tree import INPUT, JOIN, Nodes, Tree
@@ -32,6 +32,9 @@ STEP = np.dtype(
 _BOTH, _RIGHT, _LEFT, _RUN = range(4)
 
 _LONGEST_RUN = 512
+
+GATHERED_ROWS = 4
+"""How many rows of a result the backward pass takes at once."""
 
 
 class Layout(NamedTuple):
@@ -76,13 +79,13 @@ def lay_out(
     `keeps_all`, which going backward needs, a table's memory is reused once it has been read.
     """
     count = int(tree.nodes.used[0])
-    arities, addresses, entries, depths, visits = np.zeros((5, count), np.int64)
-    axes, roles = np.empty((2, count, tree.nodes.axes.shape[1]), np.int64)
-    has_lanes, is_wanted = np.zeros((2, count), np.bool_)
+    arities, addresses, entries, depths, visits = zero_arrays(5, count)
+    axes, roles = zero_arrays(2, (count, tree.nodes.axes.shape[1]))
+    has_lanes, is_wanted = zero_arrays(2, count, np.bool_)
     draft = _Draft(axes, arities, addresses, entries, depths, visits, roles, has_lanes, is_wanted)
     sizes = np.concatenate((problem.sizes, (lanes,)))
     input_starts = starts(sizes[problem.inputs] * lanes)
-    slots, wanted_inputs = np.zeros((2, len(sizes)), np.int64)
+    slots, wanted_inputs = zero_arrays(2, len(sizes))
     slots[problem.inputs] = input_starts[:-1]
     wanted_inputs[wanted] = 1
     steps = np.zeros(count // 2, STEP)
@@ -284,7 +287,9 @@ def _address(
         for role in range(4):
             filled += _list_offsets(draft, sizes, node, role, offsets[filled:])
         gradients = draft.entries[left] // step["batches"] + step["terms"] * step["run"]
-        scratch = max(scratch, 3 * step["run"] + (gradients if draft.is_wanted[node] else 0))
+        scratch = max(
+            scratch, GATHERED_ROWS * step["run"] + (gradients if draft.is_wanted[node] else 0)
+        )
     return tables_end, end, scratch
 
 

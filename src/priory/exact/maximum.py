@@ -50,7 +50,8 @@ def _trace(
     possible(engine, run, findings)
     chosen = best_states(plan.layout, run.workspace.memory, only_maximised=not maximises_all)
     run.release()
-    states = engine.states(findings)
+    is_whole = len(problem.variables) == len(engine.unobserved)
+    states = engine.unobserved.copy() if is_whole else engine.states(findings)
     states[problem.variables] = chosen[:-1]
     return states, run.log_total
 

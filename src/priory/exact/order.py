@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
+from priory.core.arrays import Floats, Ints, zero_arrays
 from priory.core.kernel import lean_kernel
 
 _STAGE_GAP = 1e6  # Wider than the range of any score.
@@ -70,7 +70,7 @@ def greedy_order(
     It stops early, with fewer variables in the order, at a product of over `bound` entries.
     """
     count = len(sizes)
-    order, neighbours = np.empty((2, count), np.int64)
+    order, neighbours = zero_arrays(2, count)
     capacity = 1 << (8 * len(scopes) + 16).bit_length()
     offsets = heuristic.noise + _STAGE_GAP * stages
     while True:
@@ -87,9 +87,9 @@ def greedy_order(
 
 
 def _empty_graph(sizes: Ints, is_weighted: bool, capacity: int) -> _Graph:
-    first, degrees = np.zeros((2, len(sizes)), np.int64)
-    neighbour_weights, fills = np.zeros((2, len(sizes)))
-    following, ends, edges = np.zeros((3, capacity), np.int64)
+    first, degrees = zero_arrays(2, len(sizes))
+    neighbour_weights, fills = zero_arrays(2, len(sizes), np.float64)
+    following, ends, edges = zero_arrays(3, capacity)
     weights = sizes.astype(np.float64) if is_weighted else fills + 1
     log_sizes = np.log(sizes)
     used = np.zeros(1, np.int64)

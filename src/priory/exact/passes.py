@@ -10,7 +10,7 @@ from numpy import uint64 as at  # An unsigned index needs no test for wrapping, 
 
 from priory.core.arrays import Floats, Ints
 from priory.core.kernel import inlined, lean_kernel
-from priory.exact.layout import Steps
+from priory.exact.layout import GATHERED_ROWS, Steps
 from priory.exact.problem import MAXIMISED, UNOBSERVED
 
 SAFE_TOTAL = 1e-250
@@ -21,89 +21,144 @@ PLAIN, LOGS, MAXIMA = range(3)
 
 
 def _forward(steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, arithmetic: int) -> None:
-    in_logs = arithmetic != PLAIN
     for place in range(len(steps)):
         step = steps[place]
-        batches, rights, lefts = step["batches"], step["rights"], step["lefts"]
-        terms, run, is_paired = step["terms"], step["run"], step["is_paired"]
-        right_offsets = step["offsets"] + batches
-        left_offsets = right_offsets + rights
-        left_row = terms * run if is_paired else terms
+        lefts, terms, run = step["lefts"], step["terms"], step["run"]
+        is_paired, is_adjacent = step["is_paired"], step["is_adjacent"]
         is_summed = arithmetic == LOGS and step["group"] != MAXIMISED and terms > 1
-        right = step["right"]
-        for b in range(batches):
-            for r in range(rights):
-                block = (
-                    step["result"]
-                    + offsets[at(step["offsets"] + b)]
-                    + offsets[at(right_offsets + r)]
-                )
-                left = step["left"] + b * lefts * left_row
+        row_offsets = step["offsets"] + step["batches"] + step["rights"]
+        gap, right = run if is_paired else 1, step["right"]
+        target = memory if is_adjacent else scratch
+        for b in range(step["batches"]):
+            for r in range(step["rights"]):
+                block = _block(step, offsets, b, r)
                 for row in range(lefts):
-                    result = block + offsets[at(left_offsets + row)]
-                    if run == 1 and not in_logs:
-                        memory[at(result)] = _dot(memory, left, memory, right, terms)
+                    result = block + offsets[at(row_offsets + row)]
+                    left, to = step["left"] + (b * lefts + row) * terms * gap, result * is_adjacent
+                    if arithmetic != PLAIN:
+                        _max_row(memory, left, right, terms, run, is_paired, target, to)
+                        if is_summed:
+                            _log_sum_row(memory, left, right, terms, run, is_paired, target, to)
+                    elif run == 1:
+                        target[at(to)] = _dot(memory, left, memory, right, terms)
                     else:
-                        if not in_logs:
-                            _sum_row(memory, left, right, terms, run, is_paired, scratch)
-                        else:
-                            _max_row(memory, left, right, terms, run, is_paired, scratch)
-                            if is_summed:
-                                _log_sum_row(memory, left, right, terms, run, is_paired, scratch)
-                        if step["is_adjacent"]:
-                            _copy(scratch, 0, memory, result, run)
-                        else:
-                            for j in range(run):
-                                offset = offsets[at(left_offsets + lefts + j)]
-                                memory[at(result + offset)] = scratch[at(j)]
-                    left += left_row
+                        _fill(target, to, run, 0.0)
+                        _combine(
+                            memory, left, gap, memory, right, terms, run, is_paired, target, to
+                        )
+                    for j in range(0 if is_adjacent else run):
+                        memory[at(result + offsets[at(row_offsets + lefts + j)])] = scratch[at(j)]
                 right += terms * run
 
 
 @inlined
-def _sum_row(
-    memory: Floats, left: int, right: int, terms: int, run: int, is_paired: bool, row: Floats
+def _block(step: np.void, offsets: Ints, batch: int, right: int) -> int:
+    """Where the rows for one block of the right operand start, in the result."""
+    first = step["offsets"]
+    return int(
+        step["result"] + offsets[at(first + batch)] + offsets[at(first + step["batches"] + right)]
+    )
+
+
+@inlined
+def _combine(
+    weights: Floats,
+    first: int,
+    gap: int,
+    rows: Floats,
+    start: int,
+    count: int,
+    run: int,
+    is_paired: bool,
+    target: Floats,
+    to: int,
 ) -> None:
-    _fill(row, 0, run, 0.0)
-    for k in range(terms):
-        if is_paired:
-            _add_products(memory, left + k * run, memory, right + k * run, row, 0, run)
-        elif memory[at(left + k)] != 0:
-            _add_multiple(memory[at(left + k)], memory, right + k * run, row, 0, run)
+    """Add up `count` adjacent rows, each times its weight or its row of weights, `gap` apart.
+
+    Taking several rows at once saves stores, and skipping a weight of 0 saves the whole row.
+    """
+    done = 0
+    while done < count:
+        w, p = first + done * gap, start + done * run
+        q, r, s = p + run, p + 2 * run, p + 3 * run
+        if is_paired and done + 2 <= count:
+            for j in range(run):
+                pair = (
+                    weights[at(w + j)] * rows[at(p + j)]
+                    + weights[at(w + gap + j)] * rows[at(q + j)]
+                )
+                target[at(to + j)] += pair
+            done += 1
+        elif is_paired:
+            _add_products(weights, w, rows, p, target, to, run)
+        elif weights[at(w)] != 0:
+            a = weights[at(w)]
+            if done + 4 <= count and weights[at(w + gap)] != 0:
+                b, c, d = weights[at(w + gap)], weights[at(w + 2 * gap)], weights[at(w + 3 * gap)]
+                for j in range(run):
+                    half = a * rows[at(p + j)] + b * rows[at(q + j)]
+                    target[at(to + j)] += half + c * rows[at(r + j)] + d * rows[at(s + j)]
+                done += 3
+            else:
+                for j in range(run):
+                    target[at(to + j)] += a * rows[at(p + j)]
+        done += 1
 
 
 @inlined
 def _max_row(
-    memory: Floats, left: int, right: int, terms: int, run: int, is_paired: bool, row: Floats
+    memory: Floats,
+    left: int,
+    right: int,
+    terms: int,
+    run: int,
+    is_paired: bool,
+    row: Floats,
+    to: int,
 ) -> None:
-    _fill(row, 0, run, -np.inf)
+    if run == 1:
+        best = -np.inf
+        for k in range(terms):
+            best = _larger(memory[at(left + k)] + memory[at(right + k)], best)
+        row[at(to)] = best
+        return
+    _fill(row, to, run, -np.inf)
     for k in range(terms):
         start = right + k * run
         if is_paired:
             for j in range(run):
                 term = memory[at(left + k * run + j)] + memory[at(start + j)]
-                row[at(j)] = term if term > row[at(j)] else row[at(j)]
+                row[at(to + j)] = _larger(term, row[at(to + j)])
         elif memory[at(left + k)] > -np.inf:
             weight = memory[at(left + k)]
             for j in range(run):
-                term = weight + memory[at(start + j)]
-                row[at(j)] = term if term > row[at(j)] else row[at(j)]
+                row[at(to + j)] = _larger(weight + memory[at(start + j)], row[at(to + j)])
+
+
+@inlined
+def _larger(one: float, other: float) -> float:
+    # One instruction, which `max` is not. Without the 0, it turns into a slow masked store.
+    return (one if one > other else other) + 0.0
 
 
 def _log_sum_row(
-    memory: Floats, left: int, right: int, terms: int, run: int, is_paired: bool, row: Floats
+    memory: Floats,
+    left: int,
+    right: int,
+    terms: int,
+    run: int,
+    is_paired: bool,
+    row: Floats,
+    to: int,
 ) -> None:
     """Turn each largest term in `row` into the logarithm of the sum of all its terms."""
     for j in range(run):
-        total = 0.0
+        largest, total = row[to + j], 0.0
         for k in range(terms):
-            term = (
-                memory[at(left + (k * run + j if is_paired else k))]
-                + memory[at(right + k * run + j)]
-            )
+            term = memory[left + (k * run + j if is_paired else k)] + memory[right + k * run + j]
             if term > -np.inf:
-                total += 1.0 if term == row[j] else np.exp(term - row[j])
-        row[j] += np.log(total)
+                total += 1.0 if term == largest else np.exp(term - largest)
+        row[to + j] += np.log(total)
 
 
 def _backward(
@@ -112,29 +167,23 @@ def _backward(
     nothing = -np.inf if in_logs else 0.0
     for place in range(len(steps) - 1, -1, -1):
         step = steps[place]
-        wants_left, wants_right = step["wants_left"], step["wants_right"]
-        if not (wants_left or wants_right):
-            continue
-        batches, rights, lefts = step["batches"], step["rights"], step["lefts"]
-        terms, run, is_paired = step["terms"], step["run"], step["is_paired"]
-        right_offsets = step["offsets"] + batches
-        left_offsets = right_offsets + rights
-        left_row = terms * run if is_paired else terms
-        # Scratch holds a working row, the result's row, and the operands' sums so far.
-        given, right_sums, left_sums = run, 2 * run, 2 * run + terms * run
-        right = step["right"]
-        for b in range(batches):
+        lefts, terms, run, is_paired = step["lefts"], step["terms"], step["run"], step["is_paired"]
+        row_offsets = step["offsets"] + step["batches"] + step["rights"]
+        left_row, right = terms * run if is_paired else terms, step["right"]
+        # Scratch holds some rows of the result's derivative, and then the operands' so far.
+        right_sums = GATHERED_ROWS * run
+        left_sums = right_sums + terms * run
+        for b in range(step["batches"] if step["wants_left"] or step["wants_right"] else 0):
             first_left = step["left"] + b * lefts * left_row
             _fill(scratch, left_sums, lefts * left_row, nothing)
-            for r in range(rights):
-                block = (
-                    step["result"]
-                    + offsets[at(step["offsets"] + b)]
-                    + offsets[at(right_offsets + r)]
-                )
+            for r in range(step["rights"]):
+                block = _block(step, offsets, b, r)
                 _fill(scratch, right_sums, terms * run, nothing)
                 for row in range(lefts):
-                    result = block + offsets[at(left_offsets + row)]
+                    result, given = (
+                        block + offsets[at(row_offsets + row)],
+                        row % GATHERED_ROWS * run,
+                    )
                     left, left_sum = first_left + row * left_row, left_sums + row * left_row
                     if run == 1 and not in_logs:
                         derivative = memory[at(result)]
@@ -146,53 +195,54 @@ def _backward(
                         _copy(memory, result, scratch, given, run)
                     else:
                         for j in range(run):
-                            offset = offsets[at(left_offsets + lefts + j)]
-                            scratch[at(given + j)] = memory[at(result + offset)]
+                            scratch[at(given + j)] = memory[
+                                at(result + offsets[at(row_offsets + lefts + j)])
+                            ]
                     if in_logs:
-                        _log_derivative_row(
-                            memory, left, right, terms, run, is_paired, scratch, left_sum
-                        )
+                        _log_derivatives(step, memory, left, right, scratch, given, left_sum)
                         continue
-                    for k in range(terms):
-                        term, right_sum = right + k * run, right_sums + k * run
+                    for k in range(terms if step["wants_left"] else 0):
+                        term = right + k * run
                         if is_paired:
-                            if wants_right:
-                                _add_products(
-                                    memory, left + k * run, scratch, given, scratch, right_sum, run
-                                )
-                            if wants_left:
-                                _add_products(
-                                    memory, term, scratch, given, scratch, left_sum + k * run, run
-                                )
+                            _add_products(
+                                memory, term, scratch, given, scratch, left_sum + k * run, run
+                            )
                         elif at_zeros or memory[at(left + k)] != 0:
-                            if wants_right:
-                                _add_multiple(
-                                    memory[at(left + k)], scratch, given, scratch, right_sum, run
-                                )
-                            if wants_left:
-                                scratch[at(left_sum + k)] += _dot(memory, term, scratch, given, run)
-                if wants_right:
+                            scratch[at(left_sum + k)] += _dot(memory, term, scratch, given, run)
+                    count = row % GATHERED_ROWS + 1
+                    if step["wants_right"] and (count == GATHERED_ROWS or row == lefts - 1):
+                        for k in range(terms):
+                            weight = left - (count - 1) * left_row + (k * run if is_paired else k)
+                            to = right_sums + k * run
+                            _combine(
+                                memory,
+                                weight,
+                                left_row,
+                                scratch,
+                                0,
+                                count,
+                                run,
+                                is_paired,
+                                scratch,
+                                to,
+                            )
+                if step["wants_right"]:
                     _copy(scratch, right_sums, memory, right, terms * run)
                 right += terms * run
-            if wants_left:
+            if step["wants_left"]:
                 _copy(scratch, left_sums, memory, first_left, lefts * left_row)
 
 
-def _log_derivative_row(
-    memory: Floats,
-    left: int,
-    right: int,
-    terms: int,
-    run: int,
-    is_paired: bool,
-    scratch: Floats,
-    left_sum: int,
+def _log_derivatives(
+    step: np.void, memory: Floats, left: int, right: int, scratch: Floats, given: int, left_sum: int
 ) -> None:
+    run = step["run"]
     for j in range(run):
-        for k in range(terms if scratch[run + j] > -np.inf else 0):
-            in_left, in_right = k * run + j if is_paired else k, k * run + j
-            _log_add(scratch, left_sum + in_left, scratch[run + j] + memory[right + in_right])
-            _log_add(scratch, 2 * run + in_right, scratch[run + j] + memory[left + in_left])
+        derivative = scratch[given + j]
+        for k in range(step["terms"] if derivative > -np.inf else 0):
+            in_left, in_right = k * run + j if step["is_paired"] else k, k * run + j
+            _log_add(scratch, left_sum + in_left, derivative + memory[right + in_right])
+            _log_add(scratch, GATHERED_ROWS * run + in_right, derivative + memory[left + in_left])
 
 
 @inlined
@@ -308,14 +358,6 @@ def _dot(one: Floats, start: int, other: Floats, other_start: int, count: int) -
     for j in range(count):
         total += one[at(start + j)] * other[at(other_start + j)]
     return total
-
-
-@inlined
-def _add_multiple(
-    weight: float, source: Floats, start: int, target: Floats, to: int, count: int
-) -> None:
-    for j in range(count):
-        target[at(to + j)] += weight * source[at(start + j)]
 
 
 @inlined

@@ -1,7 +1,8 @@
 """A plan: a tree that is known to fit in memory, laid out, with memory to run it in."""
 
+from collections.abc import Callable
 from functools import cached_property
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from priory.core.arrays import Floats, Ints, starts
 from priory.core.errors import TooLarge
 from priory.core.settings import fits_in_memory, memory_limit, require_memory
+from priory.core.threads import map_threads
 from priory.display.numbers import format_bytes
 from priory.exact import passes
+from priory.exact.balance import balanced
 from priory.exact.layout import Layout, Steps, lay_out
-from priory.exact.problem import Problem
-from priory.exact.search import HOPELESS
+from priory.exact.problem import UNOBSERVED, Problem
+from priory.exact.search import HOPELESS, cost
 from priory.exact.tables import load_tables
 from priory.exact.tree import Tree
 
@@ -21,12 +24,16 @@ _ADVICE = (
     "Ask about fewer variables, or estimate the answer with "
     "method=LikelihoodWeighting(n) or method=Gibbs(n)."
 )
-_STRETCH = 3e8  # Multiply-adds between chances to notice an interrupt.
+_WORTH_HALVING = 2e6  # The cost that repays handing work to another thread.
+_PIECE = 3e8  # Multiply-adds between chances to notice an interrupt.
 _NONE = np.empty(0, np.int64)
 
 
 class Plan:
-    """The steps for one problem. The arguments after the tree are those of `lay_out`."""
+    """The steps for one problem, with the options of `lay_out`.
+
+    If it sums every variable and keeps every table, it `may_halve` its tree between two threads.
+    """
 
     def __init__(
         self,
@@ -37,7 +44,10 @@ class Plan:
         wanted: Ints = _NONE,
         wants_tables: bool = False,
         keeps_all: bool = False,
+        may_halve: bool = False,
     ) -> None:
+        halved = balanced(tree) if may_halve and tree and cost(tree) > _WORTH_HALVING else None
+        self._is_halved, tree = halved is not None, halved or tree
         self.problem = problem
         self._tree = tree
         self.lanes = lanes
@@ -85,6 +95,12 @@ class Plan:
         return {variable: place for place, variable in enumerate(variables)}
 
     @cached_property
+    def blank_inputs(self) -> tuple[Floats, Floats, Ints]:
+        """With no findings: the inputs' weights, their logarithms, and their codes."""
+        count = self.input_starts[-1]
+        return np.ones(count), np.zeros(count), np.full((len(self.problem.inputs), 1), UNOBSERVED)
+
+    @cached_property
     def table_sources(self) -> Ints:
         """For each entry of `layout.tables`, its place among the model's values; -1 holds a 1."""
         problem, memory = self.problem, np.empty(self.layout.tables.stop)
@@ -95,14 +111,28 @@ class Plan:
         return memory[self.layout.tables].astype(np.int64)
 
     @cached_property
-    def stretches(self) -> list[Steps]:
-        """The steps, in pieces that each end soon."""
+    def result(self) -> slice:
+        """Where the result lies in memory."""
+        root, nodes = self.tree.root, self.tree.nodes
+        start = int(self.layout.addresses[root])
+        return slice(start, start + int(nodes.entries[root]) * self.lanes)
+
+    @cached_property
+    def waves(self) -> list[list[Steps]]:
+        """The steps in pieces that each end soon. The pieces of one wave can run side by side."""
         steps = self.layout.steps
-        if self.operations < _STRETCH:
+        if not self._is_halved:
+            return [[piece] for piece in self._pieces(steps)]
+        branches = self.tree.nodes.children[self.tree.root]
+        middle = 1 + np.flatnonzero(np.isin(steps["node"], branches)).min(initial=len(steps) - 1)
+        halves = self._pieces(steps[:-1][:middle]), self._pieces(steps[middle:-1])
+        return [*map(list, zip_longest(*halves, fillvalue=steps[:0])), [steps[-1:]]]
+
+    def _pieces(self, steps: Steps) -> list[Steps]:
+        if self.operations < _PIECE:
             return [steps]
-        done = np.cumsum(self.tree.nodes.operations[steps["node"]]) * self.lanes // _STRETCH
-        cuts = [0, *(np.flatnonzero(np.diff(done)) + 1), len(steps)]
-        return [steps[start:stop] for start, stop in pairwise(cuts)]
+        done = np.cumsum(self.tree.nodes.operations[steps["node"]]) * self.lanes // _PIECE
+        return np.split(steps, np.flatnonzero(np.diff(done)) + 1)
 
     def borrow(self) -> "Workspace":
         """Memory for one run. Append it to `idle` afterwards, and it will be used again."""
@@ -127,7 +157,7 @@ class Workspace:
 
     def __init__(self, layout: Layout) -> None:
         self.memory = np.empty(layout.memory_size)
-        self.scratch = np.empty(layout.scratch_size)
+        self.scratch, self._second_scratch = np.empty((2, layout.scratch_size + 16))
         self.in_logs = False
         self._loaded: tuple[Floats, Ints] | None = None
 
@@ -145,20 +175,16 @@ class Workspace:
             passes.enter.sized(4 * len(weights) * plan.lanes)(
                 plan.input_starts, weights, codes, plan.lanes, self.memory, self.in_logs
             )
-        kernel = passes.forward.sized(4 * plan.operations)
-        for steps in plan.stretches:
-            kernel(steps, plan.layout.offsets, self.memory, self.scratch, arithmetic)
-        root = plan.layout.addresses[plan.tree.root]
-        return self.memory[root : root + int(plan.tree.nodes.entries[plan.tree.root]) * plan.lanes]
+        self._run(passes.forward.sized(4 * plan.operations), plan, plan.waves, arithmetic)
+        return self.memory[plan.result]
 
     def backward(self, plan: Plan, at_zeros: bool = False) -> None:
         """After `forward`, put the result's derivatives in place of the wanted tables."""
-        self.memory[plan.layout.addresses[plan.tree.root]] = not self.in_logs
+        self.memory[plan.result.start] = not self.in_logs
         if plan.wants_tables:
             self._loaded = None
         kernel = passes.backward.sized(8 * plan.operations)
-        for steps in reversed(plan.stretches):
-            kernel(steps, plan.layout.offsets, self.memory, self.scratch, self.in_logs, at_zeros)
+        self._run(kernel, plan, plan.waves[::-1], self.in_logs, at_zeros)
 
     def posteriors(self, plan: Plan, weights: Floats, codes: Ints) -> Floats:
         """After `forward`, run backward, and give the inputs' posteriors, end to end."""
@@ -168,3 +194,14 @@ class Workspace:
             plan.input_starts, weights, codes, 1, self.memory, self.in_logs, posteriors
         )
         return posteriors.ravel()
+
+    def _run(
+        self, kernel: Callable[..., None], plan: Plan, waves: list[list[Steps]], *options: int
+    ) -> None:
+        offsets, memory = plan.layout.offsets, self.memory
+        for wave in waves:
+            if len(wave) == 1:
+                kernel(wave[0], offsets, memory, self.scratch, *options)
+            else:
+                jobs = list(zip(wave, (self.scratch, self._second_scratch), strict=True))
+                map_threads(lambda job: kernel(job[0], offsets, memory, job[1], *options), jobs)

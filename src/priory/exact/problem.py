@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Ints
+from priory.core.arrays import Ints, zero_arrays
 from priory.core.flat import FlatModel
 from priory.core.kernel import lean_kernel
 
@@ -50,8 +50,8 @@ def restrict(
     Inputs and maximised variables that are observed, or in none of the factors, are passed over.
     """
     renumbered = np.full(len(states), -1)
-    variables, sizes = np.empty((2, len(states)), np.int64)
-    scopes, strides = np.empty((2, len(flat.scopes)), np.int64)
+    variables, sizes = zero_arrays(2, len(states))
+    scopes, strides = np.empty_like(flat.scopes), np.empty_like(flat.scopes)
     scope_starts = np.zeros(len(factors) + 1, np.int64)
     bases = flat.value_starts[factors]
     count = _slice_factors.sized(12 * len(factors))(
@@ -60,7 +60,8 @@ def restrict(
     )
     groups = np.zeros(count, np.int64)
     axes = _present(renumbered, kept)
-    groups[_present(renumbered, maximised)] = MAXIMISED
+    if len(maximised):
+        groups[_present(renumbered, maximised)] = MAXIMISED
     groups[axes] = KEPT
     used = scope_starts[-1]
     return Problem(

@@ -25,14 +25,13 @@ def relevant_factors(
 def _select(flat: FlatModel, states: Ints, weighted: Sequence[int], targets: Sequence[int]) -> Ints:
     if not len(flat.order):  # Factors that are not conditional tables all count.
         return np.arange(len(flat.value_starts) - 1)
-    needed, is_given, reached = np.zeros((3, len(states)), np.bool_)
-    leaders: Ints = np.arange(len(states))
+    flags = np.zeros((3, len(states)), np.bool_)
+    given, asked = np.array(weighted, np.int64), np.array(targets, np.int64)
     _mark_needed.sized(10 * len(states))(
         *(flat.sizes, flat.scope_starts, flat.scopes, flat.value_starts, flat.values, flat.order),
-        *(states, np.array(weighted, np.int64), np.array(targets, np.int64)),
-        *(leaders, is_given, reached, needed),
+        *(states, given, asked, np.arange(len(states), dtype=np.int64), flags),
     )
-    return needed.nonzero()[0]
+    return flags[0].nonzero()[0]
 
 
 @lean_kernel
@@ -47,10 +46,9 @@ def _mark_needed(
     weighted: Ints,
     targets: Ints,
     leaders: Ints,
-    is_given: Flags,
-    reached: Flags,
-    needed: Flags,
+    flags: Flags,
 ) -> None:
+    needed, is_given, reached = flags[0], flags[1], flags[2]
     for variable in range(len(states)):
         is_given[variable] = states[variable] != UNOBSERVED
     for variable in weighted:

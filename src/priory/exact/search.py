@@ -11,7 +11,7 @@ HOPELESS = 1e18
 """No machine holds a table of this many entries, so an order is abandoned there."""
 
 # Costs in multiply-adds: of one entry stored and fetched, and of planning for one entry of a scope.
-_ENTRY_COST = 4
+ENTRY_COST = 4
 _PLANNING_COST = 1500
 
 _MOST_TRIES = 200
@@ -46,7 +46,7 @@ def cheapest_tree(problem: Problem, runs: float = 1, stages: Ints | None = None)
 
 def cost(tree: Tree) -> float:
     """The time of a forward pass, in multiply-adds."""
-    return tree.operations + _ENTRY_COST * tree.entries
+    return tree.operations + ENTRY_COST * tree.entries
 
 
 def _heuristic(attempt: int, count: int) -> Heuristic:

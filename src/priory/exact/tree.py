@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
+from priory.core.arrays import Floats, Ints, zero_arrays
 from priory.core.kernel import lean_kernel
 from priory.exact.order import Order
 from priory.exact.problem import KEPT, Problem
@@ -60,9 +60,9 @@ def build_tree(problem: Problem, order: Order) -> Tree:
     """The tree that eliminates variables in this order."""
     variable_count = len(problem.sizes)
     most = 2 * (len(problem.bases) + variable_count + 1)
-    sources, groups, arities, first, following, members = np.zeros((6, most), np.int64)
-    places, uses, smallest, awaits_input = np.zeros((4, variable_count), np.int64)
-    entries, operations = np.zeros((2, most))
+    sources, groups, arities, first, following, members = zero_arrays(6, most)
+    places, uses, smallest, awaits_input = zero_arrays(4, variable_count)
+    entries, operations = zero_arrays(2, most, np.float64)
     width = max(order.width, len(problem.kept)) + 1  # One more, for the axis of cases.
     children, axes = np.zeros((most, 2), np.int64), np.empty((most, width), np.int64)
     nodes = Nodes(

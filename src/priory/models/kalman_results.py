@@ -93,7 +93,7 @@ class Estimates(Showable):
 
     def to_frame(self, backend: str | None = None) -> Any:
         """A frame with a row for each step: each state's mean, and its deviation as `name_sd`."""
-        columns = {}
+        columns: dict[str, Floats] = {}
         for name, means, deviations in zip(
             self.states, self.means.T, self.deviations.T, strict=True
         ):

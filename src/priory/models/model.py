@@ -27,8 +27,13 @@ class NetworkModel(Questions, Immutable, Drawable):
         backend: str | None = None,
     ) -> Any:
         """For each row, the targets' posteriors and the log-likelihood of the row's evidence."""
+        from priory.learning.parts import is_dask_frame
         from priory.models.predicting import predict
 
+        if is_dask_frame(frame):
+            from priory.models.distributed import predict_partitions
+
+            return predict_partitions(self._model, frame, targets, missing=missing, backend=backend)
         return predict(self._model, frame, targets, missing=missing, backend=backend)
 
     def _believing(self, findings: Findings) -> Belief:

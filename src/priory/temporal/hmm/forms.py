@@ -51,6 +51,12 @@ def joined(items: list[Any]) -> Any:
     return None
 
 
+def step_counts(items: list[Any]) -> list[int]:
+    """How long each sequence is, or -1 for one that cannot be `cut`."""
+    is_plain = set(map(type, items)) <= {list, tuple, np.ndarray}
+    return list(map(len if is_plain else step_count, items))
+
+
 def step_count(item: Any) -> int:
     """How long a sequence is, or -1 if it cannot be `cut`."""
     if isinstance(item, Mapping):

@@ -13,7 +13,7 @@ from priory.data.cases import Cases
 from priory.data.encode import Encoder
 from priory.data.matching import Missing
 from priory.data.numeric import block_numbers
-from priory.temporal.hmm.forms import cut, joined, open_sequence, split, step_count
+from priory.temporal.hmm.forms import cut, joined, open_sequence, split, step_counts
 from priory.temporal.hmm.readings import Readings
 from priory.temporal.sensors import Categorical, LogLikelihoods, Sensor
 from priory.temporal.sensors.base import Values
@@ -27,7 +27,7 @@ def read_readings(
 ) -> Readings:
     """One sequence or several. If `streamed`, many steps are encoded only as they are sliced."""
     sequences = split(sensors, data)
-    lengths = list(map(step_count, sequences.items)) if streamed else []
+    lengths = step_counts(sequences.items) if streamed else []
     if sum(lengths) <= _WORTH_STREAMING or min(lengths) < 0:
         return _read(sensors, sequences, missing)
     stream = _Stream(sensors, sequences, starts(lengths), missing)

@@ -21,6 +21,7 @@ _BLOCK_WORK = 1 << 28
 _BLOCK_CELLS = 1 << 17
 _BLOCK_STEPS = 1 << 10  # Enough to fill the lanes with short sequences.
 _SHARES = 4
+_MANY_STATES = 100
 
 
 class Block(NamedTuple):
@@ -63,7 +64,9 @@ class Schedule:
         cached = max(_BLOCK_STEPS, _BLOCK_CELLS // (states * width))
         most = max(1, min(_BLOCK_WORK // states**2, cached))
         least = _WORTH_A_THREAD // (states**2 + _STEP)
-        self.jobs = list(_cut(bounds, min(most, max(least, -(-steps // _SHARES), 1)), most))
+        # Sequences in one job share each reading of the matrix, which counts once it is large.
+        shares = _SHARES if states < _MANY_STATES else 2
+        self.jobs = list(_cut(bounds, min(most, max(least, -(-steps // shares), 1)), most))
         self.cost = steps * (states**2 + 8)
         is_unrolled = states <= _MOST_UNROLLED and steps >= _WORTH_UNROLLING
         self.unrolled = (0,) * states if is_unrolled else ()

@@ -70,7 +70,7 @@ def run_filter(
         )
         records = np.empty((length, size, size))
         slots = np.empty(length, np.int64) if size else NO_SLOTS
-        rows = np.require(readings[span], np.float64, "CW")
+        rows = np.require(readings[span], np.float64, ("C", "W"))
         gained, used, step, status = forward.sized(work(count, width))(
             *laid_out, rows, state, means[span], pulls[span], records, slots, corner, *scratch
         )

@@ -158,7 +158,7 @@ def _from_table(data: Any, names: Names, is_named: bool, kind: str, missing: Mis
 
 def _from_rows(data: Any, names: Names, missing: Missing) -> Floats:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         rows = np.asarray(data)
         if rows.dtype.kind in "fiu" and missing is None:
@@ -186,7 +186,7 @@ def _cells(row: Any, names: Names, step: int) -> list[Any]:
         return [given.get(position) for position in range(size)]
     if is_blank(row):
         return [None] * size
-    cells = list(row) if isinstance(row, list | tuple) or getattr(row, "shape", ()) else [row]
+    cells = list(row) if isinstance(row, list | tuple) or getattr(row, "shape", None) else [row]
     if len(cells) != size:
         raise DataError(
             f"Step {step} has {len(cells)} numbers. It needs one for each of "

@@ -72,7 +72,7 @@ class Categorical(Sensor):
         """The sensor of greatest likelihood."""
         rows = rows_from_counts(statistics + pseudo_count, self.probabilities)
         sensor = Categorical(rows, self.symbols).under(self.name, self.state)
-        return Refit(sensor, ~statistics.any(axis=1))
+        return Refit(sensor, statistics.sum(axis=1) == 0)
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""
@@ -102,7 +102,8 @@ class Categorical(Sensor):
 
     def _check(self) -> None:
         self.columns = (self.name,)
-        rows, symbols = self._given.get("rows"), self._given.get("symbols")
+        rows: Any = self._given.get("rows")
+        symbols = self._given.get("symbols")
         if isinstance(rows, Table):
             symbols = rows.states if symbols is None else symbols
             rows = rows.exact() if rows.has_fractions else rows.probabilities

@@ -46,7 +46,8 @@ class Poisson(Sensor):
 
     def statistics(self, values: Values, weights: Floats) -> Floats:
         """Each state's expected number of readings, and their sum."""
-        return np.stack([~np.isnan(values[:, 0]), np.nan_to_num(values[:, 0])]) @ weights
+        sums: Floats = np.stack([~np.isnan(values[:, 0]), np.nan_to_num(values[:, 0])]) @ weights
+        return sums
 
     def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
         """The sensor of greatest likelihood."""
