@@ -1,7 +1,6 @@
 """`predict` beside a pyAgrum loop, from frame to frame: three targets, leaves 30% blank."""
 
 import gzip
-import math
 import sys
 import tempfile
 import time
@@ -39,7 +38,7 @@ def compare(name, rows, budget):
     some = cases.head(max(10, round(rate * budget)))
     # pyAgrum reads a file's numbers in single precision, and does not normalise its rows.
     np.testing.assert_allclose(
-        net.predict(some, targets, missing=[]), loop(engine, some, targets), atol=1e-4
+        net.predict(some, targets, missing=[]).iloc[:, :-1], loop(engine, some, targets), atol=1e-4
     )
     return ours, seconds(lambda: loop(engine, some, targets), budget) / len(some)
 
@@ -77,14 +76,14 @@ def fastest_engine(model, cases, targets):
 
 
 def loop(engine, cases, targets):
-    """One engine for all the rows, told its targets beforehand."""
+    """One engine for all the rows, told its targets beforehand, and spared the log-likelihood."""
     names, results = list(cases.columns), []
     for row in cases.to_numpy(object, na_value=None).tolist():
         evidence = {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
         engine.setEvidence(evidence)
         engine.makeInference()
         posteriors = [p for target in targets for p in engine.posterior(target).tolist()]
-        results.append([*posteriors, math.log(engine.evidenceProbability())])
+        results.append(posteriors)
     return pd.DataFrame(results)
 
 

@@ -8,7 +8,6 @@ import pytest
 import priory as pr
 from priory.exact import engine, maximum, questions
 from priory.exact.batch import RowCounter, RowScorer
-from priory.exact.posterior import PosteriorSampler
 from tests.networks import brute_force, random_evidence, random_net, summed
 
 pytestmark = pytest.mark.usefixtures("both_kernels")
@@ -125,8 +124,8 @@ def test_markov_networks(route):
 
 def test_draws_follow_the_posterior(route):
     for net, belief, joint, _ in cases(12):
-        sampler = PosteriorSampler(net.network, belief._findings)
-        codes = sampler.draw(np.random.default_rng(0).random((sampler.uniforms_per_draw, 1500)))
+        frame = belief.sample(1500, seed=0)
+        codes = [[net.states(name).index(state) for state in frame[name]] for name in net.variables]
         counts = np.zeros(joint.shape)
         np.add.at(counts, tuple(codes), 1)
         expected = 1500 * joint / joint.sum()

@@ -157,3 +157,18 @@ def test_models_beliefs_and_answers_are_picklable():
 def test_a_joint_query_across_disconnected_parts(both_kernels):
     net = pr.BayesNet(dict.fromkeys("ABCDEFG", 0.25))
     assert net.query(*"ABCDEFG")[(True,) * 7] == approx(0.25**7)
+
+
+def test_exact_draws_need_only_the_ancestors_of_the_findings():
+    belief = grid(40).given(G1_1=0)
+    frame = belief.sample(4000, seed=0)
+    for name in ("G0_0", "G1_1", "G2_2"):
+        assert frame[name].mean() == approx(belief.query(name)[1], abs=0.04)
+
+
+def test_mpe_with_many_common_causes():
+    causes = [f"C{i}" for i in range(200)]
+    effect = pr.NoisyOr(dict.fromkeys(causes, 0.05), leak=0.001)
+    best = pr.BayesNet({**dict.fromkeys(causes, 0.5), "Effect": effect}).mpe()
+    assert all(best.states.values())
+    assert best.probability == approx(0.5**200 * (1 - 0.999 * 0.95**200), rel=1e-9, abs=0)

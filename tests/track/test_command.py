@@ -2,9 +2,9 @@ import io
 import subprocess
 import sys
 
+import click
 import polars as pl
 import pytest
-import click
 from numpy.testing import assert_allclose
 
 import priory as pr

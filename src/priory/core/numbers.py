@@ -18,6 +18,8 @@ _DECIMALS = Context(prec=40)
 
 def read_number(value: object, where: str) -> Number:
     """A finite number, from a number or from text such as "0.25" or "1/3"."""
+    if type(value) is float and math.isfinite(value):
+        return value
     value = plain(value)
     if isinstance(value, int | float | Fraction | Decimal | str) and not isinstance(value, bool):
         is_fraction = isinstance(value, Fraction) or (isinstance(value, str) and "/" in value)
@@ -37,7 +39,7 @@ def read_numbers(values: Any, where: str) -> Numbers:
     except ValueError:
         raise ModelError(f"{where}: the rows are not all of one length.") from None
     if array.dtype.kind in "fiub":
-        if not np.isfinite(array).all():
+        if np.count_nonzero(np.isfinite(array)) < array.size:
             read_number(array[~np.isfinite(array)].flat[0], where)
         return array.astype(np.float64, copy=False)
     numbers = [read_number(value, where) for value in np.array(values, object).flat]

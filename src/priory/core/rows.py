@@ -18,6 +18,9 @@ UNTOUCHED = 1e-12
 """A row this close to 1 is left alone, so that saving and loading changes no bit."""
 
 
+_FEW = 24
+
+
 class RowError(ModelError):
     """A row is not a distribution. `row` is its index along the leading axes."""
 
@@ -66,6 +69,10 @@ def describe_row(name: str, parents: Sequence[Variable], row: Sequence[int]) -> 
 
 
 def _normalised(rows: Floats, describe: Callable[[tuple[int, ...]], str]) -> Floats:
+    if rows.size <= _FEW:  # Most tables are small and sound, and NumPy's calls would cost most.
+        lists = rows.reshape(-1, rows.shape[-1]).tolist()
+        if all(abs(sum(row) - 1) < UNTOUCHED / 2 and min(row) >= 0 for row in lists):
+            return rows
     sums = rows.sum(axis=-1, keepdims=True)
     misses = np.abs(sums - 1)
     worst = misses.max()

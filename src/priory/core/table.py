@@ -1,6 +1,5 @@
 """A variable's conditional probability table."""
 
-import copy
 import math
 from collections.abc import Iterable, Sequence
 from itertools import islice, product
@@ -170,7 +169,8 @@ class Table(Immutable, Showable):
                     f"The table of {self.name} is for the states {known.states} of {parent.name}, "
                     f"which has {parent.states} here."
                 )
-        table = copy.copy(self)
+        table = object.__new__(type(self))
+        table.__dict__.update(self.__dict__)
         table._parents = tuple(parent.name for parent in parents)
         table._parent_variables = parents
         table._check_parent_sizes()

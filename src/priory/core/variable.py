@@ -17,7 +17,8 @@ class Variable:
 
     def __init__(self, name: str, states: Iterable[object]) -> None:
         self.name = check_name(name)
-        if isinstance(states, str | Set) or not isinstance(states, Iterable):
+        is_list = isinstance(states, list | tuple)
+        if not is_list and (isinstance(states, str | Set) or not isinstance(states, Iterable)):
             raise ModelError(f"The states of {name} must be a list of labels, not {states!r}.")
         try:
             self.labels = _checked_labels(*states)

@@ -21,7 +21,7 @@ from priory.exact.search import cheapest_tree
 REUSED = 40
 """How many runs a plan that serves any findings is assumed to get."""
 
-_NO_WEIGHTS = np.empty(0)
+_NO_INPUTS = np.empty(0), np.empty((0, 1), np.int64), 0.0
 _CACHED_PLANS = 64
 _CACHED_BYTES = 5e8
 _TRIFLING_BYTES = 1e5
@@ -158,7 +158,7 @@ class Engine:
 def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
     """The inputs' weights, at most 1; their codes; and the logarithm of what was divided out."""
     if not len(plan.problem.inputs):
-        return _NO_WEIGHTS, plan.problem.inputs, 0.0
+        return _NO_INPUTS
     blank, codes = plan.blank_inputs[in_logs], plan.blank_inputs[2].copy()
     weights, places, first, log_scale = blank, plan.input_places, plan.input_starts, 0.0
     for variable, finding in findings.items():

@@ -37,9 +37,9 @@ def cheapest_tree(problem: Problem, runs: float = 1, stages: Ints | None = None)
             if best is None or cost(tree) < best_cost:
                 best, best_cost = tree, cost(tree)
         effort += _PLANNING_COST * (len(problem.scopes) + 30) * (1 + order.width / 16)
-        if 4 * effort > runs * best_cost or (
-            effort > _MOST_EFFORT and attempt >= len(_CLASSIC) - 1
-        ):
+        is_beyond_hope = best is None and (attempt + 1 >= len(_CLASSIC) or effort > _MOST_EFFORT)
+        is_enough = attempt + 1 >= len(_CLASSIC) and effort > _MOST_EFFORT
+        if is_beyond_hope or is_enough or 4 * effort > runs * best_cost:
             break
     return best
 

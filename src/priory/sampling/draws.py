@@ -45,13 +45,15 @@ class _Source:
         self._uniforms = Uniforms(seed)
         self._sizes = np.array([len(variable) for variable in network.variables], np.int64)
         self.size = block_size(network)
-        self._forward = None
+        self._posterior = self._forward = None
         if findings or not isinstance(network, Network):
             from priory.exact.posterior import PosteriorSampler
 
             self._posterior = PosteriorSampler(network, findings)
-        else:
-            self._forward = Forward(network, {})
+        if isinstance(network, Network):
+            # What leads to no finding is drawn from its own table, however large the network.
+            rest = set(range(len(self._sizes))) - network.graph.with_ancestors(findings)
+            self._forward = Forward(network, {}, rest if findings else None) if rest else None
 
     def draw(self, first: int, n: int) -> Codes:
         """`n` draws from `first` on, which is the start of a block."""
@@ -59,12 +61,12 @@ class _Source:
 
         def fill(block: int, length: int) -> None:
             key, start = first // self.size + block, block * self.size
+            if self._posterior:
+                floats = self._uniforms.block((key, 0), (self._posterior.uniforms_per_draw, length))
+                self._posterior.fill(floats, codes[:, start : start + length])
             if self._forward:
                 numbers = self._uniforms.split_block(key, self._forward.rows, length)
                 self._forward.fill(numbers, codes, start)
-            else:
-                floats = self._uniforms.block(key, (self._posterior.uniforms_per_draw, length))
-                codes[:, start : start + length] = self._posterior.draw(floats)
 
         deque(in_blocks(n, self.size, fill, at_once=64), maxlen=0)
         return codes
