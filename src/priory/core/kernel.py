@@ -21,10 +21,12 @@ from priory.core.settings import settings
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Seconds of plain Python after which it pays to import Numba and load a kernel, and to load one
-# more kernel after that. A job's own time is estimated from its steps.
-_WORTH_IMPORTING = 0.3
+# Seconds of plain Python after which it pays to import Numba and load a kernel; the same for a
+# kernel that is called again and again, and so will likely go on; and to load one more kernel.
+_WORTH_IMPORTING = 0.7
+_WORTH_IMPORTING_IN_A_LOOP = 0.15
 _WORTH_LOADING = 0.004
+_CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
@@ -36,6 +38,7 @@ class _Process:
 
     lock = threading.RLock()
     seconds_uncompiled = 0.0
+    expects_much = False
     numba_ready = False
     announced = False
     helpers: set[FunctionType] = set()  # noqa: RUF012
@@ -49,6 +52,7 @@ class Kernel(Generic[P, R]):
         self._options = _OPTIONS | options
         self._compiled: Callable[P, R] | None = None
         self._seconds_uncompiled = 0.0
+        self._calls_uncompiled = 0
 
     def sized(self, steps: float) -> Callable[P, R]:
         """The form to call for a job of about this many inner-loop steps."""
@@ -63,8 +67,12 @@ class Kernel(Generic[P, R]):
 
     def _is_worth_compiling(self, steps: float) -> bool:
         coming = steps * _SECONDS_A_STEP
+        is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP
+        worth = _WORTH_IMPORTING_IN_A_LOOP if is_looping else _WORTH_IMPORTING
         return self._seconds_uncompiled + coming > _WORTH_LOADING and (
-            "numba" in sys.modules or _Process.seconds_uncompiled + coming > _WORTH_IMPORTING
+            _Process.expects_much
+            or "numba" in sys.modules
+            or _Process.seconds_uncompiled + coming > worth
         )
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -72,6 +80,7 @@ class Kernel(Generic[P, R]):
         with np.errstate(all="ignore"):
             result = self.source(*args, **kwargs)
         seconds = time.thread_time() - started
+        self._calls_uncompiled += 1
         self._seconds_uncompiled += seconds
         _Process.seconds_uncompiled += seconds
         return result
@@ -87,6 +96,11 @@ class Kernel(Generic[P, R]):
         except RuntimeError:  # There is no folder that the cache could be written to.
             compiled = jit(nogil=True, **self._options)(self.source)
         return compiled
+
+
+def expect_work(steps: float) -> None:
+    """Say that this much is coming in several kernels, so that none starts on it uncompiled."""
+    _Process.expects_much |= steps * _SECONDS_A_STEP > _WORTH_IMPORTING
 
 
 def kernel(source: Callable[P, R]) -> Kernel[P, R]:

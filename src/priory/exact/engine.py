@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.core.arrays import Floats, Ints, starts
 from priory.core.evidence import Findings
+from priory.core.kernel import expect_work
 from priory.core.network import Factorisation
 from priory.core.numbers import floats
 from priory.core.settings import fits_in_memory
@@ -75,6 +76,7 @@ class Engine:
     @cached_property
     def whole(self) -> Plan:
         """The plan that gives every marginal for any findings."""
+        expect_work(1500 * len(self.flat.scopes) + 10 * len(self.flat.values))
         inputs = np.arange(len(self.variables))
         problem = restrict(self.flat, self.all_factors, self.unobserved, inputs=inputs)
         return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs, may_halve=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from priory.core.arrays import Ints
+from priory.core.kernel import expect_work
 from priory.exact.order import Heuristic, greedy_order
 from priory.exact.problem import Problem
 from priory.exact.tree import Tree, build_tree
@@ -36,6 +37,7 @@ def cheapest_tree(problem: Problem, runs: float = 1, stages: Ints | None = None)
             tree = build_tree(problem, order)
             if best is None or cost(tree) < best_cost:
                 best, best_cost = tree, cost(tree)
+                expect_work(6 * best_cost)
         effort += _PLANNING_COST * (len(problem.scopes) + 30) * (1 + order.width / 16)
         is_beyond_hope = best is None and (attempt + 1 >= len(_CLASSIC) or effort > _MOST_EFFORT)
         is_enough = attempt + 1 >= len(_CLASSIC) and effort > _MOST_EFFORT
