@@ -1,5 +1,6 @@
 """What every benchmark shares: the reference networks, a timer and a table of ratios."""
 
+import json
 import os
 import statistics
 import time
@@ -35,7 +36,7 @@ class Comparison:
     """A Markdown table of our time beside a peer's, printed as it is measured."""
 
     def __init__(self, title, peer):
-        self.ratios = []
+        self.title, self.peer, self.ratios = title, peer, []
         print(f"\n### {title}\n\n| Case | priory | {peer} | Ratio |\n|---|--:|--:|--:|", flush=True)
 
     def add(self, case, ours, theirs):
@@ -53,3 +54,6 @@ class Comparison:
         if self.ratios:
             mean = statistics.geometric_mean(self.ratios)
             print(f"\nGeometric mean {mean:,.1f}; lowest {min(self.ratios):,.1f}.", flush=True)
+            if "PRIORY_RATIOS" in os.environ:  # The performance page gathers them there.
+                with open(os.environ["PRIORY_RATIOS"], "a", encoding="utf-8") as file:
+                    print(json.dumps([self.title, self.peer, self.ratios]), file=file)

@@ -6,20 +6,24 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.exact import engine, maximum, questions
+from priory.exact import balance, engine, maximum, plan, questions
 from priory.exact.batch import RowCounter, RowScorer
 from tests.networks import brute_force, random_evidence, random_net, summed
 
 pytestmark = pytest.mark.usefixtures("both_kernels")
 
 
-@pytest.fixture(params=["default", "sliced", "logarithms"])
+@pytest.fixture(params=["default", "sliced", "halved", "logarithms"])
 def route(request, monkeypatch):
     """Send small networks down the routes that large ones take."""
     if request.param != "default":
         monkeypatch.setattr(questions, "_FEW_VARIABLES", 0)
     if request.param == "sliced":
         monkeypatch.setattr(questions, "_MANY_OPERATIONS", 0)
+    if request.param == "halved":
+        monkeypatch.setattr(plan, "_WORTH_HALVING", 0)
+        monkeypatch.setattr(plan, "_PIECE", 20)
+        monkeypatch.setattr(balance, "_LEAST_SAVING", math.inf)
     if request.param == "logarithms":
         monkeypatch.setattr(engine, "SAFE_TOTAL", math.inf)
 

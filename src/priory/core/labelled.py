@@ -10,7 +10,7 @@ from priory.core.arrays import Numbers
 from priory.core.errors import ModelError
 from priory.core.keyed import arrange_rows, keyed_entries
 from priory.core.labels import plain
-from priory.core.numbers import floats, read_numbers
+from priory.core.numbers import read_numbers
 from priory.core.variable import Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.display.showable import Showable
@@ -83,7 +83,7 @@ class Labelled(Showable, Mapping[Any, Any]):
         return self._array.size
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
-        return np.array(floats(self._array), dtype)
+        return self._array.astype(dtype or np.float64)
 
     def blocks(self) -> list[Block]:
         """A row for each entry."""

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from priory.core.distribution import Distribution
 from priory.core.errors import ModelError
 from priory.core.evidence import Findings, add_findings, label_finding, read_event
@@ -99,7 +101,9 @@ class Questions:
         if not self._findings:
             return 0.0
         engine = engine_of(self._model)
-        return exact.log_total(engine, self._findings) - exact.log_partition(engine)
+        log_probability = exact.log_total(engine, self._findings) - exact.log_partition(engine)
+        may_exceed_one = any(np.max(self._findings[v]) > 1 for v in exact.weighted(self._findings))
+        return log_probability if may_exceed_one else min(log_probability, 0.0)
 
     @property
     def probability(self) -> float:

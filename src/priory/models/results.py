@@ -28,7 +28,10 @@ class Marginals(Showable, Mapping[str, Distribution]):
         self._distribution = distribution
 
     def __getitem__(self, variable: str) -> Distribution:
-        return self._distribution(self._model.names.index(variable))
+        position = self._model.names.positions.get(variable)
+        return self._distribution(
+            self._model.names.index(variable) if position is None else position
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._model.names.labels)
@@ -41,7 +44,7 @@ class Marginals(Showable, Mapping[str, Distribution]):
 
     def to_dict(self) -> dict[str, dict[Label, float]]:
         """Every posterior, as plain dictionaries."""
-        return {name: distribution.to_dict() for name, distribution in self.items()}
+        return {name: self._distribution(v).to_dict() for v, name in enumerate(self)}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         array = np.zeros((len(self), max(map(len, self._model.variables))), dtype)
