@@ -51,4 +51,8 @@ from .temporal.sensors import Categorical as Categorical
 from .temporal.sensors import Gaussian as Gaussian
 from .temporal.sensors import LogLikelihoods as LogLikelihoods
 from .temporal.sensors import Poisson as Poisson
+from .worked.independence import explain_independence as explain_independence
+from .worked.risk import explain_lottery as explain_lottery
+from .worked.separation import explain_d_separation as explain_d_separation
 from .worked.solution import Worked as Worked
+from .worked.structure import explain_markov_blanket as explain_markov_blanket
