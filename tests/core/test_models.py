@@ -173,3 +173,12 @@ def test_names_stay_text_when_shown():
     answer = pr.BayesNet({"<b>": {"\x1b[31m": 1}}).query("<b>")
     assert "<b>" not in answer._repr_html_()
     assert "\x1b" not in str(answer)
+
+
+def test_a_typed_joint_or_factor_refuses_what_it_cannot_hold():
+    with pytest.raises(pr.ModelError, match=r"no entry for \('a', 1\)"):
+        pr.Distribution({("a", 0): 0.5, ("b", 1): 0.5}, variables=["X", "Y"])
+    huge = pr.Factor({0: 1e200, 1: 1}, variables=["A"])
+    with pytest.raises(pr.ModelError, match="Normalise"):
+        huge * huge
+    assert (0 in huge, 2 in huge, (0, 1) in huge) == (True, False, False)

@@ -78,6 +78,8 @@ class Distribution(Labelled):
         names = Names(self.variables)
         conditions = [] if by is None else [by]
         asked = names.distinct_indexes([*conditions, *variables])
+        if not variables:
+            raise ModelError("Name at least one variable. For each of them, use marginals().")
         axes = tuple(self._axes[position] for position in asked)
         rest = set(self.variables) - {axis.name for axis in axes}
         array = self.factor.sum_out(*rest).aligned(axes)

@@ -34,7 +34,11 @@ class Factor(Labelled):
         left, right = self.aligned(axes), other.aligned(axes)
         if left.dtype != right.dtype:
             left, right = floats(left), floats(right)
-        return Factor.from_array(axes, np.asarray(left * right, left.dtype))
+        try:
+            with np.errstate(over="raise"):
+                return Factor.from_array(axes, np.asarray(left * right, left.dtype))
+        except FloatingPointError:
+            raise ModelError("This product passes 1.8e308. Normalise the factors first.") from None
 
     def sum_out(self, *variables: str) -> "Factor":
         """The factor with these variables summed away."""

@@ -14,3 +14,6 @@ class Immutable:
             if name[0] != "_" and name in self.__dict__:
                 raise AttributeError(f"A {type(self).__name__} cannot be changed: build a new one.")
             object.__setattr__(self, name, value)
+
+        def __delattr__(self, name: str) -> None:
+            raise AttributeError(f"A {type(self).__name__} cannot be changed: build a new one.")

@@ -32,6 +32,12 @@ class Labelled(Showable, Mapping[Any, Any]):
             Variable(name, list(dict.fromkeys(plain(key[axis]) for key, _ in keyed)))
             for axis, name in enumerate(names)
         )
+        typed = {key for key, _ in keyed}
+        every = product(*(axis.states for axis in self._axes))
+        if (absent := next((key for key in every if key not in typed), None)) is not None:
+            raise ModelError(
+                f"There is no entry for {absent!r} in {what}. Write 0 if that cannot be."
+            )
         numbers = read_numbers(arrange_rows(what, self._axes, keyed), what.capitalize())
         if numbers.ndim != 1 or numbers.min() < 0:
             raise ModelError(f"Each entry of {what} must be one number that is not negative.")
@@ -73,6 +79,13 @@ class Labelled(Showable, Mapping[Any, Any]):
         if not isinstance(key, tuple) or len(key) != len(axes):
             raise ModelError(f"Index this by a state for each of ({', '.join(self.variables)}).")
         return self._array.item(*(axis.index(state) for axis, state in zip(axes, key, strict=True)))
+
+    def __contains__(self, key: object) -> bool:
+        try:
+            self[key]
+        except ModelError:
+            return False
+        return True
 
     def __iter__(self) -> Iterator[Any]:
         if len(self._axes) == 1:

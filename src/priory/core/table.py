@@ -37,8 +37,15 @@ class Table(Immutable, Showable):
         probabilities: Any = None,
     ) -> None:
         self._declare(name, states, parents)
-        if probabilities is None:
-            raise ModelError(f"The table of {name} needs probabilities=.")
+        if (
+            probabilities is None
+            or isinstance(probabilities, dict)
+            or hasattr(probabilities, "causes")
+        ):
+            raise ModelError(
+                f"The table of {name} needs an array as probabilities=. Rows keyed by states, and "
+                "NoisyOr, go in the mapping that BayesNet takes."
+            )
         self._rows = Rows(probabilities, f"The table of {name}", self._describe_row)
         self.shape: tuple[int, ...] = self._rows.given.shape
         if len(self.shape) != len(self.parents) + 1 or self.shape[-1] != len(self.variable):
@@ -81,7 +88,7 @@ class Table(Immutable, Showable):
         self, name: str, states: Iterable[object], parents: Iterable[str | Variable]
     ) -> None:
         self.variable = Variable(name, states)
-        given = [parents] if isinstance(parents, str) else list(parents)
+        given = [parents] if isinstance(parents, str) else list(() if parents is None else parents)
         known = tuple(parent for parent in given if isinstance(parent, Variable))
         self._parents = tuple(p.name if isinstance(p, Variable) else check_name(p) for p in given)
         self._parent_variables = known if len(known) == len(given) else None

@@ -1,7 +1,11 @@
 """What exact inference would cost."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
+import numpy as np
+
+from priory.core.arrays import Floats
 from priory.core.settings import memory_limit
 from priory.display.blocks import Block, Grid, Paragraph
 from priory.display.numbers import format_bytes, format_count
@@ -27,6 +31,9 @@ class Cost(Showable):
         if plan.operations == float("inf"):
             return cls(plan.operations, plan.operations, plan.operations)
         return cls(*map(round, (plan.operations, plan.memory_bytes, plan.tree.nodes.entries.max())))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(astuple(self), dtype or float)
 
     def blocks(self) -> list[Block]:
         """The three figures."""
