@@ -85,7 +85,7 @@ class _Batch:
             )
         kernel: Any = passes.score.sized(8 * plan.operations * blocks)
         kernel(
-            *(layout.steps, layout.offsets, workspace.memory, workspace.scratch, in_logs),
+            *(layout.steps, layout.offsets, workspace.memory, workspace.scratches[0], in_logs),
             *(plan.input_starts, weights, root, by_block, totals, posteriors),
             *(tables, padded_repeats, counts),
         )

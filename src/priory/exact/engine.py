@@ -119,18 +119,18 @@ class Engine:
 
     def run(self, plan: Plan, problem: Problem, findings: Findings, arithmetic: int = PLAIN) -> Run:
         """Run forward: in plain numbers, and again in logarithms if those may have underflowed."""
-        workspace, in_logs = plan.borrow(), arithmetic != PLAIN
-        workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
-        weights, codes, log_scale = input_weights(plan, findings, in_logs)
-        result = workspace.forward(plan, weights, codes, arithmetic)
-        if in_logs:
-            log_total = result.item() if len(result) == 1 else float(np.logaddexp.reduce(result))
-        elif (total := result.item() if len(result) == 1 else float(result.sum())) > SAFE_TOTAL:
-            log_total = math.log(total)
-        else:
-            plan.idle.append(workspace)
-            return self.run(plan, problem, findings, LOGS)
-        return Run(plan, workspace, weights, codes, result, log_total + log_scale + self.log_scale)
+        workspace = plan.borrow()
+        while True:
+            in_logs = arithmetic != PLAIN
+            workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
+            weights, codes, log_scale = input_weights(plan, findings, in_logs)
+            result = workspace.forward(plan, weights, codes, arithmetic)
+            add = np.logaddexp if in_logs else np.add
+            total = result.item() if len(result) == 1 else float(add.reduce(result))
+            if in_logs or total > SAFE_TOTAL:
+                log_total = (total if in_logs else math.log(total)) + log_scale + self.log_scale
+                return Run(plan, workspace, weights, codes, result, log_total)
+            arithmetic = LOGS
 
     def _make_room(self, needed: float) -> None:
         """Forget the plans that have waited longest."""

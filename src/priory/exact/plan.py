@@ -1,5 +1,6 @@
 """A plan: a tree that is known to fit in memory, laid out, with memory to run it in."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from itertools import zip_longest
@@ -26,6 +27,8 @@ _ADVICE = (
 )
 _WORTH_HALVING = 2e6  # The cost that repays handing work to another thread.
 _PIECE = 3e8  # Multiply-adds between chances to notice an interrupt.
+_FEW_ENTRIES = 1e6
+_KEPT_BYTES = 2e9  # A larger workspace goes back to the system after each run.
 _NONE = np.empty(0, np.int64)
 
 
@@ -47,7 +50,7 @@ class Plan:
         may_halve: bool = False,
     ) -> None:
         halved = balanced(tree) if may_halve and tree and cost(tree) > _WORTH_HALVING else None
-        self._is_halved, tree = halved is not None, halved or tree
+        self.threads, tree = (2, halved) if halved else (1, tree)
         self.problem = problem
         self._tree = tree
         self.lanes = lanes
@@ -58,8 +61,8 @@ class Plan:
             "keeps_all": keeps_all or wants_tables or len(wanted) > 0,
         }
         self.operations = tree.operations * lanes if tree else np.inf
-        self.memory_bytes = 8 * lanes * self._entries(tree) if tree else np.inf
-        self.idle: list[Workspace] = []
+        self.memory_bytes = 8 * self._entries(tree) if tree else np.inf
+        self.idle: deque[Workspace] = deque(maxlen=64 if self.memory_bytes < _KEPT_BYTES else 0)
 
     @property
     def tree(self) -> Tree:
@@ -121,7 +124,7 @@ class Plan:
     def waves(self) -> list[list[Steps]]:
         """The steps in pieces that each end soon. The pieces of one wave can run side by side."""
         steps = self.layout.steps
-        if not self._is_halved:
+        if self.threads == 1:
             return [[piece] for piece in self._pieces(steps)]
         branches = self.tree.nodes.children[self.tree.root]
         middle = 1 + np.flatnonzero(np.isin(steps["node"], branches)).min(initial=len(steps) - 1)
@@ -141,23 +144,26 @@ class Plan:
         try:
             return self.idle.pop()
         except IndexError:
-            return Workspace(self.layout)
+            return Workspace(self.layout, self.threads)
 
     def _entries(self, tree: Tree) -> float:
-        if self._options["keeps_all"] or tree.entries < 1e6:
-            return tree.entries
-        # Memory is reused, and how well is known only from the layout, which is far smaller.
-        largest = float(tree.nodes.entries.max())
-        is_within_reach = fits_in_memory(8 * largest * self.lanes)
-        return self.layout.memory_size / self.lanes if is_within_reach else 2 * largest
+        """How many numbers a run holds. For a large one, its far smaller layout tells exactly."""
+        if tree.entries < _FEW_ENTRIES:
+            return tree.entries * self.lanes
+        is_reused = not self._options["keeps_all"]
+        least = self.lanes * (float(tree.nodes.entries.max()) if is_reused else tree.entries)
+        if not fits_in_memory(8 * least):
+            return least
+        layout = self.layout
+        return layout.memory_size + self.threads * layout.scratch_size + len(layout.offsets)
 
 
 class Workspace:
     """The memory of one run of a plan."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, threads: int = 1) -> None:
         self.memory = np.empty(layout.memory_size)
-        self.scratch, self._second_scratch = np.empty((2, layout.scratch_size + 16))
+        self.scratches = [np.empty(layout.scratch_size + 16) for _ in range(threads)]
         self.in_logs = False
         self._loaded: tuple[Floats, Ints] | None = None
 
@@ -201,7 +207,7 @@ class Workspace:
         offsets, memory = plan.layout.offsets, self.memory
         for wave in waves:
             if len(wave) == 1:
-                kernel(wave[0], offsets, memory, self.scratch, *options)
+                kernel(wave[0], offsets, memory, self.scratches[0], *options)
             else:
-                jobs = list(zip(wave, (self.scratch, self._second_scratch), strict=True))
+                jobs = list(zip(wave, self.scratches, strict=True))
                 map_threads(lambda job: kernel(job[0], offsets, memory, job[1], *options), jobs)
