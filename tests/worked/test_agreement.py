@@ -8,7 +8,8 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import priory as pr
-from priory.worked import explain_d_separation, explain_independence, separation
+from priory import explain_d_separation, explain_independence
+from priory.worked import separation
 from tests.decisions.test_random_diagrams import case
 from tests.networks import brute_force, random_evidence, random_net, random_rows
 

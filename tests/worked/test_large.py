@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 import priory as pr
+from priory import explain_d_separation
 from priory.display.numbers import format_fraction
-from priory.worked import explain_d_separation
 from tests.networks import chain, grid
 from tests.worked.textbook import CHAIN, TWO_STATE
 

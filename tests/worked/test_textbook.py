@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 
 import priory as pr
-from priory.worked import explain_d_separation
+from priory import explain_d_separation
 from tests.worked import textbook as book
 
 

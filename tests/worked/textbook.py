@@ -4,7 +4,7 @@ import math
 from fractions import Fraction as F
 
 import priory as pr
-from priory.worked import (
+from priory import (
     explain_d_separation,
     explain_independence,
     explain_lottery,

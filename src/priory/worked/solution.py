@@ -1,8 +1,10 @@
 """A worked solution, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from priory.core.errors import ModelError
 from priory.display.blocks import Block, Heading, Paragraph
 from priory.display.showable import Showable
 
@@ -28,6 +30,20 @@ class Worked(Showable):
 
     steps: tuple[Step, ...]
     answer: Any
+
+    @classmethod
+    def sheet(cls, problems: Mapping[str, "Worked"]) -> "Worked":
+        """Several solutions as one, each under its title. The answer maps titles to answers."""
+        if not isinstance(problems, Mapping) or not all(
+            isinstance(worked, Worked) for worked in problems.values()
+        ):
+            raise ModelError("A sheet takes {title: solution}, with each solution from explain().")
+        steps = tuple(
+            Step(f"{title}: {part.title}", part.blocks)
+            for title, worked in problems.items()
+            for part in worked.steps
+        )
+        return cls(steps, {title: worked.answer for title, worked in problems.items()})
 
     def blocks(self) -> list[Block]:
         """Each step under its title."""
