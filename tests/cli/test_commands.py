@@ -6,9 +6,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from pytest import approx  # noqa: PT013
 
 import priory as pr
+from priory.cli.app import _root
 
 CALLS = ("--given", "John=true", "--given", "mary=Yes")
 
@@ -96,3 +98,38 @@ def test_a_first_compilation_is_announced_once(tmp_path):
     settings = {"PRIORY_COMPILE": "always", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run("query", "burglary", **settings).stderr.count("Compiling") == 1
     assert run("query", "burglary", **settings).stderr == ""
+
+
+def called(*arguments):
+    """A command's output, without the cost of a new process."""
+    result = CliRunner().invoke(_root, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize("spelling", ["lw", "likelihood_weighting", "LikelihoodWeighting"])
+def test_a_method_has_several_spellings(spelling):
+    question = ("query", "burglary", "Alarm", "--json", "-n", 200, "--seed", 1, "--method")
+    assert called(*question, spelling) == called(*question, "likelihood-weighting")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "query burglary",
+        "sample burglary -n 20 --seed 1",
+        "diagnose burglary Burglary",
+        "independent burglary Alarm Mary",
+        "draw burglary",
+        "decide oil",
+    ],
+)
+def test_findings_in_a_file_are_as_if_typed(tmp_path, command):
+    name = "Survey" if "oil" in command else "John"
+    (path := tmp_path / "case.bif").write_text(
+        f"network n {{}} variable {name} {{ type discrete [2] {{ true, false }}; "
+        f'property "observed false"; }} probability ({name}) {{ table 0.5, 0.5; }}'
+    )
+    stored = called(*command.split(), "--evidence", path)
+    assert stored == called(*command.split(), "--given", f"{name}=false")
+    assert stored != called(*command.split())

@@ -11,19 +11,10 @@ import click
 
 import priory as pr
 from priory.core.errors import DataError, ModelError
-from priory.core.labels import Labels
 from priory.display.blocks import Block
 from priory.display.text import to_text
 
 model_argument = click.argument("model", help="A model file, or the name of a bundled example.")
-given_option = click.option(
-    "--given",
-    "-g",
-    multiple=True,
-    metavar="NAME=STATE",
-    help="A finding; repeat it for more. NAME=A,B means one of those states, and "
-    "NAME=A:0.7,B:0.3 is a likelihood.",
-)
 output_option = click.option(
     "--output",
     "-o",
@@ -49,18 +40,12 @@ def open_model(source: str, *kinds: type) -> Any:
     return model
 
 
-def apply_given(model: Any, given: Sequence[str]) -> Any:
-    """The model's belief after each `--given`."""
-    belief = model.given()
-    names = Labels(model.variables, are_states=False)
-    for text in given:
-        # Names and states may hold "=" themselves, as in "Age=>=65".
-        splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
-        if not splits:
-            raise click.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
-        name, value = next((s for s in splits if names.find(s[0]) is not None), splits[0])
-        belief = belief.given({name: _finding(Labels(model.states(name)), value)})
-    return belief
+def read_costs(texts: Sequence[str]) -> dict[str, str]:
+    """Each `--cost NAME=COST`."""
+    costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
+    if "" in costs or len(costs) < len(texts):
+        raise click.BadParameter("write each once, as NAME=COST", param_hint="--cost")
+    return costs
 
 
 @contextmanager
@@ -92,14 +77,3 @@ def show(blocks: Iterable[Block]) -> None:
 def show_json(document: object) -> None:
     """Print a result as JSON."""
     print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
-
-
-def _finding(states: Labels, text: str) -> object:
-    if "," not in text or states.find(text) is not None:
-        return text
-    parts = text.split(",")
-    if all(":" in part and states.find(part) is None for part in parts):
-        return pr.Likelihood(
-            {state: weight for state, _, weight in (p.rpartition(":") for p in parts)}
-        )
-    return parts

@@ -8,17 +8,16 @@ import click
 
 import priory as pr
 from priory.cli.arguments import (
-    apply_given,
-    given_option,
     json_option,
     model_argument,
     open_model,
+    read_costs,
     show,
     show_json,
 )
 from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
+from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.core.errors import ModelError, TooLarge
-from priory.core.labels import Labels
 from priory.decisions.risk import UtilityFunction
 from priory.display.blocks import Block, Heading, Paragraph
 
@@ -26,6 +25,7 @@ from priory.display.blocks import Block, Heading, Paragraph
 @click.command
 @model_argument
 @given_option
+@evidence_option
 @click.option(
     "--cost",
     multiple=True,
@@ -49,6 +49,7 @@ from priory.display.blocks import Block, Heading, Paragraph
 def decide(
     model: str,
     given: Sequence[str],
+    evidence: str | None,
     cost: Sequence[str],
     risk_tolerance: float | None,
     wealth: float | None,
@@ -65,9 +66,9 @@ def decide(
         raise click.BadParameter(
             "it goes with --explain, and with no attitude to risk", param_hint="--value-of"
         )
-    costs = _costs(cost)
+    costs = read_costs(cost)
     net = open_model(model, pr.DecisionNet)
-    belief = apply_given(net, _in_order_made(net, given))
+    belief = apply_findings(net, given, evidence)
     if explain:
         worked = [belief.explain_value_of_information(value_of)] if value_of else []
         show_worked(form, *worked or [belief.explain_solve(utility)])
@@ -106,24 +107,6 @@ def _attitude(
     if exponent is not None:
         return pr.Power(exponent, wealth or 0)
     return None if wealth is None else pr.Logarithmic(wealth)
-
-
-def _costs(texts: Sequence[str]) -> dict[str, str]:
-    costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
-    if "" in costs or len(costs) < len(texts):
-        raise click.BadParameter("write each once, as NAME=COST", param_hint="--cost")
-    return costs
-
-
-def _in_order_made(net: pr.DecisionNet, given: Sequence[str]) -> list[str]:
-    """Decisions first, so that findings may be typed in any order."""
-    decisions = Labels((decision.name for decision in net.decisions), are_states=False)
-
-    def turn(text: str) -> float:
-        found = (decisions.find(text[:i]) for i, mark in enumerate(text) if mark == "=")
-        return next((place for place in found if place is not None), math.inf)
-
-    return sorted(given, key=turn)
 
 
 def _or_reason(question: Callable[[], Any], refusal: type[Exception]) -> Any:

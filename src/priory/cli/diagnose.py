@@ -8,14 +8,14 @@ import click
 
 import priory as pr
 from priory.cli.arguments import (
-    apply_given,
-    given_option,
     json_option,
     model_argument,
     open_model,
+    read_costs,
     show,
     show_json,
 )
+from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.models.model import NetworkModel
 
 
@@ -23,6 +23,7 @@ from priory.models.model import NetworkModel
 @model_argument
 @click.argument("target", help="A variable, or NAME=STATE.")
 @given_option
+@evidence_option
 @click.option("--state", help="The target's state to explain; by default the likeliest.")
 @click.option("--among", multiple=True, metavar="NAME", help="A test to consider; by default all.")
 @click.option("--cost", multiple=True, metavar="NAME=COST", help="A test's cost; by default 1.")
@@ -34,6 +35,7 @@ def diagnose(
     model: str,
     target: str,
     given: Sequence[str],
+    evidence: str | None,
     state: str | None,
     among: Sequence[str],
     cost: Sequence[str],
@@ -41,13 +43,11 @@ def diagnose(
     as_json: bool,
 ) -> None:
     """Rank next tests, findings and parameters for a target."""
+    costs = read_costs(cost) or None
     net = open_model(model, NetworkModel)
-    belief = apply_given(net, given)
+    belief = apply_findings(net, given, evidence)
     if state is None and "=" in target and net.network.names.find(target) is None:
         target, _, state = target.partition("=")
-    if not all("=" in text for text in cost):
-        raise click.BadParameter("write it as NAME=COST", param_hint="--cost")
-    costs = dict(text.rsplit("=", 1) for text in cost) if cost else None
     posterior = belief.query(target)
     chosen = posterior.mode if state is None else posterior.states[posterior.axes[0].index(state)]
     rankings = {

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import click
 
 import priory as pr
-from priory.cli.arguments import apply_given, given_option, model_argument, open_model
+from priory.cli.arguments import model_argument, open_model
+from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.core.errors import TooLarge
 
 
@@ -19,14 +20,21 @@ from priory.core.errors import TooLarge
     help="A .svg, .png or .dot file. Without it, SVG goes to standard output.",
 )
 @given_option
+@evidence_option
 @click.option(
     "--bars/--no-bars", default=True, help="Show each state's probability, or only the structure."
 )
-def draw(model: str, output: str | None, given: Sequence[str], bars: bool) -> None:
+def draw(
+    model: str, output: str | None, given: Sequence[str], evidence: str | None, bars: bool
+) -> None:
     """Draw a model, with probability bars and findings marked."""
-    subject = open_model(model, *([pr.BayesNet, pr.MarkovNet, pr.DecisionNet] if given else []))
+    has_findings = bool(given or evidence)
+    subject = open_model(
+        model, *([pr.BayesNet, pr.MarkovNet, pr.DecisionNet] if has_findings else [])
+    )
     try:
-        picture = pr.draw(apply_given(subject, given) if given else subject, bars=bars)
+        shown = apply_findings(subject, given, evidence) if has_findings else subject
+        picture = pr.draw(shown, bars=bars)
     except TooLarge as refusal:
         if hasattr(subject, "given"):
             refusal.args = (f"{refusal} --no-bars draws the structure alone.",)

@@ -4,7 +4,7 @@ import click
 
 from priory.cli.arguments import show
 from priory.display.blocks import Grid
-from priory.formats.bundled import _path, example_description, example_names
+from priory.formats.bundled import example_description, example_names, example_text
 
 
 @click.command
@@ -14,7 +14,7 @@ from priory.formats.bundled import _path, example_description, example_names
 def examples(name: str | None) -> None:
     """List the bundled models. Any of their names can stand for MODEL."""
     if name is not None:
-        print(_path(name).read_text("utf-8"), end="")
+        print(example_text(name), end="")
         return
     rows = [(example, example_description(example)) for example in example_names()]
     show([Grid(("Example", "Description"), rows)])

@@ -10,12 +10,12 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import missing_option, open_model
+from priory.cli.arguments import as_file, missing_option, open_model
 from priory.core.errors import FormatError
 from priory.core.progress import notify
 
 cases_argument = click.argument(
-    "cases", help="A CSV, TSV or Parquet file with a row for each case."
+    "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
 )
 model_file_option = click.option(
     "--output",
@@ -87,9 +87,9 @@ def fit(
     em: dict[str, Any] = {"max_iterations": max_iterations, "restarts": restarts}
     em = {name: value for name, value in em.items() if value is not None}
     options = reading_options(weights, missing, states, bins) | em
-    with model_file(output) as path:
+    with model_file(output) as path, as_file(cases) as data:
         net = pr.fit(
-            structure, cases, pseudo_count, prior_weight, tolerance=tolerance, seed=seed, **options
+            structure, data, pseudo_count, prior_weight, tolerance=tolerance, seed=seed, **options
         )
         pr.save(net, path)
     report(net.fit_report)

@@ -7,6 +7,8 @@ import click
 import priory as pr
 from priory.cli.arguments import json_option, model_argument, open_model, show, show_json
 from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
+from priory.cli.findings import evidence_option
+from priory.core.errors import ModelError
 from priory.core.variable import Names
 from priory.display.blocks import Paragraph
 
@@ -20,16 +22,32 @@ _SEVERAL = "A variable, or several with commas between them."
 @click.option(
     "--given", "-g", multiple=True, metavar="NAME", help="A known variable; repeat it for more."
 )
+@evidence_option
 @explain_option
 @format_option
 @json_option
 def independent(
-    model: str, x: str, y: str, given: Sequence[str], explain: bool, form: str | None, as_json: bool
+    model: str,
+    x: str,
+    y: str,
+    given: Sequence[str],
+    evidence: str | None,
+    explain: bool,
+    form: str | None,
+    as_json: bool,
 ) -> None:
     """Say whether X and Y are d-separated."""
     check_explain(explain, form, json=as_json)
     net = open_model(model, pr.BayesNet)
     graph = net.graph
+    if evidence:
+        stored = pr.load_evidence(evidence)
+        if soft := [name for name, value in stored.items() if isinstance(value, pr.Likelihood)]:
+            raise ModelError(
+                f"{evidence} has a likelihood for {soft[0]}, which does not make it known. "
+                "Name the known variables with --given."
+            )
+        given = [*stored, *given]
     one, other, known = (_read(graph.names, texts) for texts in ([x], [y], given))
     if explain:
         show_worked(form, net.explain_d_separation(one, other, known))

@@ -6,7 +6,7 @@ import click
 
 import priory as pr
 from priory.cli import fit
-from priory.cli.arguments import missing_option
+from priory.cli.arguments import as_file, missing_option
 
 
 @click.command
@@ -52,9 +52,9 @@ def learn(
 ) -> None:
     """Learn a network's structure and tables from a table of cases. Options that take arcs,
     names or cells may be repeated."""
-    with fit.model_file(output) as path:
+    with fit.model_file(output) as path, as_file(cases) as data:
         net = pr.learn(
-            cases,
+            data,
             score,
             _arcs(required, "--required"),
             _arcs(forbidden, "--forbidden"),

@@ -8,8 +8,6 @@ import click
 
 import priory as pr
 from priory.cli.arguments import (
-    apply_given,
-    given_option,
     json_option,
     model_argument,
     open_model,
@@ -17,6 +15,7 @@ from priory.cli.arguments import (
     show_json,
 )
 from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
+from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.core.distribution import Distribution
 from priory.core.errors import TooLarge
 from priory.core.method import Method
@@ -28,20 +27,29 @@ from priory.models.results import posterior_blocks
 _METHODS = ("exact", "enumeration", "elimination", "rejection", "likelihood-weighting", "gibbs")
 
 
+class _MethodName(click.Choice[str]):
+    """Takes a method in any letter case, with a hyphen, an underscore or neither."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        names = {name.replace("-", ""): name for name in _METHODS} | {"lw": "likelihood-weighting"}
+        letters = "".join(filter(str.isalpha, value)).lower()
+        return super().convert(names.get(letters, value), param, ctx)
+
+
 @click.command
 @model_argument
 @click.argument(
     "variables", nargs=-1, metavar="[VARIABLE]...", help="The variables to show; by default all."
 )
 @given_option
-@click.option("--evidence", metavar="FILE", help="Apply the findings stored in this file.")
+@evidence_option
 @click.option("--joint", is_flag=True, help="Show the variables' joint table.")
 @click.option("--mpe", is_flag=True, help="Show the variables' likeliest joint state.")
 @click.option(
     "--method",
     default="exact",
-    type=click.Choice(_METHODS, case_sensitive=False),
-    help="How to find the answer.",
+    type=_MethodName(_METHODS),
+    help="How to find the answer. lw is short for likelihood-weighting.",
 )
 @click.option("--order", metavar="A,B,...", help="Eliminate variables in this order.")
 @click.option("--draws", "-n", type=int, default=100000, help="How many a sampler makes.")
@@ -73,34 +81,14 @@ def query(
             "it cannot go with --joint, --order or --method", param_hint="--mpe"
         )
     chosen = _method(method, order, draws, seed)
-    net = open_model(model, NetworkModel)
-    belief = apply_given(net.given(pr.load_evidence(evidence)) if evidence else net, given)
+    belief = apply_findings(open_model(model, NetworkModel), given, evidence)
     if explain:
         questions = [variables] if joint or not variables else [[v] for v in variables]
         show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))
     elif mpe:
-        best = belief.marginal_map(*variables) if variables else belief.mpe()
-        if as_json:
-            show_json({"log_probability": best.log_probability, "states": best.states})
-        else:
-            print(best)
-    elif joint:
-        table = belief.query(*variables, method=chosen)
-        rows = [
-            {"states": key if isinstance(key, tuple) else [key], "probability": p}
-            for key, p in table.items()
-        ]
-        _report(
-            belief,
-            chosen,
-            as_json,
-            table.blocks() if not as_json else {"variables": table.variables, "joint": rows},
-        )
+        _show_likeliest(belief, variables, as_json)
     else:
-        answers = _posteriors(belief, variables, chosen)
-        _report(
-            belief, chosen, as_json, _document(answers) if as_json else posterior_blocks(answers)
-        )
+        (_show_joint if joint else _show_marginals)(belief, variables, chosen, as_json)
 
 
 def _method(name: str, order: str | None, draws: int, seed: int | None) -> Method | None:
@@ -116,10 +104,37 @@ def _method(name: str, order: str | None, draws: int, seed: int | None) -> Metho
     return sampler
 
 
-def _posteriors(belief: Any, variables: Sequence[str], method: Method | None) -> list[Distribution]:
-    if not variables:
-        return list(belief.marginals(method).values())
-    return [belief.query(variable, method=method) for variable in variables]
+def _show_likeliest(belief: Any, variables: Sequence[str], as_json: bool) -> None:
+    best = belief.marginal_map(*variables) if variables else belief.mpe()
+    if as_json:
+        show_json({"log_probability": best.log_probability, "states": best.states})
+    else:
+        print(best)
+
+
+def _show_joint(
+    belief: Any, variables: Sequence[str], method: Method | None, as_json: bool
+) -> None:
+    table = belief.query(*variables, method=method)
+    _report(belief, method, as_json, _joint_document(table) if as_json else table.blocks())
+
+
+def _show_marginals(
+    belief: Any, variables: Sequence[str], method: Method | None, as_json: bool
+) -> None:
+    if variables:
+        answers = [belief.query(variable, method=method) for variable in variables]
+    else:
+        answers = list(belief.marginals(method).values())
+    _report(belief, method, as_json, _document(answers) if as_json else posterior_blocks(answers))
+
+
+def _joint_document(table: Distribution) -> dict[str, object]:
+    rows = [
+        {"states": key if isinstance(key, tuple) else [key], "probability": p}
+        for key, p in table.items()
+    ]
+    return {"variables": table.variables, "joint": rows}
 
 
 def _document(answers: list[Distribution]) -> dict[str, object]:

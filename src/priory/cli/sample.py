@@ -7,21 +7,28 @@ import click
 
 import priory as pr
 from priory.cli.arguments import (
-    apply_given,
-    given_option,
     model_argument,
     open_model,
     output_option,
 )
+from priory.cli.findings import apply_findings, evidence_option, given_option
 
 
 @click.command
 @model_argument
 @click.option("-n", "--n", type=click.IntRange(0), default=1000, help="How many cases to draw.")
 @given_option
+@evidence_option
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
 @output_option
-def sample(model: str, n: int, given: Sequence[str], seed: int | None, output: str | None) -> None:
+def sample(
+    model: str,
+    n: int,
+    given: Sequence[str],
+    evidence: str | None,
+    seed: int | None,
+    output: str | None,
+) -> None:
     """Draw cases from a network, or exactly from its posterior."""
     from priory.core.evidence import add_findings
     from priory.core.progress import progress
@@ -30,8 +37,8 @@ def sample(model: str, n: int, given: Sequence[str], seed: int | None, output: s
     from priory.sampling.draws import draw_blocks
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet)
-    network, evidence = net.network, apply_given(net, given).evidence
-    findings = add_findings({}, network.names, network.variables, evidence, {})
+    network, known = net.network, apply_findings(net, given, evidence).evidence
+    findings = add_findings({}, network.names, network.variables, known, {})
     blocks = draw_blocks(network, findings, n, seed)
 
     def frames() -> Iterator[Any]:

@@ -10,7 +10,8 @@ from contextlib import suppress
 import click
 
 import priory as pr
-from priory.cli.arguments import apply_given, given_option, model_argument, open_model
+from priory.cli.arguments import model_argument, open_model
+from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.core.extras import optional
 
 _FEW_VARIABLES = 20
@@ -19,6 +20,7 @@ _FEW_VARIABLES = 20
 @click.command
 @model_argument
 @given_option
+@evidence_option
 @click.option("--target", metavar="NAME", help="The variable to diagnose.")
 @click.option(
     "--port",
@@ -29,7 +31,14 @@ _FEW_VARIABLES = 20
 @click.option(
     "--browser/--no-browser", default=True, help="Open the page, or only print its address."
 )
-def view(model: str, given: Sequence[str], target: str | None, port: int, browser: bool) -> None:
+def view(
+    model: str,
+    given: Sequence[str],
+    evidence: str | None,
+    target: str | None,
+    port: int,
+    browser: bool,
+) -> None:
     """Open a network in the browser, and click states to observe them."""
     for library in ("starlette", "uvicorn"):
         optional(library, "view")
@@ -40,7 +49,7 @@ def view(model: str, given: Sequence[str], target: str | None, port: int, browse
     if pr.settings.compile == "auto" and len(net.variables) > _FEW_VARIABLES:
         pr.settings.compile = "always"  # Better now than in the middle of some later click.
     answers = Answers(net, os.path.basename(model))
-    query = answers.link(apply_given(net, given).evidence, target)
+    query = answers.link(apply_findings(net, given, evidence).evidence, target)
     with listen(port) as listener, suppress(KeyboardInterrupt):
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{query}"
         print(address, flush=True)

@@ -23,9 +23,14 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
+def example_text(name: str) -> str:
+    """A bundled model's file."""
+    return _path(name).read_text("utf-8")
+
+
 def example_description(name: str) -> str:
     """One line on what a bundled model is about."""
-    return _path(name).read_text("utf-8").partition("\n")[0].removeprefix("#").strip()
+    return example_text(name).partition("\n")[0].removeprefix("#").strip()
 
 
 def _path(name: str) -> Path:
