@@ -153,3 +153,21 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separat
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text_rows, "_FIRST_CHARACTERS", size)
         assert cells_of(open_cases(path, expected=["Sky", "Gear"])) == rows
+
+
+@pytest.mark.parametrize("table", ["id,John\n1,true\n2,false\n", "John\ntrue\nfalse\n"])
+@pytest.mark.parametrize("form", ["```csv\n{}```\n", "Here:\n\n```\n{}\n``` \n\n", "{}```"])
+def test_markdown_fences_are_not_cases(tmp_path, table, form):
+    (path := tmp_path / "cases.csv").write_text(form.format(table))
+    assert len(pr.example("burglary").predict(path, "Alarm")) == 2
+
+
+def test_text_below_a_closing_fence_is_refused(tmp_path):
+    (path := tmp_path / "cases.csv").write_text("```\nid,John\n1,true\n```\n\nThat is all.\n")
+    with pytest.raises(pr.DataError, match="row 6: there is text below"):
+        pr.example("burglary").predict(path, "Alarm")
+
+
+def test_a_fence_inside_a_quoted_cell_is_text(tmp_path):
+    (path := tmp_path / "cases.csv").write_text('note,John\n"a\n```\nb",true\n```,false\n')
+    assert len(pr.example("burglary").predict(path, "Alarm")) == 2

@@ -71,7 +71,7 @@ class Labels:
             return None
         if position is not None and type(self.labels[position]) is type(value):
             return position
-        matches = self._matches(plain(value))
+        matches = self.matches(value)
         return matches[0] if len(matches) == 1 else None
 
     def nearest(self, value: object) -> Label | None:
@@ -84,7 +84,7 @@ class Labels:
 
     def unknown(self, value: object, what: str) -> UnknownName:
         """The error for a value that was not found; `what` reads like "a state of Gear"."""
-        matches = [self.labels[i] for i in self._matches(plain(value))]
+        matches = [self.labels[i] for i in self.matches(value)]
         if matches:
             choices = listing(map(repr, matches))
             return UnknownName(f"{value!r} is ambiguous as {what}: write one of {choices}.")
@@ -93,7 +93,9 @@ class Labels:
         message = f"{plain(value)!r} is not {what}.{hint} Choose from: {listing(self.labels)}."
         return UnknownName(message, nearest)
 
-    def _matches(self, value: object) -> Sequence[int]:
+    def matches(self, value: object) -> Sequence[int]:
+        """The position of every label that `value` could mean. Several make it ambiguous."""
+        value = plain(value)
         position = self.positions.get(value) if isinstance(value, Label) else None
         if position is not None and type(self.labels[position]) is type(value):
             return [position]

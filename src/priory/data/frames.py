@@ -13,6 +13,7 @@ from priory.core.labels import Labels
 from priory.core.threads import map_threads
 from priory.core.variable import Variable
 from priory.data.distinct import Distinct, code_type
+from priory.data.forks import can_query_polars
 
 BACKENDS = ("polars", "pandas", "pyarrow")
 
@@ -152,7 +153,10 @@ def _polars_labels(variables: Sequence[Variable], codes: NDArray[Any], has_blank
             cells = (
                 own.view(unsigned) if own.itemsize == unsigned.itemsize else own.astype(unsigned)
             )
-            query.append(pl.nth(len(series)).cat.to(enum))
+            if can_query_polars():
+                query.append(pl.nth(len(series)).cat.to(enum))
+            else:
+                cells = enum.categories.cast(enum).gather(cells)
         column = pl.Series(variable.name, cells)
         series.append(column.clone().scatter(blanks, None) if len(blanks) else column)
     frame = pl.DataFrame(series)

@@ -11,6 +11,8 @@ from priory.core.labels import Labels, number_key
 from priory.data.formulas import find_label
 
 SEPARATORS = ",;\t|"
+FENCE = "```"
+"""Markdown puts this above and below a table that is pasted as code."""
 
 
 class Layout(NamedTuple):
@@ -51,7 +53,7 @@ def _fit(
     reader = read_rows(lines, text, separator)
     with suppress(csv.Error):  # The wrong separator can leave a quote open.
         for number, cells in enumerate(reader, 1):
-            if "".join(cells).strip():
+            if (line := "".join(cells).strip()) and not line.startswith(FENCE):
                 rows.append(Layout(separator, cells, number, reader.line_num))  # type: ignore[attr-defined]
     if not rows:
         return None

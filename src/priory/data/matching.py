@@ -42,7 +42,7 @@ def match_columns(cases: Cases, names: Labels | Sequence[str]) -> dict[int, int]
         position = find_label(names, heading)
         if position is not None:
             claims.setdefault(position, []).append(column)
-        elif len(names._matches(heading)) > 1:
+        elif len(names.matches(heading)) > 1:
             raise DataError(f"The column {names.unknown(heading, 'a variable')}", column=heading)
     if not claims:
         raise _no_match(cases, names)

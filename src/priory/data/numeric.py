@@ -14,6 +14,7 @@ from priory.core.labels import plain
 from priory.data.blocks import Block
 from priory.data.cases import Cases
 from priory.data.distinct import FEW_VALUES, Distinct
+from priory.data.forks import can_query_polars
 from priory.data.matching import Markers, Missing
 from priory.data.source import open_column
 
@@ -76,7 +77,8 @@ def plain_numbers(
 
 def _parse(cases: Cases, values: Sequence[Any], markers: Markers) -> Floats:
     """The number of each value, as `_number` gives it."""
-    if len(values) <= FEW_VALUES or not set(map(type, values)) <= {str, type(None)}:
+    is_for_polars = len(values) > FEW_VALUES and can_query_polars()
+    if not is_for_polars or not set(map(type, values)) <= {str, type(None)}:
         has_commas = _has_commas(cases, [value for value in values if isinstance(value, str)])
         return np.array([_number(value, markers, has_commas) for value in values])
     import polars as pl

@@ -8,6 +8,7 @@ import polars as pl
 from priory.core.arrays import Floats
 from priory.data.blocks import Block
 from priory.data.distinct import FEW_VALUES, Distinct, distinct_in_array, distinct_in_list
+from priory.data.forks import can_query_polars
 
 _FEW_ROWS = 400  # Up to here, Python gets through a column before Polars has planned a query.
 _GLANCED_ROWS = 1000
@@ -19,7 +20,7 @@ class PolarsBlock(Block):
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:
         """The distinct values of the columns at these positions."""
         series = [self._series(column) for column in columns]
-        if self.rows <= _FEW_ROWS:
+        if self.rows <= _FEW_ROWS or not can_query_polars():
             return [_distinct_in_few(column) for column in series]
         found = self.map(_distinct_or_categories, series)
         pending = [i for i, each in enumerate(found) if not isinstance(each, Distinct)]

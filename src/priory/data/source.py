@@ -9,6 +9,7 @@ import numpy as np
 from priory.core.errors import DataError
 from priory.data.blocks import Block, PandasBlock
 from priory.data.cases import Cases, HeldCases
+from priory.data.forks import can_query_polars, fork_refusal
 
 _PARQUET_MARK = b"PAR1\x15"
 
@@ -69,6 +70,8 @@ def _open_with_polars(source: Any, library: str) -> Cases:
 
     if library == "pyarrow":
         return HeldCases(source.column_names, ArrowBlock(source, range(len(source))), library)
+    if isinstance(source, pl.LazyFrame) and not can_query_polars():
+        raise fork_refusal("A LazyFrame cannot be collected", "Collect it before the fork")
     frame = source.collect() if isinstance(source, pl.LazyFrame) else source
     return HeldCases(frame.columns, PolarsBlock(frame, range(frame.height)), library)
 
@@ -91,7 +94,7 @@ def _flat(name: str, cells: Any) -> Sequence[Any] | np.ndarray:
 
 
 def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cases:
-    from priory.data.parquet import ParquetCases
+    from priory.data.parquet import ArrowParquetCases, ParquetCases
     from priory.data.text import TextCases
 
     if not os.path.isfile(path):
@@ -99,4 +102,6 @@ def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cas
         raise DataError(f"{path} {fault}. Give the path of a CSV, TSV or Parquet file.")
     with open(path, "rb") as file:
         is_parquet = path.lower().endswith(".parquet") or file.read(5) == _PARQUET_MARK
-    return ParquetCases(path) if is_parquet else TextCases(path, keep_empty_rows, expected)
+    if not is_parquet:
+        return TextCases(path, keep_empty_rows, expected)
+    return ParquetCases(path) if can_query_polars() else ArrowParquetCases(path)

@@ -12,10 +12,11 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from priory.core.arrays import Ints
+from priory.core.arrays import Flags, Ints
 from priory.core.errors import DataError
 from priory.data.blocks import Block
 from priory.data.cases import BLOCK_CELLS, Cases
+from priory.data.forks import can_query_polars
 from priory.data.layout import find_layout
 from priory.data.polars_block import PolarsBlock
 from priory.data.text_rows import LONGEST_LINE, RowReader, next_line
@@ -53,7 +54,7 @@ class TextCases(Cases):
                 row += frame.height
                 if not self._keeps_empty_rows:
                     if is_empty.any():
-                        frame, numbers = frame.filter(~is_empty), numbers[~is_empty]
+                        frame, numbers = _only(frame, ~is_empty), numbers[~is_empty]
                 elif is_empty.all():
                     held_back += frame.height
                     frame, numbers = frame.clear(), numbers[:0]
@@ -101,3 +102,9 @@ class TextCases(Cases):
             ) from None
         except (gzip.BadGzipFile, EOFError, zlib.error, csv.Error) as fault:
             raise DataError(f"{self.file} cannot be read: {fault}. Write it again.") from None
+
+
+def _only(frame: pl.DataFrame, rows: Flags) -> pl.DataFrame:
+    if can_query_polars():
+        return frame.filter(rows)
+    return pl.DataFrame([column.gather(np.flatnonzero(rows)) for column in frame])

@@ -12,7 +12,8 @@ import polars as pl
 from priory.core.arrays import Flags, Ints
 from priory.core.errors import DataError
 from priory.data.cases import BLOCK_CELLS
-from priory.data.layout import read_rows
+from priory.data.forks import can_query_polars
+from priory.data.layout import FENCE, read_rows
 
 LONGEST_LINE = 50_000_000
 
@@ -40,6 +41,7 @@ class RowReader:
         self._schema = {str(column): pl.String for column in range(width)}
         self._file = file
         self._characters = _FIRST_CHARACTERS
+        self._is_closed = False
 
     def read(self, first_row: int) -> tuple[pl.DataFrame, Flags]:
         """The next block of rows, and which of them are empty lines."""
@@ -48,10 +50,28 @@ class RowReader:
         chunk += next_line(self._text)
         if '"' in chunk:
             chunk += "".join(self._lines_to_close(chunk.count('"')))
-        frame, is_empty = self._read_regular(chunk) or self._read_any(chunk, first_row)
+        regular = self._read_regular(chunk) if can_query_polars() else None
+        frame, is_empty = regular or self._read_any(chunk, first_row)
+        if self._is_closed or "`" in chunk:
+            is_empty = self._with_fence(frame, is_empty, first_row)
         cells = max(frame.height, 1) * (frame.width + 4)  # A row has its own costs too.
         self._characters = min(_BLOCK_CHARACTERS, len(chunk) * BLOCK_CELLS // cells + 1)
         return frame, is_empty
+
+    def _with_fence(self, frame: pl.DataFrame, is_empty: Flags, first_row: int) -> Flags:
+        """A closing Markdown fence ends the table, and counts as an empty line."""
+        is_empty, end = is_empty.copy(), 0
+        if not self._is_closed:
+            cells = enumerate(frame.to_series().to_list())
+            fences = (row for row, cell in cells if cell and cell.strip() == FENCE)
+            end = next((row for row in fences if not any(frame.row(row)[1:])), -1)
+            if end < 0:
+                return is_empty
+            self._is_closed = is_empty[end] = True
+        if not is_empty[end:].all():
+            reason = f"there is text below the {FENCE} that closes the table. Remove one of them."
+            raise self._refusal(first_row + end + int(is_empty[end:].argmin()), reason)
+        return is_empty
 
     def _lines_to_close(self, quotes: int) -> Iterator[str]:
         for _ in range(_LINES_IN_A_CELL):
@@ -101,8 +121,11 @@ class RowReader:
         except csv.Error:
             reason = 'a cell opens with " and is not properly closed. Close it, or remove the ".'
             raise self._refusal(first_row + len(rows), reason) from None
-        frame = pl.DataFrame(rows, self._schema, orient="row")
-        return frame.select(pl.all().replace("", None)), np.array(is_empty, bool)
+        columns = [
+            pl.Series(name, [cells[i] or None for cells in rows], pl.String)
+            for i, name in enumerate(self._schema)
+        ]
+        return pl.DataFrame(columns), np.array(is_empty, bool)
 
     def _and_beyond(self, lines: list[str]) -> Iterator[str]:
         """The lines, and then as many more as an open quote asks for."""
