@@ -23,18 +23,27 @@ def test_the_pseudo_count_leaves_the_class_alone():
     assert (net.table("Class")["A"], net.table("O")["A", True]) == (0.4, 0.75)
 
 
-def test_it_agrees_with_scikit_learn_on_digits():
+@pytest.mark.parametrize("kind", [float, int])
+@pytest.mark.parametrize("name", ["iris", "wine", "digits"])
+def test_it_agrees_with_scikit_learn(name, kind):
     sklearn = pytest.importorskip("sklearn.naive_bayes")
-    from sklearn.datasets import load_digits
+    from sklearn import datasets
     from sklearn.preprocessing import OrdinalEncoder
 
-    pixels, digits = load_digits(return_X_y=True)
-    pixels = OrdinalEncoder().fit_transform(pixels)
-    frame = pd.DataFrame(pixels).assign(digit=digits)
-    net, peer = pr.NaiveBayes.fit(frame, "digit", 0.5), sklearn.CategoricalNB(alpha=0.5)
-    expected = peer.fit(pixels, digits).predict_proba(pixels)
-    np.testing.assert_allclose(net.predict(frame, "digit").iloc[:, :10], expected, atol=1e-12)
-    np.testing.assert_array_equal(net.classify(frame), peer.predict(pixels))
+    features, classes = getattr(datasets, f"load_{name}")(return_X_y=True)
+    codes = OrdinalEncoder(dtype=kind).fit_transform(features)
+    frame = pd.DataFrame(codes).assign(label=classes)
+    net, peer = pr.NaiveBayes.fit(frame, "label"), sklearn.CategoricalNB().fit(codes, classes)
+    np.testing.assert_allclose(
+        net.predict(frame).iloc[:, :-1], peer.predict_proba(codes), atol=1e-12
+    )
+    np.testing.assert_array_equal(net.classify(frame), peer.predict(codes))
+
+
+@pytest.mark.parametrize("values", [range(200), range(40, 180), range(0, 300, 2)])
+def test_many_numbers_that_are_not_a_few_codes_are_refused(values):
+    with pytest.raises(pr.DataError, match="bins="):
+        pr.NaiveBayes.fit({"x": list(values), "y": [v % 3 for v in values]}, "y")
 
 
 @pytest.mark.parametrize("costs", [{("B", "A"): 3}, {"B": {"A": 3}}, [[0, 1], [3, 0]]])

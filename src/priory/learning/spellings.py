@@ -14,13 +14,14 @@ Spellings = Counter[tuple[type, Any]]
 
 MOST_WHOLE_NUMBERS = 100
 MOST_FRACTIONS = 20
+MOST_CODES = 199
 
 _BOOLEANS = {"true": True, "True": True, "false": False, "False": False}
 _PADDED_WITH_ZEROS = re.compile(r"0\d+")
 _LONGEST_NUMBER = 18  # Digits that fit in 64 bits.
 
 
-def is_measurement(values: Iterable[object]) -> bool:
+def is_measurement(values: Iterable[object], most_whole: int = MOST_WHOLE_NUMBERS) -> bool:
     """Whether these hold too many different numbers to be states."""
     whole: set[Decimal] = set()
     fractions: set[Decimal] = set()
@@ -28,9 +29,15 @@ def is_measurement(values: Iterable[object]) -> bool:
         number = number_key(value.replace(",", ".") if isinstance(value, str) else value)
         if number is not None:
             (whole if number == number.to_integral_value() else fractions).add(number)
-            if len(whole) + len(fractions) > (MOST_FRACTIONS if fractions else MOST_WHOLE_NUMBERS):
+            if len(whole) + len(fractions) > (MOST_FRACTIONS if fractions else most_whole):
                 return True
     return False
+
+
+def are_codes(spellings: Spellings) -> bool:
+    """Whether the values are 0, 1, 2, ... with no gap, as an ordinal encoder leaves them."""
+    numbers = {number_key(value) for _, value in spellings}
+    return numbers == set(range(len(numbers)))
 
 
 def has_rivals(spellings: Spellings) -> bool:

@@ -22,8 +22,11 @@ from priory.learning.bins import quantile_edges, read_cut
 from priory.learning.examples import Source
 from priory.learning.parts import Part, Parts
 from priory.learning.spellings import (
+    MOST_CODES,
     MOST_FRACTIONS,
+    MOST_WHOLE_NUMBERS,
     Spellings,
+    are_codes,
     has_rivals,
     is_measurement,
     states_of,
@@ -45,8 +48,13 @@ _Survey = dict[int, Spellings | None]
 """By column: its values, or None if it holds measurements."""
 
 
-def find_variables(source: Source, names: Names, states: States, bins: Bins) -> list[Variable]:
-    """A variable for each name, with the states that are given, cut, or else shown by the data."""
+def find_variables(
+    source: Source, names: Names, states: States, bins: Bins, *, takes_codes: bool = False
+) -> list[Variable]:
+    """A variable for each name, with the states that are given, cut, or else shown by the data.
+
+    `takes_codes` allows a column more whole numbers than usual, if they are ordinal codes.
+    """
     columns = match_columns(source.cases, names)
     found = {v: _declared(names.labels[v], own) for v, own in _by_position(names, states).items()}
     is_for_all = bins is not None and not isinstance(bins, Mapping)
@@ -59,7 +67,8 @@ def find_variables(source: Source, names: Names, states: States, bins: Bins) -> 
         if v not in found and v not in columns:
             raise _no_data(source, name, "has no column")
     unknown = {columns[v]: v for v in columns if v not in found and v not in cuts}
-    for column, spellings in _survey(source, list(unknown), is_for_all).items():
+    most_whole = MOST_CODES if takes_codes and not is_for_all else MOST_WHOLE_NUMBERS
+    for column, spellings in _survey(source, list(unknown), is_for_all, most_whole).items():
         v = unknown[column]
         if spellings is None:
             cuts[v] = count
@@ -98,29 +107,35 @@ def _no_data(source: Source, name: str, fault: str) -> DataError:
     )
 
 
-def _survey(source: Source, columns: list[int], may_cut: bool) -> _Survey:
+def _survey(source: Source, columns: list[int], may_cut: bool, most_whole: int) -> _Survey:
     if isinstance(source.cases, HeldCases) and not source.is_distributed:
         held = [Part(source.cases, _Remembering(block)) for block in source.cases.blocks()]
         source.parts = Parts(lambda: held)
     missing, check = source.reader.missing, partial(_checked, source.cases.columns, may_cut)
 
     def look(columns: list[int], counts_rows: bool) -> _Survey:
-        each = source.parts.map(partial(_values_shown, columns, missing, counts_rows)).map(check)
-        return each.total(partial(_add, check)) if columns else {}
+        each = source.parts.map(partial(_values_shown, columns, missing, counts_rows, most_whole))
+        return each.map(check).total(partial(_add, check, most_whole)) if columns else {}
 
     survey = look(columns, counts_rows=False)
+    for column, shown in survey.items():  # Only the whole column can show that it has no gap.
+        many = shown if shown and len(shown) > MOST_WHOLE_NUMBERS else Counter()
+        if is_measurement(value for _, value in many) and not are_codes(many):
+            check({column: None})
     rivalled = [column for column, shown in survey.items() if shown and has_rivals(shown)]
     return survey | look(rivalled, counts_rows=True)
 
 
-def _values_shown(columns: list[int], missing: Missing, counts_rows: bool, part: Part) -> _Survey:
+def _values_shown(
+    columns: list[int], missing: Missing, counts_rows: bool, most_whole: int, part: Part
+) -> _Survey:
     block, markers = part.block, Markers(missing)
 
     def spell(job: tuple[int, Distinct]) -> Spellings | None:
         column, found = job
         present = _present(found)
-        values = (found.values[index] for index in present)
-        if len(present) > MOST_FRACTIONS and is_measurement(v for v in values if v not in markers):
+        values = (found.values[i] for i in present if found.values[i] not in markers)
+        if len(present) > MOST_FRACTIONS and is_measurement(values, most_whole):
             return None
         rows = np.bincount(found.indexes[found.indexes >= 0]) if counts_rows else None
         spellings: Spellings = Counter()
@@ -152,13 +167,13 @@ def _present(column: Distinct) -> list[int]:
     return [index for index in range(count) if index in seen or (indexes == index).any()]
 
 
-def _add(check: Any, one: _Survey, other: _Survey) -> _Survey:
+def _add(check: Any, most_whole: int, one: _Survey, other: _Survey) -> _Survey:
     total: _Survey = {}
     for column, first in one.items():
         second = other[column]
         both = total[column] = None if first is None or second is None else first + second
         if both and first is not None and len(both) > max(len(first), MOST_FRACTIONS):
-            total[column] = None if is_measurement(value for _, value in both) else both
+            total[column] = None if is_measurement((v for _, v in both), most_whole) else both
     check(total)
     return total
 

@@ -22,8 +22,6 @@ from priory.learning.tables import Options, fit_tables, uniform_network
 from priory.models.fitted import FittedNet
 from priory.models.predicting import Prediction
 
-_FIRST_ROWS = 1 << 17
-
 
 class NaiveBayes(FittedNet):
     """A `BayesNet` with a `target` to classify, which by default is its one root.
@@ -64,7 +62,7 @@ class NaiveBayes(FittedNet):
         source = Source(frame, missing, weights, [target, *(() if declared is None else declared)])
         names = source.variable_names(declared, target)
         root = names.index(target)
-        variables = find_variables(source, names, states, bins)
+        variables = find_variables(source, names, states, bins, takes_codes=True)
         graph = Graph.from_indexes(names, ((root,) * (v != root) for v in range(len(variables))))
         network, parts = uniform_network(variables, graph), source.examples(variables)
         fit = fit_tables(network, parts, options, has_numbers=False, unsmoothed=[root])
@@ -92,7 +90,7 @@ class NaiveBayes(FittedNet):
             return map_partitions(self.classify, self.network, frame, missing, costs=matrix)
         backend = backend and check_backend(backend)
         prediction = Prediction(self.network, frame, self.target, missing)
-        pieces = [_choose(piece[:-1], matrix) for *_, piece in prediction.pieces(_FIRST_ROWS)]
+        pieces = [_choose(piece[:-1], matrix) for *_, piece in prediction.pieces()]
         codes, cases = np.concatenate(pieces), prediction.cases
         if impossible := np.count_nonzero(codes < 0):
             notice = f"Rows that are impossible under the model have no class: {impossible:,}."

@@ -40,7 +40,7 @@ class Prediction:
         self._impossible = 0
         self._first_impossible = ""
 
-    def pieces(self, size: int) -> Iterator[tuple[Block, slice, list[Floats]]]:
+    def pieces(self, size: int = _FIRST_ROWS) -> Iterator[tuple[Block, slice, list[Floats]]]:
         """Some rows of a block, with an array for each heading; `size` rows to begin with.
 
         An impossible row has NaN for its posteriors. Even no rows give one piece.
@@ -95,7 +95,7 @@ def predict(
     backend = backend and check_backend(backend)
     prediction = Prediction(network, cases, targets, missing)
     pieces, done = [], 0
-    for block, rows, piece in prediction.pieces(_FIRST_ROWS):
+    for block, rows, piece in prediction.pieces():
         done += block.rows * (rows.start == 0)
         advice = "The command priory predict writes it to a file a piece at a time."
         require_memory(8 * done * len(piece), "The result", advice)
