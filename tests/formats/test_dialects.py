@@ -128,3 +128,14 @@ def test_a_row_of_zeros_is_accepted_only_where_it_cannot_occur(load_text):
     assert net.query("B")["y"] == pytest.approx(0.2)
     with pytest.raises(pr.FormatError, match=r"row \(b\) of B \| A are all 0"):
         load_text("xdsl", xdsl(node("cpt", "A", "ab", probabilities="1 1e-300"), effect))
+
+
+@pytest.mark.parametrize(("net", "heights"), [("", [30, 200]), ('tree = "(A,B)";', [200, 30])])
+def test_y_runs_up_in_hugin_and_down_in_unbbayes(load_text, reloaded, net, heights):
+    nodes = "".join(
+        f'node {name} {{ states = ("x"); position = (5 {y}); }} potential({name}){{data=(1);}}'
+        for name, y in (("A", 200), ("B", 30))
+    )
+    model = load_text("net", f"net {{ {net} }} {nodes}")
+    assert [model.positions[name][1] for name in "AB"] == heights
+    assert reloaded(model, "net").positions == model.positions

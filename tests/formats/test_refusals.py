@@ -58,7 +58,7 @@ def test_bif(load_text, old, new, line, words):
         ("toml", "format = 1", "format = 2", 1, "reads format 1"),
         ("toml", "bayes_net", "bayesnet", 2, "Did you mean 'bayes_net'?"),
         ("toml", '"1/2"', "1/2", 24, "not valid TOML"),
-        ("toml", '"Clay"', '"sand"', 16, "repeat of the row (sand, shade)"),
+        ("toml", '"Clay"', '"sand"', 25, "repeat of the row (sand, shade)"),
         ("toml", "0.3, 0.2]", "0.3]", 11, "one probability for each"),
         ("dsc", "(1, 1)", "(1, 3)", 11, "'3' for Light"),
         ("net", "node Light", "continuous node Light", 4, "Light is a continuous node"),

@@ -32,6 +32,8 @@ _MODULES = {
 MOST_EXPANDED = 10**9
 """How many bytes a gzipped file may expand to."""
 
+_KEPT_WHILE_MEASURING = 10**8  # A longer file is unpacked twice, so that a refusal costs no memory.
+
 
 def load(path: FilePath) -> Any:
     """The model in a file, of whichever kind it holds. Findings stored with it are not applied."""
@@ -123,9 +125,13 @@ def _expanded(data: bytes) -> bytes:
     try:
         with gzip.open(io.BytesIO(data)) as file:
             while chunk := file.read(1 << 20):
-                chunks.append(chunk)
                 size += len(chunk)
                 _check_expanded(size)
+                if size <= _KEPT_WHILE_MEASURING:
+                    chunks.append(chunk)
+            if size > _KEPT_WHILE_MEASURING:
+                file.seek(0)
+                return file.read(size)
     except (EOFError, zlib.error, gzip.BadGzipFile) as fault:
         raise FormatError(f"This is not a whole gzip file: {fault}.") from None
     return b"".join(chunks)

@@ -1,7 +1,7 @@
 """Hugin's NET language, which SamIam, UnBBayes, bnlearn and aGrUM write too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -29,6 +29,8 @@ def read(data: bytes) -> Any:
     for block in blocks:
         if not re.match(r"(net|potential)\b", block.heading):
             draft.add(_node(scanner, block))
+    if not any(block.heading == "net" and _is_from_unbbayes(block) for block in blocks):
+        _flip(draft.nodes.values())
     for node, run in [_define(draft, block) for block in potentials]:
         if run:
             draft.fill(node, run.values)
@@ -39,6 +41,7 @@ def write(model: object) -> Iterator[str]:
     """A network or influence diagram as a NET file."""
     nodes = nodes_of(model, "NET")
     check_labels(nodes, "NET", "letters, digits and _, with no digit first", name=_IDENTIFIER)
+    _flip(nodes)
     yield "net\n{\n}\n"
     for node in nodes:
         yield f"\n{_KEYWORDS[node.kind]} {node.name}\n{{\n"
@@ -57,6 +60,22 @@ def write(model: object) -> Iterator[str]:
         if node.table is not None:
             yield f"  data = {_nested(node.table)};\n"
         yield "}\n"
+
+
+def _is_from_unbbayes(net: Block) -> bool:
+    """UnBBayes, unlike Hugin, lets y run down the page."""
+    return any(key == "tree" or key.startswith("UnBBayes") for key in net.values)
+
+
+def _flip(nodes: Iterable[Node]) -> None:
+    """Turn y from running up the page to running down it, or back. Twice changes no bit."""
+    placed = [(node, *node.position) for node in nodes if node.position]
+    heights = [y for *_, y in placed]
+    # Whole pixels stay in their range. Other numbers would be rounded, so they only change sign.
+    are_pixels = heights and all(y % 1 == 0 and abs(y) < 2**50 for y in heights)
+    top = min(heights) + max(heights) if are_pixels else 0.0
+    for node, x, y in placed:
+        node.position = x, top - y
 
 
 def _nested(table: Any) -> str:

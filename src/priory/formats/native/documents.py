@@ -12,6 +12,9 @@ from priory.core.labels import Labels
 
 Document = dict[str, Any]
 
+Step = str | tuple[str] | int
+"""The way to a part of a document: a key, the (name,) of an entry, or the number of a row."""
+
 
 def check_keys(
     section: object, what: str, required: Sequence[str], optional: Sequence[str] = ()
@@ -25,7 +28,7 @@ def check_keys(
             known = Labels((*required, *optional), are_states=False)
             nearest = known.nearest(key)
             hint = f" Did you mean {nearest!r}?" if nearest else ""
-            with _inside(key):
+            with inside(key):
                 raise ModelError(
                     f"{key!r} is not a key of {what}.{hint} "
                     f"Choose from: {', '.join((*required, *optional))}."
@@ -40,7 +43,7 @@ def list_at(section: Document, key: str, what: str) -> list[Any]:
     """The list under a key, which is empty if the key is absent."""
     values = section.get(key, [])
     if not isinstance(values, list):
-        with _inside(key):
+        with inside(key):
             raise ModelError(f"In {what}, {key} must be a list, not {values!r:.60}.")
     return values
 
@@ -56,7 +59,7 @@ def names_at(section: Document, key: str, what: str) -> list[str]:
 def named_entries(section: Document, key: str) -> list[Document]:
     """The entries under a key, such as each `[[variables]]`. Every one has a name."""
     entries = section.get(key, [])
-    with _inside(key):
+    with inside(key):
         if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
             raise ModelError(f"{key} must be a list of entries: in TOML, head each [[{key}]].")
         for number, entry in enumerate(entries, 1):
@@ -67,7 +70,7 @@ def named_entries(section: Document, key: str) -> list[Document]:
 
 def inside_entry(entry: Document) -> Any:
     """A `with` block in which a refusal gets the line of this named entry."""
-    return _inside((entry["name"],))
+    return inside((entry["name"],))
 
 
 def write_numbers(numbers: Any) -> Any:
@@ -89,7 +92,8 @@ def without_empty(pairs: Iterable[tuple[str, Any]]) -> Document:
 
 
 @contextmanager
-def _inside(step: str | tuple[str]) -> Iterator[None]:
+def inside(step: Step) -> Iterator[None]:
+    """A `with` block in which a refusal gets the line of this part of the document."""
     try:
         yield
     except ModelError as fault:

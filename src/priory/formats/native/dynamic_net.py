@@ -2,7 +2,13 @@
 
 from priory.core.table import Table
 from priory.core.variable import Names
-from priory.formats.native.documents import Document, check_keys, named_entries, without_empty
+from priory.formats.native.documents import (
+    Document,
+    check_keys,
+    inside,
+    named_entries,
+    without_empty,
+)
 from priory.formats.native.tables import read_tables, read_variable, write_table
 from priory.models.dynamic_net import DynamicNet
 from priory.temporal.dynamic.notation import earlier
@@ -29,9 +35,10 @@ def from_document(document: Document) -> DynamicNet:
             transition[place] = {"states": list(variable.states)} | entry | {"name": variable.name}
     declared = {entry["name"]: read_variable(entry) for entry in (*transition, *initial)}
 
-    def read(entries: list[Document]) -> list[Table]:
+    def read(key: str, entries: list[Document]) -> list[Table]:
         own = {entry["name"] for entry in entries}
         others = [variable for name, variable in declared.items() if name not in own]
-        return read_tables(entries, [*others, *map(earlier, declared.values())])
+        with inside(key):
+            return read_tables(entries, [*others, *map(earlier, declared.values())])
 
-    return DynamicNet(read(initial), read(transition))
+    return DynamicNet(read("initial", initial), read("transition", transition))

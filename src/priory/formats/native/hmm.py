@@ -11,12 +11,13 @@ from priory.core.variable import Names, Variable
 from priory.formats.native.documents import (
     Document,
     check_keys,
+    inside,
     inside_entry,
     list_at,
     named_entries,
     write_numbers,
 )
-from priory.formats.native.rows import read_distributions, read_rows, write_rows
+from priory.formats.native.rows import finding_row, read_distributions, read_rows, write_rows
 from priory.models.hmm import HMM
 from priory.models.hmm_parts import STATE
 from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
@@ -46,13 +47,16 @@ def from_document(document: Document) -> HMM:
     state = Variable(STATE, list_at(document, "states", "an hmm file"))
     entries = named_entries(document, "sensors")
     Names(entry["name"] for entry in entries)
-    rows = read_rows("the transition", [state], document["transition"], "p")
-    return HMM(
-        read_distributions(state, [document["initial"]])[0],
-        read_distributions(state, rows),
-        sensors={entry["name"]: _read_sensor(entry, state) for entry in entries},
-        states=state.states,
-    )
+    with inside("transition"):
+        rows = read_rows("the transition", [state], document["transition"], "p")
+        with finding_row(state, [state], document["transition"]):
+            transition = read_distributions(state, rows)
+            Table("the transition", state.states, [state], transition)
+    sensors = {entry["name"]: _read_sensor(entry, state) for entry in entries}
+    with inside("initial"):
+        initial = read_distributions(state, [document["initial"]])[0]
+        Table("initial", state.states, [], initial)
+    return HMM(initial, transition, sensors=sensors, states=state.states)
 
 
 def _numbers(table: Table) -> Any:
@@ -80,12 +84,12 @@ def _write_sensor(sensor: Sensor) -> Document:
 
 def _read_sensor(entry: Document, state: Variable) -> Sensor:
     with inside_entry(entry):
-        name, types = entry["name"], Labels(_TYPES)
+        types = Labels(_TYPES)
         kind = entry.get("type", "categorical")
         if (position := types.find(kind)) is None:
             raise types.unknown(kind, "a type of sensor")
         build = list(_TYPES.values())[position]
-        return _build(build, entry, state).under(name, state)
+        return _build(build, entry, state)
 
 
 def _build(kind: type[Sensor], entry: Document, state: Variable) -> Sensor:
@@ -93,19 +97,21 @@ def _build(kind: type[Sensor], entry: Document, state: Variable) -> Sensor:
     what = f"the sensor {name}"
     if kind is LogLikelihoods:
         check_keys(entry, what, ("name", "type"))
-        return LogLikelihoods()
+        return LogLikelihoods().under(name, state)
     if kind is Categorical:
         check_keys(entry, what, ("name", "symbols", "rows"), ("type",))
         symbols = Variable(name, list_at(entry, "symbols", what))
         rows = read_rows(name, [state], entry["rows"], "p")
-        return Categorical(read_distributions(symbols, rows), symbols.states)
+        with finding_row(symbols, [state], entry["rows"]):
+            return Categorical(read_distributions(symbols, rows), symbols.states).under(name, state)
     check_keys(entry, what, ("name", "type", "rows"), ("columns",) if kind is Gaussian else ())
     rows = list_at(entry, "rows", what)
     keys = ["rate"] if kind is Poisson else ["mean", _spread(rows, what)]
     for row in rows:
         check_keys(row, f"a row of {name}", ("given", *keys))
     arguments = {key: _column(name, state, rows, key) for key in keys}
-    return kind(**arguments, **{key: entry[key] for key in entry.keys() & {"columns"}})
+    columns = {key: entry[key] for key in entry.keys() & {"columns"}}
+    return kind(**arguments, **columns).under(name, state)
 
 
 def _spread(rows: list[Any], what: str) -> str:

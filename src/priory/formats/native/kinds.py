@@ -2,13 +2,16 @@
 
 import re
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 from priory.core.errors import FormatError, ModelError, listing
 from priory.core.labels import Labels
-from priory.formats.native.documents import Document
+from priory.formats.native.documents import Document, Step
 
 FORMAT = 1
+
+_ROW_OR_COMMENT = re.compile(r"""(?<!\S)#.*|(?<!\w)(given)["']?\s*[=:]""")
 
 _KINDS = {
     "BayesNet": "bayes_net",
@@ -54,10 +57,14 @@ def _module(kind: str) -> Any:
     return import_module(f"priory.formats.native.{kind}")
 
 
-def find_line(text: str, trail: list[str | tuple[str]]) -> int:
-    """Follow keys and (name,)s through the text, because the parsers keep no positions."""
+def find_line(text: str, trail: list[Step]) -> int:
+    """Follow the steps through the text, because the parsers keep no positions."""
     position = 0
     for step in trail:
+        if isinstance(step, int):
+            rows = (m.start() for m in _ROW_OR_COMMENT.finditer(text, position) if m[1])
+            position = next(islice(rows, step, None), position)
+            continue
         if isinstance(step, tuple):
             pattern = rf"""\bname["']?\s*[=:]\s*["']{re.escape(step[0])}["']"""
         else:

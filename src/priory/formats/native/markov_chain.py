@@ -1,8 +1,8 @@
 """A Markov chain in the native file."""
 
 from priory.core.variable import Variable
-from priory.formats.native.documents import Document, check_keys, list_at, write_numbers
-from priory.formats.native.rows import read_rows, write_rows
+from priory.formats.native.documents import Document, check_keys, inside, list_at, write_numbers
+from priory.formats.native.rows import finding_row, read_rows, write_rows
 from priory.models.markov_chain import MarkovChain
 from priory.temporal.chain.transitions import STATE, as_given
 
@@ -21,6 +21,12 @@ def from_document(document: Document) -> MarkovChain:
     """The chain that `to_document` describes. A row may also be `{state = chance, ...}`."""
     check_keys(document, _WHAT, ("states", "transition"), ("initial",))
     state = Variable(STATE, list_at(document, "states", _WHAT))
-    rows = read_rows("the transition", [state], document["transition"], "p")
-    transition = dict(zip(state.states, rows, strict=True))
-    return MarkovChain(transition, state.states, initial=document.get("initial"))
+    with inside("transition"):
+        rows = read_rows("the transition", [state], document["transition"], "p")
+        transition = dict(zip(state.states, rows, strict=True))
+        with finding_row(state, [state], document["transition"]):
+            chain = MarkovChain(transition, state.states)
+    if "initial" not in document:
+        return chain
+    with inside("initial"):
+        return MarkovChain(transition, state.states, initial=document["initial"])

@@ -1,6 +1,7 @@
 """Rows keyed by states: `{ given = ["sun", true], p = [0.8, 0.2] }`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -8,8 +9,10 @@ from priory.core.arrays import Numbers
 from priory.core.errors import ModelError, listing
 from priory.core.keyed import arrange_rows
 from priory.core.numbers import Number, complement, read_number, read_numbers
+from priory.core.rows import RowError
+from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.formats.native.documents import Document, check_keys, write_numbers
+from priory.formats.native.documents import Document, check_keys, inside, write_numbers
 
 
 def write_rows(parents: Sequence[Variable], values: Iterable[Any], key: str) -> list[Document]:
@@ -25,17 +28,45 @@ def read_rows(name: str, parents: Sequence[Variable], rows: object, key: str) ->
     """What each row holds under `key`, with the last parent changing fastest."""
     if not isinstance(rows, list):
         raise ModelError(f"The rows of {name} must be a list of {{ given = [...], {key} = ... }}.")
-    entries = []
-    for row in rows:
-        given = check_keys(row, f"a row of {name}", ("given", key))["given"]
-        states = given if isinstance(given, list) else [given]
-        if len(states) != len(parents):
-            raise ModelError(
-                f"In a row of {name}, given = {given!r} must have one state for each of "
-                f"({listing(parent.name for parent in parents)})."
-            )
-        entries.append((states, row[key]))
-    return arrange_rows(name, parents, entries)
+    current: int | None = None
+
+    def entries() -> Iterator[tuple[list[Any], Any]]:
+        nonlocal current
+        for current, row in enumerate(rows):  # noqa: B007
+            states = _given(check_keys(row, f"a row of {name}", ("given", key)))
+            if len(states) != len(parents):
+                raise ModelError(
+                    f"In a row of {name}, given = {row['given']!r} must have one state for each "
+                    f"of ({listing(parent.name for parent in parents)})."
+                )
+            yield states, row[key]
+        current = None
+
+    try:
+        return arrange_rows(name, parents, entries())
+    except ModelError as fault:
+        if current is None:  # A row that is missing has no line.
+            raise
+        fault.__dict__.pop("trail", None)
+        with inside(current):
+            raise
+
+
+@contextmanager
+def finding_row(variable: Variable, parents: Sequence[Variable], rows: Any) -> Iterator[None]:
+    """A `with` block in which a refusal of a row's probabilities gets that row's line."""
+    try:
+        yield
+    except ModelError as fault:
+        if hasattr(fault, "trail") or not parents:
+            raise
+        for number, row in enumerate(rows):
+            with inside(number):
+                if not isinstance(fault, RowError):
+                    read_distributions(variable, [row["p"]], _true_index(variable))
+                elif fault.row == tuple(map(Variable.index, parents, _given(row))):
+                    raise
+        raise
 
 
 def write_values(axes: Sequence[Variable], values: Numbers) -> Document:
@@ -60,11 +91,13 @@ def write_conditional(variable: Variable, parents: Sequence[Variable], table: Nu
     return {"rows": write_rows(parents, rows, "p")} if parents else {"p": rows[0]}
 
 
-def read_conditional(variable: Variable, parents: Sequence[Variable], entry: Document) -> Numbers:
-    """The array that `write_conditional` wrote into an entry. Its sums are not checked."""
+def read_conditional(variable: Variable, parents: Sequence[Variable], entry: Document) -> Table:
+    """The table that `write_conditional` wrote into an entry."""
     rows = _rows_or_one(variable.name, parents, entry, "p")
-    table = read_distributions(variable, rows, _true_index(variable))
-    return table.reshape(*map(len, parents), -1)
+    with finding_row(variable, parents, entry.get("rows")):
+        numbers = read_distributions(variable, rows, _true_index(variable))
+        shaped = numbers.reshape(*map(len, parents), -1)
+        return Table(variable.name, variable.states, parents, shaped)
 
 
 def write_distributions(table: Numbers, shown: int | None = None) -> list[Any]:
@@ -89,6 +122,10 @@ def read_distributions(
     if table.ndim != 2:
         raise ModelError(f"Each probability of {variable.name} must be one number.")
     return table
+
+
+def _given(row: Document) -> list[Any]:
+    return row["given"] if isinstance(row["given"], list) else [row["given"]]
 
 
 def _implies(shown: Number, other: Number) -> bool:

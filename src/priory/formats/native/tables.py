@@ -100,10 +100,7 @@ def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
 def _read_plain(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
     optional = ("states", "parents", "p", "rows", "causes", *DRAWING_KEYS)
     check_keys(entry, f"the variable {variable.name}", ("name",), optional)
-    parents = read_parents(entry, names, known)
-    return Table(
-        variable.name, variable.states, parents, read_conditional(variable, parents, entry)
-    )
+    return read_conditional(variable, read_parents(entry, names, known), entry)
 
 
 def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
