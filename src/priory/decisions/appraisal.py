@@ -32,13 +32,17 @@ class Stakes:
 
     def solve(self, values: Floats) -> Solved:
         """The best that can be done, if the outcomes have these utilities."""
+        return induce(self.valued(values))
+
+    def valued(self, values: Floats) -> Problem:
+        """The problem with one term, in which the outcomes have these utilities."""
         _, situations, ranks, probabilities = self._totals
         size = self._problem.structure.size(self._keep)
         weighted = values[ranks] * probabilities
         cells = np.ones((size, 3))
         cells[:, 1] = np.bincount(situations, weighted, size)
         cells[:, 2] = np.bincount(situations, np.abs(weighted), size)
-        return induce(self._problem._replace(terms=Terms((self._keep,), cells.ravel())))
+        return self._problem._replace(terms=Terms((self._keep,), cells.ravel()))
 
 
 class Appraisal(NamedTuple):

@@ -3,6 +3,7 @@
 Under fixed policies, P(evidence) times an option's expected utility is linear in the number.
 With the later decisions played best it is the upper envelope of such lines, so it is convex.
 The first crossing is found exactly by intersecting lines, with no grid that could step over one.
+A utility function leaves this true of a probability, but not of a utility.
 """
 
 import math
@@ -11,21 +12,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.arrays import Floats, Numbers
+from priory.core.errors import ModelError
 from priory.core.evidence import Findings
 from priory.core.immutable import Immutable
 from priory.core.labels import Label
-from priory.decisions.appraisal import appraise, decision_at_hand
+from priory.decisions.appraisal import Appraisal, Stakes, appraise, decision_at_hand
 from priory.decisions.diagram import Diagram
-from priory.decisions.induction import expect, induce
+from priory.decisions.induction import expect
 from priory.decisions.pairs import TIE
 from priory.decisions.parameters import Parameter
 from priory.decisions.problem import Problem, Terms
+from priory.decisions.risk import Exponential, UtilityFunction, utilities_of
 from priory.display.blocks import Block, Grid, Paragraph
 from priory.display.numbers import format_float
 from priory.display.showable import Showable
 
 # Stand-ins for the limits: evidence may be impossible at exactly 0 or 1.
 _NEAR = {0.0: 1e-100, 1.0: 1 - 1e-15, -math.inf: -1e100, math.inf: 1e100}
+_MOST_TOLERANCES = 600  # The exponential of much more overflows.
 
 
 class StableRange(Immutable, Showable):
@@ -34,12 +38,24 @@ class StableRange(Immutable, Showable):
     `below` and `above` are the options that take over, or None if the range ends at a limit.
     """
 
-    def __init__(self, diagram: Diagram, findings: Findings, parameter: Parameter) -> None:
+    def __init__(
+        self,
+        diagram: Diagram,
+        findings: Findings,
+        parameter: Parameter,
+        utility: UtilityFunction | None,
+    ) -> None:
+        if utility is not None and parameter.indicator is not None:
+            raise ModelError(
+                f"Under a utility function only a probability has a range, and "
+                f"{parameter.description} is a utility. Leave out utility=, or solve at each value."
+            )
         problem = diagram.posed(findings)
         decision = decision_at_hand(diagram, problem)
         options = diagram.variables[decision].states
-        chosen = int(appraise(diagram, problem, None).solved.regrets(decision).argmin())
-        walk = _Walk(parameter, problem, decision, chosen)
+        base = appraise(diagram, problem, utility)
+        chosen = int(base.solved.regrets(decision).argmin())
+        walk = _Walk(parameter, base, decision, chosen)
         (low, below), (high, above) = map(walk.towards, parameter.limits)
         self.parameter, self.value = parameter.description, parameter.value
         self.decision, self.choice = diagram.names.labels[decision], options[chosen]
@@ -81,8 +97,9 @@ class _Line(NamedTuple):
 
 
 class _Walk:
-    def __init__(self, parameter: Parameter, problem: Problem, decision: int, chosen: int) -> None:
-        self.parameter, self.findings = parameter, problem.findings
+    def __init__(self, parameter: Parameter, base: Appraisal, decision: int, chosen: int) -> None:
+        problem = base.problem
+        self.parameter, self.base, self.findings = parameter, base, problem.findings
         self.decision, self.chosen = decision, chosen
         self.at_zero = parameter.at(0.0).posed(self.findings)
         if (indicator := parameter.indicator) is None:
@@ -132,10 +149,13 @@ class _Walk:
         is_probability = self.parameter.indicator is None
         if is_probability:
             value = min(max(value, _NEAR[0.0]), _NEAR[1.0])
-        policies = induce(self.parameter.at(value).posed(self.findings)).policies()
+        diagram = self.parameter.at(value)
+        moved = appraise(diagram, diagram.posed(self.findings), self.base.utility)
+        policies = moved.solved.policies()
         del policies[self.decision]
         tables = [
-            expect(p.following(policies), (self.decision,)) for p in (self.at_zero, self.other)
+            expect(self._valued(p.following(policies)), (self.decision,))
+            for p in (self.at_zero, self.other)
         ]
         logs, values, sizes = np.array(tables).swapaxes(0, 1)
         weights: Floats = np.exp(logs - logs.max())
@@ -143,3 +163,19 @@ class _Walk:
         if is_probability:
             slopes = slopes - intercepts
         return list(map(_Line._make, np.array([intercepts, slopes, *errors]).T.tolist()))
+
+    def _valued(self, problem: Problem) -> Problem:
+        """The problem with the utility function applied to its total."""
+        utility = self.base.utility
+        if utility is None:
+            return problem
+        stakes = Stakes(self.base.diagram, problem)
+        totals = stakes.outcomes
+        if isinstance(utility, Exponential):  # A shift changes no choice, and keeps u in range.
+            totals = totals - self.base.solved.value
+            if np.any(totals / utility.risk_tolerance < -_MOST_TOLERANCES):
+                raise ModelError(
+                    f"The totals lie over {_MOST_TOLERANCES} risk tolerances apart, which is too "
+                    "far to find a range. Give the risk tolerance in the units of the utilities."
+                )
+        return stakes.valued(utilities_of(utility, totals))

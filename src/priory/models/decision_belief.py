@@ -151,7 +151,12 @@ class DecisionQuestions(Immutable, Drawable):
         )
 
     def stable_range(
-        self, node: str, state: Label | None = None, parents: Mapping[str, Any] | None = None
+        self,
+        node: str,
+        state: Label | None = None,
+        parents: Mapping[str, Any] | None = None,
+        *,
+        utility: UtilityFunction | None = None,
     ) -> StableRange:
         """How far one probability or utility can move before the first open decision changes.
 
@@ -160,7 +165,7 @@ class DecisionQuestions(Immutable, Drawable):
         if not isinstance(parents, Mapping | None) or isinstance(state, Mapping):
             raise ModelError("Pick the row with parents={parent: state, ...}.")
         parameter = find_parameter(self.diagram, node, state, parents or {})
-        return StableRange(self.diagram, self.findings, parameter)
+        return StableRange(self.diagram, self.findings, parameter, utility)
 
     def following(self, utility: UtilityFunction | None = None) -> "Belief":
         """The ordinary belief in which each open decision follows its best policy."""
