@@ -134,7 +134,7 @@ def test_learning_vectors():
 
 
 def test_counting():
-    counted = pr.HMM.count([list("xyxx"), ["Y ", None]], [list("AABA"), list("BC")])
+    counted = pr.HMM.count([list("xyxx"), ["y ", None]], [list("AABA"), list("BC")])
     assert (counted.states, counted.emission.states) == (("A", "B", "C"), ("x", "y"))
     np.testing.assert_allclose(counted.initial, [0.5, 0.5, 0])
     np.testing.assert_allclose(counted.transition, [[0.5, 0.5, 0], [0.5, 0, 0.5], [1 / 3] * 3])

@@ -4,7 +4,7 @@ import pytest
 import priory as pr
 from priory.sampling.gibbs import Chains
 from priory.sampling.mixing import chain_variances
-from priory.sampling.replay import blanket_distribution, pick
+from priory.sampling.replay import blanket_terms, pick
 from priory.sampling.uniforms import Uniforms
 from tests.sampling.models import assert_close, brute_force, diamond, lattice
 
@@ -22,9 +22,8 @@ def test_each_update_is_drawn_from_the_markov_blanket(both_kernels):
     states = chains.start(2).tolist()
     for numbers, recorded in zip(chains.numbers(2, 0, 40), codes.T, strict=True):
         for variable, number in enumerate(numbers):
-            states[variable] = pick(
-                blanket_distribution(network, findings, variable, states), number
-            )
+            product = np.prod(list(blanket_terms(network, variable, states).values()), axis=0)
+            states[variable] = pick(product / product.sum(), number)
         assert states == recorded.tolist()
 
 

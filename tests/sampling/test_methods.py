@@ -214,3 +214,27 @@ def test_an_answer_with_too_many_entries_is_refused():
     net = pr.BayesNet({f"V{i}": 0.5 for i in range(70)})
     with pytest.raises(pr.TooLarge, match="fewer variables"):
         net.query(*net.variables, method=pr.Rejection(10))
+
+
+@pytest.mark.parametrize("sampler", [pr.Rejection, pr.LikelihoodWeighting, pr.Gibbs])
+def test_impossible_evidence_names_a_minimal_conflict(sampler):
+    copy, loose = {True: 1, False: 0}, {True: 0.7, False: 0.2}
+    net = pr.BayesNet({"A": 0.5, "B | A": copy, "C | A": copy, "D | A": loose})
+    with pytest.raises(pr.ImpossibleEvidence) as caught:
+        net.given(D=True, B=True, C=False).query("A", method=sampler(100, seed=0))
+    assert caught.value.findings == {"B": True, "C": False}
+
+
+def test_gibbs_names_a_minimal_conflict_beyond_exact_inference():
+    rows = np.array([[[0.6, 0.4], [0.5, 0.5]], [[0.5, 0.5], [0.4, 0.6]]])
+    tables = [pr.Table("A", [0, 1], [], [0.5, 0.5])]
+    tables += [pr.Table(name, [0, 1], ["A"], np.eye(2)) for name in "BC"]
+    for i, j in np.ndindex(32, 32):
+        parents = [f"G{a}_{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+        tables.append(pr.Table(f"G{i}_{j}", [0, 1], parents, rows[(0,) * (2 - len(parents))]))
+    belief = pr.BayesNet(tables).given(G31_31=0, B=0, C=1)
+    with pytest.raises(pr.TooLarge):
+        belief.sample(1)
+    with pytest.raises(pr.ImpossibleEvidence) as caught:
+        belief.query("A", method=pr.Gibbs(100, seed=0))
+    assert caught.value.findings == {"B": 0, "C": 1}

@@ -6,7 +6,7 @@ import pytest
 
 import priory as pr
 from priory.sampling.draws import draw
-from priory.sampling.replay import blanket_distribution, replay_draw, seeded_numbers, weight_terms
+from priory.sampling.replay import replay_draw, seeded_numbers, weight_terms
 from tests.sampling.models import diamond, random_net
 
 
@@ -50,7 +50,3 @@ def test_the_weights_of_given_samples():
     weights = [math.prod(each.values()) for each in terms]
     assert weights == [Fraction("0.63"), Fraction("0.63"), Fraction("0.02")]
     assert sum(weights[:2]) / sum(weights) == Fraction(63, 64)
-
-
-def test_one_gibbs_step():
-    assert blanket_distribution(diamond().network, {}, 2, [0] * 5)[0] == Fraction(38, 43)

@@ -80,7 +80,7 @@ class DynamicNet(Immutable, Drawable):
 
     def filter(
         self,
-        frame: Any,
+        observations: Any,
         method: Particles | None = None,
         *,
         variables: Chosen = None,
@@ -89,7 +89,7 @@ class DynamicNet(Immutable, Drawable):
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given the readings up to it."""
         model, wanted = self._model, self._wanted(variables, backend)
-        steps = read_steps(model, frame, missing)
+        steps = read_steps(model, observations, missing)
         if method is None:
             beliefs = inference.beliefs(model, steps, inference.forward(model, steps), wanted)
         else:
@@ -98,7 +98,7 @@ class DynamicNet(Immutable, Drawable):
 
     def smooth(
         self,
-        frame: Any,
+        observations: Any,
         *,
         variables: Chosen = None,
         missing: Missing = None,
@@ -106,13 +106,13 @@ class DynamicNet(Immutable, Drawable):
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given all the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
-        steps = read_steps(model, frame, missing)
+        steps = read_steps(model, observations, missing)
         beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
         return belief_frames(model, steps, beliefs, wanted, backend)
 
     def forecast(
         self,
-        frame: Any = (),
+        observations: Any = (),
         steps: int = 1,
         *,
         variables: Chosen = None,
@@ -121,7 +121,7 @@ class DynamicNet(Immutable, Drawable):
     ) -> Any:
         """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
-        count, read = read_count(steps, "steps"), read_steps(model, frame, missing)
+        count, read = read_count(steps, "steps"), read_steps(model, observations, missing)
         ahead = [
             inference.forecast(model, p, count, wanted)
             for p in inference.last_messages(model, read)
@@ -132,9 +132,9 @@ class DynamicNet(Immutable, Drawable):
         ]
         return read.sequences.answer(frames)
 
-    def log_likelihood(self, frame: Any, *, missing: Missing = None) -> float:
+    def log_likelihood(self, observations: Any, *, missing: Missing = None) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
-        return inference.log_likelihood(self._model, read_steps(self._model, frame, missing))
+        return inference.log_likelihood(self._model, read_steps(self._model, observations, missing))
 
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
         """A run of the network, as a frame with a row for each step."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from priory.core.arrays import Floats, starts
 from priory.core.distribution import Distribution
-from priory.core.errors import DataError, ModelError, listing
+from priory.core.errors import DataError
 from priory.core.labels import is_blank
 from priory.core.numbers import read_count
 from priory.core.variable import Variable
@@ -15,6 +15,7 @@ from priory.data.distinct import Codes
 from priory.data.frames import state_columns
 from priory.data.matching import Markers, Missing
 from priory.models.results import Marginals
+from priory.models.tracker import DiscreteTracker, read_again
 from priory.temporal.dynamic import inference
 from priory.temporal.dynamic.intake import one_sequence
 from priory.temporal.dynamic.results import belief_frame
@@ -59,8 +60,8 @@ class _Moment(NamedTuple):
     codes: Codes
 
 
-class DynamicTracker:
-    """An online filter, in constant time and memory per step. A refused call changes nothing.
+class DynamicTracker(DiscreteTracker[StepBelief, _Moment]):
+    """An online filter for a dynamic network.
 
     Readings are a `{variable: state}`, or keywords.
     """
@@ -77,39 +78,13 @@ class DynamicTracker:
         """Every variable now, given every reading so far."""
         return self._belief
 
-    @property
-    def log_likelihood(self) -> float:
-        """Of every reading so far."""
-        return min(0.0, self._log_likelihood)
-
-    @property
-    def time(self) -> int:
-        """The step that the belief is about, counted from 0."""
-        return self._now.time
-
-    def step(self, readings: Any = None, /, **keywords: Any) -> StepBelief:
-        """The next row of `filter`: `elapse`, except at the very start, and then `observe`."""
-        moment = self._next() if self._has_begun else self._now
-        return self._reach(self._with(moment, readings, keywords))
-
-    def elapse(self) -> StepBelief:
-        """Move on one step without a reading."""
-        return self._reach(self._next())
-
-    def observe(self, readings: Any = None, /, **keywords: Any) -> StepBelief:
-        """Add readings to the present step. Each variable is read once in a step."""
-        return self._reach(self._with(self._now, readings, keywords))
-
     def forecast(self, steps: int = 1, *, backend: str | None = None) -> Any:
         """The steps to come, as `DynamicNet.forecast` gives them for the readings so far."""
         past = self._message if self._has_begun else None
         beliefs = inference.forecast(self._model, past, read_count(steps, "steps"), self._all)
         return belief_frame(self._model, beliefs, self._all, backend)
 
-    def __repr__(self) -> str:
-        return repr(self.belief)
-
-    def _next(self) -> _Moment:
+    def _predicted(self) -> _Moment:
         return _Moment(self._now.time + 1, self._message, self._log_likelihood, self._blank)
 
     def _reach(self, moment: _Moment) -> StepBelief:
@@ -118,14 +93,15 @@ class DynamicTracker:
         row = inference.beliefs(model, steps, [stretch], self._all)[:, 0]
         self._belief = StepBelief(model.first.network, row)
         self._now, self._message, self._has_begun = moment, stretch.past[-1], True
-        self._log_likelihood: float = moment.log_past + stretch.log_likelihoods.item()
+        self._time = moment.time
+        self._log_likelihood = min(0.0, moment.log_past + stretch.log_likelihoods.item())
         return self._belief
 
-    def _with(self, moment: _Moment, readings: Any, keywords: Mapping[str, Any]) -> _Moment:
-        readings = readings.to_dict() if hasattr(readings, "iloc") else readings
-        if not (is_blank(readings) or isinstance(readings, Mapping)):
-            raise DataError(f"Give one step's readings as {{variable: state}}, not {readings!r}.")
-        pairs = [*(() if is_blank(readings) else readings.items()), *keywords.items()]
+    def _conditioned(self, moment: _Moment, reading: Any, named: Mapping[str, Any]) -> _Moment:
+        reading = reading.to_dict() if hasattr(reading, "iloc") else reading
+        if not (is_blank(reading) or isinstance(reading, Mapping)):
+            raise DataError(f"Give one step's readings as {{variable: state}}, not {reading!r}.")
+        pairs = [*(() if is_blank(reading) else reading.items()), *named.items()]
         positions = self._model.names.distinct_indexes(name for name, _ in pairs)
         codes, again = moment.codes.copy(), []
         for position, (_, value) in zip(positions, pairs, strict=True):
@@ -134,9 +110,7 @@ class DynamicTracker:
                 again += [variable.name] * int(codes[position, 0] >= 0)
                 codes[position, 0] = code
         if again:
-            raise ModelError(
-                f"{listing(again)} has been read at this step already. Call elapse() first."
-            )
+            raise read_again(again)
         return moment._replace(codes=codes)
 
     def _code(self, variable: Variable, value: object) -> int:

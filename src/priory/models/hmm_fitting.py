@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import DataError, ModelError
+from priory.core.errors import DataError
 from priory.core.labels import Labels
-from priory.core.numbers import read_count, read_number
+from priory.core.numbers import read_count
 from priory.core.variable import Variable
 from priory.data.matching import Missing
 from priory.learning.em import run_em
 from priory.learning.report import FitReport
-from priory.models.hmm_parts import STATE, check_sensors, sensor_entries
+from priory.learning.tables import read_amount
+from priory.models.hmm_parts import STATE, check_sensors, revealing_sensor, sensor_entries
 from priory.temporal.chain.transitions import require_matrix
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION, BaumWelch
 from priory.temporal.hmm.intake import read_readings
@@ -48,7 +49,7 @@ def baum_welch(
 ) -> Fitted:
     """EM from the best of some starts."""
     _require_steps(readings)
-    iteration = BaumWelch(readings, fixed, _read_pseudo_count(pseudo_count))
+    iteration = BaumWelch(readings, fixed, read_amount(pseudo_count, "pseudo_count"))
     return run_em(starts, iteration.improve, score=iteration.score, **stopping)
 
 
@@ -83,10 +84,11 @@ def count(
     """Counting, with the labels as one more sensor that is never wrong, so gaps need no more."""
     column = labels if isinstance(labels, str) else None
     if states is None:
-        unknown = _revealing(column or STATE, _state(1))
+        unknown = revealing_sensor(_state(1), column or STATE)
         states = find_symbols([unknown], 0, data if column else labels, missing)
     state = _state(states)
-    sensors, revealing = _sensors(data, kinds, state, column, missing), _revealing(column, state)
+    sensors = _sensors(data, kinds, state, column, missing)
+    revealing = revealing_sensor(state, column or STATE)
     readings = read_readings(sensors, data, missing)
     known = read_readings([revealing], data if column else labels, missing)
     if not np.array_equal(readings.bounds, known.bounds):
@@ -123,10 +125,6 @@ def _sensors(
     return check_sensors(templates(entries, state, data, missing))
 
 
-def _revealing(name: str | None, state: Variable) -> Sensor:
-    return Categorical(np.eye(len(state)), state.states).under(name or STATE, state)
-
-
 def _with_sensors(model: Parameters, *more: Sensor) -> Parameters:
     return Parameters(model.state, model.initial, model.transition, model.sensors + more)
 
@@ -138,10 +136,3 @@ def _has_partial_vectors(values: Any) -> bool:
 def _require_steps(readings: Readings) -> None:
     if not readings.bounds[-1]:
         raise DataError("There are no readings to fit to.")
-
-
-def _read_pseudo_count(value: object) -> float:
-    number = float(read_number(value, "pseudo_count"))
-    if not 0 <= number < 1e100:
-        raise ModelError(f"pseudo_count must be between 0 and 1e100, not {value!r}.")
-    return number

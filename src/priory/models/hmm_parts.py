@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from priory.core.errors import ModelError
 from priory.core.variable import Names, Variable
+from priory.temporal.chain.transitions import STATE as STATE
 from priory.temporal.hmm.forms import READING
 from priory.temporal.sensors import Categorical, Sensor
-
-STATE = "State"
 
 
 def sensor_entries(emission: Any, sensors: Any) -> Mapping[Any, Any]:
@@ -31,6 +32,11 @@ def read_sensors(state: Variable, emission: Any, sensors: Any, symbols: Any) -> 
         (given if isinstance(given, Sensor) else Categorical(given, symbols)).under(name, state)
         for name, given in entries.items()
     )
+
+
+def revealing_sensor(state: Variable, name: str = STATE) -> Sensor:
+    """A sensor that reads the state itself, and is never wrong."""
+    return Categorical(np.eye(len(state)), state.states).under(name, state)
 
 
 def check_sensors(sensors: Iterable[Sensor]) -> tuple[Sensor, ...]:

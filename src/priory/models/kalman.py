@@ -17,7 +17,7 @@ from priory.display.blocks import Block
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
 from priory.learning.report import FitReport
 from priory.models.drawing import Drawable
-from priory.models.kalman_results import Estimates, Filtered, Sample, matrix_grid
+from priory.models.kalman_results import Estimates, Filtered, Sample, matrix_grid, without_states
 from priory.models.kalman_tracker import KalmanTracker
 from priory.sampling.uniforms import Uniforms
 from priory.temporal.kalman.filtering import Series, run_filter, run_forecast
@@ -26,7 +26,7 @@ from priory.temporal.kalman.series import Columns, is_table
 from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.smoothing import run_smoother
 from priory.temporal.kalman.system import PARTS, System
-from priory.temporal.sequences import Sequences, split_sequences
+from priory.temporal.sequences import Sequences, name_sequence, split_sequences
 
 if TYPE_CHECKING:
     from priory.worked.solution import Worked
@@ -48,6 +48,7 @@ class Kalman(Immutable, Drawable):
 
     `mean` and `covariance` describe `x[0]` before `y[0]` is seen. A number serves as a 1 by 1
     matrix, and a stack of matrices varies by step. `states`, `readings` and `inputs` are names.
+    Each question takes one sequence, or a list of them and then gives a result for each.
 
     >>> level = Kalman(transition=1, process_noise=1, observation=1, observation_noise=1,
     ...                mean=10, covariance=4)
@@ -96,47 +97,48 @@ class Kalman(Immutable, Drawable):
         names = {kind: getattr(self, kind) for kind in self._columns.named}
         return names | self._system.given
 
-    def filter(self, readings: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
-        """The state at each step given the readings so far: `Filtered`, or a list for several."""
-        sequences = self._read(readings, inputs, missing)
+    def filter(self, observations: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
+        """The state at each step given the readings so far: `Filtered`."""
+        sequences = self._read(observations, inputs, missing)
         states, system = self._columns.states, self._system
         return sequences.answer(_each(lambda one: Filtered(states, system, one), sequences))
 
     def explain_filter(
-        self, readings: Any, inputs: Any = None, *, missing: Missing = None
+        self, observations: Any, inputs: Any = None, *, missing: Missing = None
     ) -> "Worked":
         """Each step of `filter`, in exact fractions."""
         from priory.worked.kalman import explain_kalman
 
-        sequences = self._read(readings, inputs, missing)
+        sequences = self._read(observations, inputs, missing)
         return explain_kalman(self._system, sequences, self.states, self.readings)
 
-    def smooth(self, readings: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
-        """The state at each step given all the readings: `Estimates`, or a list for several."""
-        sequences = self._read(readings, inputs, missing)
+    def smooth(self, observations: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
+        """The state at each step given all the readings: `Estimates`."""
+        sequences = self._read(observations, inputs, missing)
         states, system = self._columns.states, self._system
         passes = _each(lambda one: run_smoother(system, one), sequences)
         return sequences.answer([Estimates(states, system, one) for one in passes])
 
     def forecast(
-        self, readings: Any, steps: int = 1, inputs: Any = None, *, missing: Missing = None
+        self, observations: Any = (), steps: int = 1, inputs: Any = None, *, missing: Missing = None
     ) -> Any:
         """`Estimates` for the steps after the readings. Inputs must reach to the last of them."""
         system, steps = self._system, read_count(steps, "steps")
 
         def ahead(series: Series) -> Estimates:
             past, start = run_filter(system, series, "nothing"), len(series.readings)
-            future = run_forecast(system, past, start, steps, series.inputs)
+            later = None if series.inputs is None else series.inputs[max(start - 1, 0) :]
+            future = run_forecast(system, past.state, start, steps, later, past.log_likelihood)
             return Estimates(self._columns.states, system, future, start)
 
-        sequences = self._read(readings, inputs, missing, steps)
+        sequences = self._read(observations, inputs, missing, steps)
         return sequences.answer(_each(ahead, sequences))
 
     def log_likelihood(
-        self, readings: Any, inputs: Any = None, *, missing: Missing = None
+        self, observations: Any, inputs: Any = None, *, missing: Missing = None
     ) -> float:
         """The log density of the readings, summed over sequences; -inf if they are impossible."""
-        sequences = self._read(readings, inputs, missing)
+        sequences = self._read(observations, inputs, missing)
         try:
             passes = _each(lambda one: run_filter(self._system, one, "nothing"), sequences)
         except ImpossibleEvidence:
@@ -154,7 +156,7 @@ class Kalman(Immutable, Drawable):
 
     def fit(
         self,
-        readings: Any,
+        sequences: Any,
         inputs: Any = None,
         *,
         fixed: Iterable[str] | str = (),
@@ -163,7 +165,7 @@ class Kalman(Immutable, Drawable):
         missing: Missing = None,
     ) -> "Kalman":
         """A new model, by EM from this one. `fixed` names the parts to leave as they are."""
-        data = self._read(readings, inputs, missing).items
+        data = self._read(sequences, inputs, missing).items
         if all(np.isnan(series.readings).all() for series in data):
             raise DataError("There are no readings to fit to.")
         free, notes = free_parts(self._system, fixed)
@@ -178,9 +180,9 @@ class Kalman(Immutable, Drawable):
         fitted._fit_report = replace(report, notes=notes + report.notes)
         return fitted
 
-    def tracker(self) -> KalmanTracker:
+    def tracker(self, *, missing: Missing = None) -> KalmanTracker:
         """An online filter, which starts at the prior."""
-        return KalmanTracker(self._system, self._columns)
+        return KalmanTracker(self._system, self._columns, missing)
 
     def blocks(self) -> list[Block]:
         """Each matrix, with its rows and columns named."""
@@ -202,6 +204,7 @@ class Kalman(Immutable, Drawable):
         return hash((self.states, self.readings, self.inputs))
 
     def _read(self, readings: Any, inputs: Any, missing: Missing, ahead: int = 0) -> Sequences:
+        readings = without_states(readings)
         sequences = (
             Sequences([readings], False)
             if is_table(readings)
@@ -231,7 +234,7 @@ def _each(function: Callable[[Any], R], sequences: Sequences) -> list[R]:
         try:
             return function(sequences.items[position])
         except (DataError, ModelError, ImpossibleEvidence) as fault:
-            fault.args = (f"Sequence {position}: {fault}",)
+            name_sequence(fault, position)
             raise
 
     return map_threads(apply, range(len(sequences.items)))

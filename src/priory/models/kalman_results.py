@@ -69,6 +69,11 @@ class Estimates(Showable):
         """The name of each state."""
         return self._names.labels
 
+    @property
+    def steps(self) -> range:
+        """The step of each row, counted from 0 at the first reading."""
+        return range(self._steps.start, self._steps.stop)
+
     @cached_property
     def covariances(self) -> Floats:
         """The states' covariance matrix at each step."""
@@ -186,6 +191,15 @@ class Sample(NamedTuple):
 
     states: Floats
     readings: Floats
+
+
+def without_states(data: Any) -> Any:
+    """Data with each `Sample` as its readings, so that it is not taken for two sequences."""
+    if isinstance(data, Sample):
+        return data.readings
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Sample):
+        return list(map(without_states, data))
+    return data
 
 
 def matrix_grid(title: str, rows: Sequence[str], columns: Sequence[str], matrix: Floats) -> Block:

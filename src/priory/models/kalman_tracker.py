@@ -5,9 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.arrays import Floats
-from priory.core.errors import ModelError, listing
-from priory.models.kalman_results import Estimate
-from priory.temporal.kalman.filtering import NO_MATRICES, NO_SLOTS, NO_VECTORS, refusal, work
+from priory.core.numbers import read_count
+from priory.data.matching import Missing
+from priory.models.kalman_results import Estimate, Estimates
+from priory.models.tracker import Tracker, early_input, read_again
+from priory.temporal.kalman.filtering import (
+    NO_MATRICES,
+    NO_SLOTS,
+    NO_VECTORS,
+    refusal,
+    run_forecast,
+    work,
+)
 from priory.temporal.kalman.recursions import forward
 from priory.temporal.kalman.series import Columns
 from priory.temporal.kalman.stages import Stages, stages, workspace
@@ -25,11 +34,11 @@ class _Step(NamedTuple):
     log_likelihood: float
 
 
-class KalmanTracker:
-    """An online filter, in constant time and memory per step. A refused call changes nothing."""
+class KalmanTracker(Tracker[Estimate]):
+    """An online filter for a linear Gaussian model."""
 
-    def __init__(self, system: System, columns: Columns) -> None:
-        self._system, self._columns = system, columns
+    def __init__(self, system: System, columns: Columns, missing: Missing = None) -> None:
+        self._system, self._columns, self._missing = system, columns, missing
         self._scratch = workspace(system.n, system.m + system.n)
         self._work = work(1, system.m + system.n)
         self._gap = np.full((1, system.m), np.nan)
@@ -43,21 +52,11 @@ class KalmanTracker:
         state = self._state
         return Estimate(self._columns.states, state[-2], state[:-2])
 
-    @property
-    def log_likelihood(self) -> float:
-        """Of every reading so far."""
-        return float(self._log_likelihood)
-
-    @property
-    def time(self) -> int:
-        """The step that the belief is about, counted from 0."""
-        return self._step.time
-
     def step(self, reading: Any = None, inputs: Any = None, **named: Any) -> Estimate:
         """The next row of `filter`. `inputs` are those that acted since the last step."""
-        readings = self._columns.reading(reading, named)
+        readings = self._columns.reading(reading, named, self._missing)
         if not self._has_begun and inputs is not None:
-            raise ModelError("No input acts before the first step. Give inputs from the second on.")
+            raise early_input()
         return self._take(self._next(inputs) if self._has_begun else self._step, readings)
 
     def elapse(self, inputs: Any = None) -> Estimate:
@@ -66,19 +65,26 @@ class KalmanTracker:
 
     def observe(self, reading: Any = None, **named: Any) -> Estimate:
         """Add readings to the present step: a vector with any gaps, or some by name."""
-        readings, is_new = self._columns.reading(reading, named), np.isnan(self._readings)
+        readings = self._columns.reading(reading, named, self._missing)
+        is_new = np.isnan(self._readings)
         if self._readings is not self._gap:
             again = np.flatnonzero(~is_new & ~np.isnan(readings))
             if len(again):
-                names = listing(self._columns.readings.labels[i] for i in again)
-                raise ModelError(
-                    f"{names} has been read at this step already. Call elapse() first."
-                )
+                raise read_again(self._columns.readings.labels[i] for i in again)
             readings = np.where(is_new, readings, self._readings)
         return self._take(self._step, readings)
 
+    def forecast(self, steps: int = 1, inputs: Any = None) -> Estimates:
+        """The steps to come, as `Kalman.forecast` gives them. `inputs[0]` acts from now."""
+        system, start, steps = self._system, self._coming, read_count(steps, "steps")
+        system.require_steps(start + steps, "The forecast", exactly=False)
+        pushes = self._columns.inputs_for(self._has_begun + steps, inputs, self._missing)
+        state = self._state if self._has_begun else None
+        future = run_forecast(system, state, start, steps, pushes, self.log_likelihood)
+        return Estimates(self._columns.states, system, future, start)
+
     def _next(self, inputs: Any) -> _Step:
-        time = self._step.time + 1
+        time = self._time + 1
         stage = self._stage(time, self._columns.input(inputs))
         return _Step(time, stage, self._state, self._log_likelihood)
 
@@ -94,9 +100,6 @@ class KalmanTracker:
         )
         if status:
             raise refusal(status, step.time)
-        self._step, self._readings, self._state = step, readings, state
+        self._step, self._time, self._readings, self._state = step, step.time, readings, state
         self._log_likelihood, self._has_begun = step.log_likelihood + gained, True
         return self.belief
-
-    def __repr__(self) -> str:
-        return repr(self.belief)

@@ -1,17 +1,15 @@
 """Markov chains."""
 
 import math
-from collections.abc import Iterable, Set
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
 from priory.core.distribution import Distribution
-from priory.core.errors import ModelError, listing
+from priory.core.errors import ModelError
 from priory.core.immutable import Immutable
-from priory.core.labelled import Labelled
 from priory.core.labels import Label
 from priory.core.numbers import Number, exact, read_count, read_number
 from priory.core.settings import require_memory
@@ -21,22 +19,23 @@ from priory.data.matching import Missing
 from priory.display.blocks import Block
 from priory.learning.report import FitReport
 from priory.models.drawing import Drawable
+from priory.models.hmm_tracker import HMMTracker
+from priory.models.long_run import LongRun
+from priory.models.seen_paths import SeenPaths, revealed
 from priory.sampling.uniforms import Uniforms
-from priory.temporal.chain import classes, hitting
 from priory.temporal.chain.likelihood import path_log_probability
-from priory.temporal.chain.paths import count_moves, encode_path, open_paths, states_seen
+from priory.temporal.chain.paths import count_moves, encode_paths, open_paths, states_seen
 from priory.temporal.chain.propagation import propagate
 from priory.temporal.chain.simulation import simulate
-from priory.temporal.chain.stationary import stationary
 from priory.temporal.chain.transitions import STATE, read_start, read_transition, require_matrix
+from priory.temporal.hmm.filtering import filter_states
+from priory.temporal.hmm.smoothing import smooth_states
 
 if TYPE_CHECKING:
     from priory.worked.solution import Worked
 
-States = tuple[Label, ...]
 
-
-class MarkovChain(Immutable, Drawable):
+class MarkovChain(LongRun, Immutable, Drawable):
     """A state whose next value depends on its present one alone.
 
     Give `{state: {next: probability}}`, or a matrix whose `orient`, "rows" or "columns", says
@@ -64,14 +63,14 @@ class MarkovChain(Immutable, Drawable):
     @classmethod
     def fit(
         cls,
-        paths: Any,
+        sequences: Any,
         states: Iterable[object] | None = None,
         *,
         pseudo_count: float = 0,
         missing: Missing = None,
     ) -> "MarkovChain":
         """The chain that counts the moves in a path or several. A state never left is uniform."""
-        state, counts, extra = _counted(paths, states, pseudo_count, missing)
+        state, counts, extra = _counted(sequences, states, pseudo_count, missing)
         chain = cls(Table.from_joint([state, state], counts + float(extra)))
         chain._fit_report = FitReport(
             float(counts[counts > 0] @ np.log(chain.matrix[counts > 0])),
@@ -82,7 +81,7 @@ class MarkovChain(Immutable, Drawable):
     @classmethod
     def explain_fit(
         cls,
-        paths: Any,
+        sequences: Any,
         states: Iterable[object] | None = None,
         *,
         pseudo_count: float = 0,
@@ -91,70 +90,51 @@ class MarkovChain(Immutable, Drawable):
         """The counts and ratios of `fit`. The answer is the chain, in fractions."""
         from priory.worked.counts import Counted, explain_counts
 
-        state, counts, extra = _counted(paths, states, pseudo_count, missing)
+        state, counts, extra = _counted(sequences, states, pseudo_count, missing)
         moves = Counted((state, Variable("Next", state.states)), counts, exact(extra))
         return explain_counts([moves], "the transitions", lambda tables: cls(tables[0]))
-
-    @property
-    def matrix(self) -> Floats:
-        """The read-only transition matrix. Each row is a distribution, however it was given."""
-        return self.transition.probabilities
 
     @property
     def fit_report(self) -> FitReport | None:
         """How the chain was fitted, if it was."""
         return self._fit_report
 
-    @property
-    def classes(self) -> tuple[States, ...]:
-        """The communicating classes: the sets of states that lead to each other."""
-        return tuple(map(self._labels, self._classes))
-
-    @property
-    def recurrent_classes(self) -> tuple[States, ...]:
-        """The classes that are never left."""
-        return tuple(map(self._labels, self._closed))
-
-    @property
-    def transient_states(self) -> States:
-        """The states that the chain leaves for good."""
-        return self._labels(np.setdiff1d(np.arange(len(self.states)), np.concatenate(self._closed)))
-
-    @property
-    def absorbing_states(self) -> States:
-        """The states that are never left."""
-        return tuple(members[0] for members in self.recurrent_classes if len(members) == 1)
-
-    @property
-    def is_irreducible(self) -> bool:
-        """Whether every state leads to every other."""
-        return len(self._classes) == 1
-
-    @cached_property
-    def periods(self) -> tuple[int, ...]:
-        """The period of each recurrent class."""
-        edges = self.matrix > 0
-        return tuple(classes.period(edges, members) for members in self._closed)
-
-    @property
-    def period(self) -> int:
-        """The length of the cycle that the chain settles into; 1 if it converges."""
-        return math.lcm(*self.periods)
-
     def after(self, steps: int, start: Any = None) -> Distribution:
         """The distribution of the state this many steps after the start."""
         steps = read_count(steps, "steps")
         return self._distribution(propagate(self._start(start), self.matrix, steps))
 
-    def log_likelihood(self, paths: Any, start: Any = None, *, missing: Missing = None) -> float:
-        """The log probability of a path or several; with no start, given each one's first state."""
-        first = None if start is None and self.initial is None else self._start(start)
-        codes = (encode_path(path, self._state, missing) for path in open_paths(paths))
-        return sum(path_log_probability(self.matrix, first, path) for path in codes)
+    def filter(self, observations: Any, start: Any = None, *, missing: Missing = None) -> Any:
+        """`Beliefs`: the state at each step of a path with gaps, given the states up to it."""
+        return self._seen(observations, start, missing).beliefs(filter_states)
 
-    def probability(self, path: Any, start: Any = None, *, missing: Missing = None) -> float:
+    def smooth(self, observations: Any, start: Any = None, *, missing: Missing = None) -> Any:
+        """`Beliefs`: the state at each step of a path with gaps, given all the states seen."""
+        return self._seen(observations, start, missing).beliefs(smooth_states)
+
+    def forecast(
+        self, observations: Any = (), steps: int = 1, start: Any = None, *, missing: Missing = None
+    ) -> Any:
+        """The state at each of the steps after a path; with no path, from the start on."""
+        return self._seen(observations, start, missing).forecast(read_count(steps, "steps"))
+
+    def tracker(self, start: Any = None, *, missing: Missing = None) -> HMMTracker:
+        """An online filter, whose readings are states."""
+        return HMMTracker(revealed(self._state, self._start(start), self.matrix), missing)
+
+    def log_likelihood(
+        self, observations: Any, start: Any = None, *, missing: Missing = None
+    ) -> float:
+        """The log probability of a path or several; with no start, given each one's first state."""
+        paths = encode_paths(open_paths(observations), self._state, missing)
+        first = self._start_if_any(start)
+        return sum(path_log_probability(self.matrix, first, path) for path in paths)
+
+    def probability(
+        self, observations: Any, start: Any = None, *, missing: Missing = None
+    ) -> float:
         """The probability whose logarithm is `log_likelihood`. A long path's underflows to 0."""
-        return math.exp(self.log_likelihood(path, start, missing=missing))
+        return math.exp(self.log_likelihood(observations, start, missing=missing))
 
     def sample(self, steps: int, start: Any = None, *, seed: int | None = None) -> list[Label]:
         """A path of this many states, of which the first is the start."""
@@ -164,20 +144,6 @@ class MarkovChain(Immutable, Drawable):
         labels: list[Label] = np.array(self.states, object).take(path).tolist()
         return labels
 
-    def stationary(self) -> Distribution:
-        """The one distribution that a step leaves unchanged."""
-        if len(self._closed) > 1:
-            raise ModelError(
-                f"This chain has {len(self._closed):,} stationary distributions, one on each "
-                f"recurrent class: {listing(map(_braced, self.recurrent_classes), 6)}. Call "
-                "stationary_distributions() for all of them, or absorption() for where it ends."
-            )
-        return self.stationary_distributions()[0]
-
-    def stationary_distributions(self) -> list[Distribution]:
-        """One for each recurrent class. Every other is a mixture of these."""
-        return [self._distribution(stationary(self.matrix, members)) for members in self._closed]
-
     def explain_after(self, steps: int, start: Any = None) -> "Worked":
         """Each step's product on the way to `after`, in exact fractions."""
         from priory.worked.chain import explain_after
@@ -185,35 +151,6 @@ class MarkovChain(Immutable, Drawable):
         self._start(start)
         first = self.initial if start is None and self.initial else read_start(self._state, start)
         return explain_after(self.transition, first.exact(), read_count(steps, "steps"))
-
-    def explain_stationary(self) -> "Worked":
-        """The equations of `stationary`, and their solution in exact fractions."""
-        from priory.worked.chain import explain_stationary
-
-        self.stationary()
-        return explain_stationary(self.transition, self._closed[0])
-
-    def absorption(self) -> Table:
-        """From each state, the chance of ending in each absorbing state or larger class."""
-        ends = [
-            own[0] if len(own) == 1 else _braced(own, len(own)) for own in self.recurrent_classes
-        ]
-        return Table(
-            "End", ends, [self._state], hitting.hitting_probabilities(self.matrix, self._closed)
-        )
-
-    def absorption_times(self) -> Labelled:
-        """From each state, the expected steps until the chain is in a recurrent class."""
-        return self._by_state(hitting.hitting_times(self.matrix, np.concatenate(self._closed)))
-
-    def hitting_probabilities(self, target: Any) -> Labelled:
-        """From each state, the chance of ever being in the target: a state or several."""
-        chances = hitting.hitting_probabilities(self.matrix, [self._target(target)])
-        return self._by_state(chances[:, 0])
-
-    def hitting_times(self, target: Any) -> Labelled:
-        """From each state, the expected steps to the target; infinite if it may be missed."""
-        return self._by_state(hitting.hitting_times(self.matrix, self._target(target)))
 
     def blocks(self) -> list[Block]:
         """The transitions, after the initial distribution if there is one."""
@@ -226,18 +163,19 @@ class MarkovChain(Immutable, Drawable):
     def __hash__(self) -> int:
         return hash(self.states)
 
-    @cached_property
-    def _classes(self) -> list[Ints]:
-        return classes.communicating_classes(self.matrix > 0)
-
-    @cached_property
-    def _closed(self) -> list[Ints]:
-        edges = self.matrix > 0
-        return [members for members in self._classes if classes.is_closed(edges, members)]
-
     def _initial_table(self, initial: Any) -> Table:
         rows = read_start(self._state, initial, "the initial distribution")
         return Table(STATE, self.states, (), rows.given)
+
+    def _seen(self, observations: Any, start: Any, missing: Missing) -> SeenPaths:
+        paths = open_paths(observations)
+        codes = encode_paths(paths, self._state, missing)
+        are_anchored = all(len(path) and path[0] >= 0 for path in codes)
+        first = self._start_if_any(start) if are_anchored else self._start(start)
+        return SeenPaths(self._state, first, self.matrix, paths, codes)
+
+    def _start_if_any(self, start: Any) -> Floats | None:
+        return None if start is None and self.initial is None else self._start(start)
 
     def _start(self, start: Any) -> Floats:
         if start is not None:
@@ -246,33 +184,13 @@ class MarkovChain(Immutable, Drawable):
             raise ModelError(f"Say where the chain starts, as in start={self.states[0]!r}.")
         return self.initial.probabilities
 
-    def _target(self, target: Any) -> Ints:
-        states = target if isinstance(target, Set | list | tuple | range) else [target]
-        if not states:
-            raise ModelError("The target is empty. Give a state, or a set of states.")
-        return np.unique([self._state.index(state) for state in states])
-
-    def _labels(self, positions: Ints) -> States:
-        return tuple(self.states[i] for i in positions)
-
-    def _distribution(self, probabilities: Floats) -> Distribution:
-        return Distribution.from_array((self._state,), probabilities)
-
-    def _by_state(self, values: Floats) -> Labelled:
-        return Labelled.from_array((self._state,), values)
-
 
 def _counted(
-    paths: Any, states: Iterable[object] | None, pseudo_count: float, missing: Missing
+    sequences: Any, states: Iterable[object] | None, pseudo_count: float, missing: Missing
 ) -> tuple[Variable, Ints, Number]:
     if (extra := read_number(pseudo_count, "pseudo_count")) < 0:
         raise ModelError(f"pseudo_count cannot be negative, as {pseudo_count} is.")
-    opened = open_paths(paths)
-    state = Variable(STATE, states_seen(opened, missing) if states is None else states)
+    opened = open_paths(sequences)
+    state = Variable(STATE, states_seen(opened.items, missing) if states is None else states)
     require_matrix(len(state))
-    codes = [encode_path(path, state, missing) for path in opened]
-    return state, count_moves(codes, len(state)), extra
-
-
-def _braced(states: States, most: int = 4) -> str:
-    return f"{{{listing(states, most)}}}"
+    return state, count_moves(encode_paths(opened, state, missing), len(state)), extra

@@ -53,8 +53,10 @@ class Summaries(Showable):
     log_likelihood: float
     """An estimate for the readings, whose exponential is unbiased."""
 
-    def __init__(self, start: Cloud, clouds: Iterable[Cloud], count: int) -> None:
-        size = start.particles[0].size
+    def __init__(self, start: Cloud, clouds: Iterable[Cloud], steps: range) -> None:
+        self.steps = steps
+        """The step of each row, counted from 0 at the first reading."""
+        size, count = start.particles[0].size, steps.stop - steps.start
         advice = "A tracker keeps nothing for each step."
         require_memory(8 * count * (size + 1) ** 2, f"Summing up {count:,} steps", advice)
         self.means, self.covariances = np.empty((count, size)), np.empty((count, size, size))
@@ -79,14 +81,14 @@ class Summaries(Showable):
     def plot(self, *, ax: Any = None) -> Any:
         """Each part's mean, within 1.96 deviations, on Matplotlib axes of its own."""
         names = [f"x{i}" for i in range(self.means.shape[1])]
-        return plot_tracks(names, self.means, self.deviations, ax=ax)
+        return plot_tracks(names, self.means, self.deviations, self.steps.start, ax)
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
         pairs = np.stack([self.means[:SHOWN_ROWS], self.deviations[:SHOWN_ROWS]], axis=2)
         rows = [
-            (step, *own.ravel().tolist(), round(self.effective_samples[step]))
-            for step, own in enumerate(pairs)
+            (step, *own.ravel().tolist(), round(effective))
+            for step, own, effective in zip(self.steps, pairs, self.effective_samples, strict=False)
         ]
         titles = (title for i in range(self.means.shape[1]) for title in (f"x{i}", "±"))
         return [

@@ -8,7 +8,7 @@ from priory.core.network import Factorisation
 
 
 def refuse_impossible(network: Factorisation, findings: Findings) -> None:
-    """Raise `ImpossibleEvidence` if exact inference is within reach and shows it."""
+    """Raise `ImpossibleEvidence`, with a minimal conflict, if exact inference can show it."""
     from priory.exact.posterior import PosteriorSampler
 
     with suppress(TooLarge):

@@ -1,11 +1,13 @@
 """Gibbs sampling: chains that resample each variable, or tied block, given all the others."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
+from priory.core.conflict import minimal_conflict
 from priory.core.distribution import Distribution
 from priory.core.errors import NotConverged, TooLarge
 from priory.core.evidence import Findings, impossible
@@ -26,6 +28,10 @@ from priory.sampling.uniforms import Uniforms
 _STEPS_AT_ONCE = 50_000_000
 
 
+class _NoStateFitsError(Exception):
+    """The findings are impossible."""
+
+
 class Chains:
     """What the chains of one run share. Downstream variables are drawn only if `wanted`."""
 
@@ -35,7 +41,7 @@ class Chains:
         self._network, self._findings, self._uniforms = network, findings, uniforms
         aim = target(network, findings, chained=True)
         if any(factor.logs.max() == -np.inf for factor in aim.factors if len(factor.scope) < 2):
-            self._refuse()
+            raise _NoStateFitsError
         try:
             plan = schedule(network.variables, aim.sizes, aim.free, aim.factors)
         except TooLarge:
@@ -98,7 +104,7 @@ class Chains:
                 codes,
                 self._scratch(),
             ):
-                self._refuse()  # Each zero lies within one block, so no state at all would do.
+                raise _NoStateFitsError  # Each zero lies within one block, so none would do.
             if self._forward:
                 numbers = self._uniforms.split_block((chain, block, 1), self._forward.rows, length)
                 self._forward.fill(numbers, codes)
@@ -106,10 +112,6 @@ class Chains:
 
     def _scratch(self) -> Floats:
         return np.empty((2, self._declared.max()))
-
-    def _refuse(self) -> None:
-        refuse_impossible(self._network, self._findings)
-        raise impossible(self._network.variables, self._findings)
 
 
 def chain_lengths(n: int, chains: int) -> list[int]:
@@ -126,6 +128,30 @@ def gibbs(
     uniforms: Uniforms,
 ) -> list[Distribution]:
     """Count the states that chains of these lengths visit, each after its burn-in."""
+    with suppress(_NoStateFitsError):
+        return _count_visits(network, findings, asked, lengths, burn_in, uniforms)
+    refuse_impossible(network, findings)
+    conflict = minimal_conflict(findings, partial(_is_impossible, network, uniforms))
+    raise impossible(network.variables, conflict)
+
+
+def _is_impossible(network: Factorisation, uniforms: Uniforms, findings: Findings) -> bool:
+    """Whether one sweep proves it, which it can where exact inference is out of reach."""
+    try:
+        next(Chains(network, findings, uniforms, ()).run(0, 1))
+    except (_NoStateFitsError, TooLarge) as fault:
+        return isinstance(fault, _NoStateFitsError)
+    return False
+
+
+def _count_visits(
+    network: Factorisation,
+    findings: Findings,
+    asked: Sequence[tuple[int, ...]],
+    lengths: Sequence[int],
+    burn_in: int,
+    uniforms: Uniforms,
+) -> list[Distribution]:
     count, n = len(lengths), sum(lengths)
     batches = min(BATCHES, min(lengths) // 2 * 2)
     questions = Questions(network, asked, bytes_per_cell=32 * count * batches)

@@ -5,7 +5,6 @@ the first state whose cumulative probability exceeds it. With `seeded_numbers`, 
 draws that a query makes. For rejection sampling, draw with no findings.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, count
@@ -89,19 +88,6 @@ def blanket_terms(network: Network, variable: int, states: States) -> dict[int, 
         v: np.array([table_row(network, v, case)[case[v]] for case in cases], object)
         for v in (variable, *network.graph.child_indexes[variable])
     }
-
-
-def blanket_distribution(
-    network: Network, findings: Findings, variable: int, states: States
-) -> Numbers:
-    """What a Gibbs step draws one variable from, given the states of its Markov blanket."""
-    terms = blanket_terms(network, variable, states).values()
-    product: Numbers = math.prod(terms, start=likelihoods(network, findings, variable))
-    if not product.any():
-        name = network.variables[variable].name
-        raise ModelError(f"No state of {name} is possible beside the others. Change one of them.")
-    distribution: Numbers = product / product.sum()
-    return distribution
 
 
 def pick(row: Iterable[Fraction], uniform: Number) -> int:

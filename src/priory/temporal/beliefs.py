@@ -21,14 +21,24 @@ from priory.display.showable import Showable
 class Beliefs(Showable, Sequence[Distribution]):
     """A `Distribution` for each step. As an array, steps by states."""
 
-    __slots__ = ("_array", "_log_likelihood", "_variable")
+    __slots__ = ("_array", "_log_likelihood", "_steps", "_variable")
 
     def __init__(
-        self, variable: Variable, array: Floats, log_likelihood: float | None = None
+        self,
+        variable: Variable,
+        array: Floats,
+        log_likelihood: float | None = None,
+        steps: range | None = None,
     ) -> None:
         self._variable = variable
         self._array = array
         self._log_likelihood = log_likelihood
+        self._steps = steps
+
+    @property
+    def steps(self) -> range:
+        """The step of each row, counted from 0 at the first reading."""
+        return range(len(self)) if self._steps is None else self._steps
 
     @property
     def states(self) -> tuple[Label, ...]:
@@ -50,7 +60,7 @@ class Beliefs(Showable, Sequence[Distribution]):
         """The likeliest state at each step, each on its own. Together they need not be a path."""
         return _labelled(self._variable, self._array.argmax(axis=1))
 
-    def to_frame(self, backend: str = "polars") -> Any:
+    def to_frame(self, backend: str | None = None) -> Any:
         """A frame with a row for each step and a column `"Variable=state"` for each state."""
         from priory.data.frames import number_frame
 
@@ -65,7 +75,9 @@ class Beliefs(Showable, Sequence[Distribution]):
 
     def __getitem__(self, step: int | slice) -> "Distribution | Beliefs":
         if isinstance(step, slice):
-            return Beliefs(self._variable, self._array[step], self._log_likelihood)
+            return Beliefs(
+                self._variable, self._array[step], self._log_likelihood, self.steps[step]
+            )
         if not hasattr(step, "__index__"):
             raise ModelError("Index beliefs by a step and then a state, as in beliefs[-1][state].")
         return Distribution.from_array((self._variable,), self._array[operator.index(step)])
@@ -76,13 +88,21 @@ class Beliefs(Showable, Sequence[Distribution]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.probabilities, dtype, copy=copy)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Beliefs)
+            and self._variable == other._variable
+            and np.array_equal(self._array, other._array)
+        )
+
     def plot(self, *, ax: Any = None) -> Any:
         """Each state's probability over the steps, on Matplotlib axes."""
         return plot_beliefs(self._variable.name, self.states, self._array, ax)
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
-        rows = [(step, *row) for step, row in enumerate(self._array[:SHOWN_ROWS].tolist())]
+        shown = zip(self.steps, self._array[:SHOWN_ROWS].tolist(), strict=False)
+        rows = [(step, *row) for step, row in shown]
         header = ("Step", *(f"{self._variable.name}={state}" for state in self.states))
         return [Grid(header, rows, len(self) - len(rows))]
 
@@ -93,9 +113,14 @@ class Forecast(Beliefs):
     __slots__ = ("_readings",)
 
     def __init__(
-        self, variable: Variable, array: Floats, log_likelihood: float, readings: Mapping[str, Any]
+        self,
+        variable: Variable,
+        array: Floats,
+        log_likelihood: float,
+        steps: range,
+        readings: Mapping[str, Any],
     ) -> None:
-        super().__init__(variable, array, log_likelihood)
+        super().__init__(variable, array, log_likelihood, steps)
         self._readings = readings
 
     @property
@@ -148,6 +173,10 @@ class StatePath(Showable):
 
     def __len__(self) -> int:
         return len(self._positions)
+
+    def __eq__(self, other: object) -> bool:
+        own = self.states, self.log_probability
+        return isinstance(other, StatePath) and own == (other.states, other.log_probability)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         states = self._variable.states

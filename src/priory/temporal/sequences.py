@@ -1,15 +1,47 @@
 """One sequence of readings, or several."""
 
 import os
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from priory.core.errors import DataError
+from priory.core.errors import DataError, PrioryError
 from priory.core.labels import is_blank
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
+from priory.display.showable import Showable
 
 R = TypeVar("R")
+
+_SHOWN_SEQUENCES = 5
+_SUFFIXES = (".csv", ".tsv", ".parquet")
+
+
+class Several(Showable, Sequence[Any]):
+    """A result for each sequence, labelled only when it is asked for."""
+
+    def __init__(self, count: int, result: Callable[[int], Any]) -> None:
+        self._count, self._result = count, result
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        found = range(self._count)[index]
+        return list(map(self._result, found)) if isinstance(found, range) else self._result(found)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Several | list) and list(self) == list(other)
+
+    def blocks(self) -> list[Block]:
+        """The first few results."""
+        blocks: list[Block] = []
+        for number, result in enumerate(self[:_SHOWN_SEQUENCES]):
+            own = result.blocks() if isinstance(result, Showable) else [_frame_grid(result)]
+            blocks += [Heading(f"Sequence {number}"), *own]
+        rest = len(self) - _SHOWN_SEQUENCES
+        return [*blocks, Paragraph(f"... and {rest:,} more sequences")] if rest > 0 else blocks
 
 
 class Sequences(NamedTuple):
@@ -18,9 +50,9 @@ class Sequences(NamedTuple):
     items: list[Any]
     are_several: bool
 
-    def answer(self, results: list[R]) -> R | list[R]:
+    def answer(self, results: list[R]) -> R | Several:
         """A result for each sequence, in the form that the sequences came in."""
-        return results if self.are_several else results[0]
+        return Several(len(results), results.__getitem__) if self.are_several else results[0]
 
     def place(self, sequence: int, step: int) -> str:
         """A step's name in a message. Both are counted from 0."""
@@ -39,6 +71,8 @@ def split_sequences(data: Any, width: int | None = None) -> Sequences:
     """
     if isinstance(data, Iterator | range):
         data = list(data)
+    elif isinstance(data, str) and data.lower().endswith(_SUFFIXES):
+        data = Path(data)
     if not isinstance(data, list | tuple):
         if not (_is_sequence(data) or isinstance(data, Mapping)):
             raise DataError(
@@ -58,6 +92,17 @@ def split_sequences(data: Any, width: int | None = None) -> Sequences:
                     position,
                 )
     return Sequences(list(data), True)
+
+
+def name_sequence(fault: PrioryError, number: int) -> None:
+    """Make a refusal say which of several sequences it is about."""
+    fault.args = (f"Sequence {number} (counted from 0): {fault}",)
+
+
+def _frame_grid(frame: Any) -> Grid:
+    header = frame.column_names if hasattr(frame, "column_names") else frame.columns
+    rows = [(step, *row) for step, row in enumerate(np.asarray(frame[:SHOWN_ROWS]).tolist())]
+    return Grid(("Row", *header), rows, len(frame) - len(rows))
 
 
 def _is_sequence(value: object) -> bool:

@@ -19,7 +19,7 @@ from priory.data.matching import Missing
 from priory.data.source import is_frame, open_cases
 from priory.temporal.dynamic.slices import Slices
 from priory.temporal.hmm.readings import impossible_step
-from priory.temporal.sequences import Sequences
+from priory.temporal.sequences import Sequences, name_sequence
 
 _ALIKE = 0.85
 
@@ -70,7 +70,7 @@ def read_steps(model: Slices, data: Any, missing: Missing = None) -> Steps:
             parts.append(encode(opened[-1], model.variables, missing))
         except DataError as fault:
             if are_several:
-                fault.args = (f"Sequence {number} (counted from 0): {fault}",)
+                name_sequence(fault, number)
             raise
     bounds = starts([part.rows for part in parts])
     read = tuple(sorted({v for part in parts for v, _ in _observed(part)}))

@@ -4,7 +4,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,15 +19,11 @@ from priory.temporal.sequences import Sequences, split_sequences
 READING = "Reading"
 """The name of the sensor that `emission=` gives. It reads a frame's only column, by any name."""
 
-_SUFFIXES = (".csv", ".tsv", ".parquet")
-
 
 def split(sensors: Sequence[Sensor], data: Any) -> Sequences:
     """The sequences in a call. A mapping in a list is a step, or a sequence if it has columns."""
     if isinstance(data, Cases):
         return Sequences([data], False)
-    if isinstance(data, str) and os.path.splitext(data)[1].lower() in _SUFFIXES:
-        data = Path(data)
     sequences = split_sequences(data, sensors[0].width if len(sensors) == 1 else None)
     if not sequences.are_several:
         first = _first(sequences.items[0])

@@ -17,7 +17,7 @@ from priory.temporal.hmm.forms import cut, joined, open_sequence, split, step_co
 from priory.temporal.hmm.readings import Readings
 from priory.temporal.sensors import Categorical, LogLikelihoods, Sensor
 from priory.temporal.sensors.base import Values
-from priory.temporal.sequences import Sequences
+from priory.temporal.sequences import Sequences, name_sequence
 
 _WORTH_STREAMING = 1 << 16
 
@@ -51,8 +51,8 @@ def _read(sensors: Sequence[Sensor], sequences: Sequences, missing: Missing) -> 
         try:
             parts.append(_encode(sensors, item, missing))
         except DataError as fault:
-            message = f"Sequence {number} (counted from 0): {fault}"
-            raise DataError(message, fault.row, fault.column) from None
+            name_sequence(fault, number)
+            raise
     columns = tuple(map(np.concatenate, zip(*parts, strict=True)))
     return Readings(columns, starts([len(part[0]) for part in parts]), sequences)
 

@@ -1,5 +1,7 @@
 """Steps that have not been read: forecasts, and sequences drawn from a model."""
 
+from typing import Any
+
 import numpy as np
 
 from priory.core.arrays import Floats, Ints
@@ -7,28 +9,26 @@ from priory.core.settings import require_memory
 from priory.sampling.uniforms import Uniforms
 from priory.temporal.beliefs import Forecast
 from priory.temporal.chain.simulation import simulate
-from priory.temporal.hmm.filtering import last_beliefs
 from priory.temporal.hmm.parameters import Parameters
 from priory.temporal.hmm.readings import Readings
 from priory.temporal.sensors import Categorical
 from priory.temporal.sensors.base import Values
 
 
-def forecasts(model: Parameters, readings: Readings, steps: int) -> list[Forecast]:
-    """The steps after each sequence."""
-    beliefs, logs = last_beliefs(model, readings)
-    return [
-        forecast(model, belief if length else None, steps, log)
-        for belief, length, log in zip(
-            beliefs, np.diff(readings.bounds), logs.tolist(), strict=True
-        )
-    ]
+def forecasts(
+    model: Parameters, readings: Readings, beliefs: Floats, logs: Floats, steps: int
+) -> Any:
+    """The steps after each sequence, from its last belief and its log-likelihood."""
+    ends = zip(beliefs, np.diff(readings.bounds).tolist(), logs.tolist(), strict=True)
+    return readings.sequences.answer(
+        [forecast(model, belief, start, steps, log) for belief, start, log in ends]
+    )
 
 
 def forecast(
-    model: Parameters, belief: Floats | None, steps: int, log_likelihood: float
+    model: Parameters, belief: Floats, start: int, steps: int, log_likelihood: float
 ) -> Forecast:
-    """The steps after one with this belief or, given None, from the first step on."""
+    """The steps from `start` on, given the belief about the one before, if there is one."""
     widths = (
         len(sensor.symbols) if isinstance(sensor, Categorical) else len(sensor.columns) ** 2
         for sensor in model.sensors
@@ -36,12 +36,14 @@ def forecast(
     cells = len(model.state) * (1 + max(len(s.columns) for s in model.sensors)) + sum(widths)
     require_memory(8 * steps * cells, f"A forecast of {steps:,} steps")
     beliefs = np.empty((steps, len(model.state)))
-    for row in beliefs:
-        belief = row[:] = model.initial if belief is None else belief @ model.transition
+    span = range(start, start + steps)
+    for step, row in zip(span, beliefs, strict=True):
+        belief = row[:] = belief @ model.transition if step else model.initial
     beliefs /= beliefs.sum(axis=1, keepdims=True)
-    by_sensor = {sensor.name: sensor.forecast(beliefs) for sensor in model.sensors}
+    by_sensor = {sensor.name: sensor.forecast(beliefs, span) for sensor in model.sensors}
+    by_sensor.pop(model.state.name, None)  # A chain's sensor only repeats the state.
     readings = {name: reading for name, reading in by_sensor.items() if reading is not None}
-    return Forecast(model.state, beliefs, log_likelihood, readings)
+    return Forecast(model.state, beliefs, log_likelihood, span, readings)
 
 
 def draw(model: Parameters, steps: int, seed: int | None) -> tuple[Ints, list[Values]]:

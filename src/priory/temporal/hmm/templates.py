@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from priory.core.errors import DataError, ModelError, listing
-from priory.core.labels import Label, number_key, plain, text_key
+from priory.core.labels import Label, text_key
 from priory.core.variable import Variable
-from priory.data.matching import Markers, Missing
+from priory.data.matching import Missing
 from priory.data.source import open_cases
 from priory.temporal.hmm.forms import READING, is_table, joined, open_sequence, split
+from priory.temporal.labels_seen import labels_seen
 from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
 
 _MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
@@ -50,40 +51,21 @@ def templates(
 def find_symbols(
     sensors: Sequence[Sensor], position: int, data: Any, missing: Missing
 ) -> list[Label]:
-    """What one sensor's column holds, sorted, with one spelling of each."""
-    items, markers = split(sensors, data).items, Markers(missing)
+    """What one sensor's column holds."""
+    items, name = split(sensors, data).items, sensors[position].name
     steps = joined(items)
-    found: dict[object, Any] = {}
-    for item in items if steps is None else [steps]:
-        cases, columns = open_sequence(sensors, item)
-        for block in cases.blocks():
-            for column in block.distinct(columns[position]):
-                for value in (column.values[i] for i in column.present()[: 2 * _MOST_FOUND]):
-                    if value not in markers:
-                        found.setdefault(_order(value), _as_label(value))
-    labels = [found[key] for key in sorted(found)]  # type: ignore[type-var]
-    name = sensors[position].name
+    opened = (open_sequence(sensors, item) for item in (items if steps is None else [steps]))
+    columns = ((cases, column) for cases, found in opened for column in found[position])
+    advice = (
+        f"The values of {name} do not look like labels. For measurements give the kind "
+        "pr.Gaussian or pr.Poisson; for labels, list them."
+    )
+    labels = labels_seen(columns, missing, are_tables=any(map(is_table, items)), advice=advice)
     if not labels:
         raise DataError(f"There are no readings of {name} to learn from.", column=name)
-    if len(labels) > _MOST_FOUND or not all(isinstance(label, Label) for label in labels):
-        raise DataError(
-            f"The values of {name} do not look like labels: {listing(labels, 4)}. For "
-            "measurements give the kind pr.Gaussian or pr.Poisson; for labels, list them.",
-            column=name,
-        )
+    if len(labels) > _MOST_FOUND:
+        raise DataError(f"There are {len(labels):,} different values. {advice}", column=name)
     return labels
-
-
-def _order(value: object) -> tuple[int, Any]:
-    number = number_key(value)
-    return (1, text_key(value)) if number is None else (0, number)
-
-
-def _as_label(value: object) -> object:
-    number = number_key(value)
-    if number is None:
-        return value.strip() if isinstance(value, str) else plain(value)
-    return int(number) if abs(number) < 2**63 and number == int(number) else number
 
 
 def _template(key: Any, kind: Any, state: Variable) -> Sensor:

@@ -52,7 +52,10 @@ def run_filter(
     start: int = 0,
     state: Floats | None = None,
 ) -> Pass:
-    """Filter a series whose first row is step `start`, from the `state` of the step before."""
+    """Filter a series whose first row is step `start`, from the `state` of the step before.
+
+    Its inputs begin at that step too.
+    """
     (readings, inputs), n, m, smoothing = series, system.n, system.m, keep == "smoothing"
     count, width = len(readings), m + n + n * smoothing
     corner, size = {"nothing": (0, 0), "gains": (0, width)}.get(keep, (m, width - m))
@@ -65,9 +68,8 @@ def run_filter(
     block = max(2, _BLOCK_NUMBERS // (width**2 * (8 if system.lengths else 1)))
     for span in spans(count, block):
         steps, length = slice(start + span.start, start + span.stop), span.stop - span.start
-        laid_out = stages(
-            system, steps, None if inputs is None else inputs[before(steps)], smoothing
-        )
+        moves = span if start else before(span)
+        laid_out = stages(system, steps, None if inputs is None else inputs[moves], smoothing)
         records = np.empty((length, size, size))
         slots = np.empty(length, np.int64) if size else NO_SLOTS
         rows = np.require(readings[span], np.float64, ("C", "W"))
@@ -84,12 +86,18 @@ def run_filter(
     return Pass(float(log_likelihood), state, means, runs, pulls)
 
 
-def run_forecast(system: System, past: Pass, start: int, steps: int, inputs: Floats | None) -> Pass:
-    """The states from step `start` on, with nothing more read after the `past`."""
+def run_forecast(
+    system: System,
+    state: Floats | None,
+    start: int,
+    steps: int,
+    inputs: Floats | None,
+    log_likelihood: float,
+) -> Pass:
+    """The states from step `start` on, given the `state` and `inputs` from the step before."""
     require_memory(8 * steps * system.n, f"A forecast of {steps:,} steps")
     gaps = Series(np.broadcast_to(np.nan, (steps, system.m)), inputs)
-    future = run_filter(system, gaps, "states", start, past.state)
-    return future._replace(log_likelihood=past.log_likelihood)
+    return run_filter(system, gaps, "states", start, state)._replace(log_likelihood=log_likelihood)
 
 
 def work(steps: int, width: int) -> int:

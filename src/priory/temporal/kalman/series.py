@@ -53,11 +53,11 @@ class Columns:
             )
         return self._known(rows[: steps - 1])
 
-    def reading(self, reading: Any, keywords: Mapping[str, Any]) -> Floats:
+    def reading(self, reading: Any, keywords: Mapping[str, Any], missing: Missing) -> Floats:
         """One step's readings, as a new array of one row."""
         if keywords and reading is not None:
             raise DataError("Give a step's readings together or by name, not both ways.")
-        return self._row(keywords or reading, "readings")
+        return self._row(keywords or reading, "readings", missing)
 
     def input(self, inputs: Any) -> Floats | None:
         """One step's inputs as a row, if the model takes any."""
@@ -77,19 +77,20 @@ class Columns:
             raise _refusal(np.isnan(inputs), self.inputs, "is missing. Write 0 for no action.")
         return inputs
 
-    def _row(self, value: Any, kind: str) -> Floats:
+    def _row(self, value: Any, kind: str, missing: Missing = None) -> Floats:
         size = len(getattr(self, kind).labels)
         if isinstance(value, np.ndarray):
             value = (value.ravel() if value.shape in ((size, 1), (1, size)) else value).tolist()
         cells = value if type(value) is list else _cells(value, getattr(self, kind), 0)
         # The usual case is kept short, for the tracker.
         if (
-            len(cells) == size
+            missing is None
+            and len(cells) == size
             and _PLAIN.issuperset(map(type, cells))
             and _INFINITE.isdisjoint(cells)
         ):
             return np.array([cells], float)
-        return self._rows([cells], kind, None).copy()
+        return self._rows([cells], kind, missing).copy()
 
     def _rows(self, data: Any, kind: str, missing: Missing) -> Floats:
         names: Names = getattr(self, kind)

@@ -85,7 +85,7 @@ class Sensor(Immutable, Showable):
         """A reading for each of these states."""
         raise NotImplementedError
 
-    def forecast(self, beliefs: Floats) -> Any:
+    def forecast(self, beliefs: Floats, steps: range) -> Any:
         """What will be read at steps with these beliefs, or None if the sensor cannot say."""
         return None
 

@@ -82,9 +82,9 @@ class Categorical(Sensor):
         _invert.sized(4 * len(states))(thresholds, states, uniforms, codes)
         return codes
 
-    def forecast(self, beliefs: Floats) -> Beliefs:
+    def forecast(self, beliefs: Floats, steps: range) -> Beliefs:
         """The distribution of the symbol at each step."""
-        return Beliefs(self.table.variable, beliefs @ self.probabilities)
+        return Beliefs(self.table.variable, beliefs @ self.probabilities, steps=steps)
 
     def blocks(self) -> list[Block]:
         """A row for each state."""

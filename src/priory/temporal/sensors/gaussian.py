@@ -142,9 +142,9 @@ class Gaussian(Sensor):
             values += lower[states, :, part] * generator.standard_normal((len(states), 1))
         return values
 
-    def forecast(self, beliefs: Floats) -> Moments:
+    def forecast(self, beliefs: Floats, steps: range) -> Moments:
         """The mean and covariance of the reading at each step."""
-        return mix(self, beliefs, self._means, self.covariance)
+        return mix(self, steps, beliefs, self._means, self.covariance)
 
     def _check(self) -> None:
         self.mean = self._by_state("mean", ())

@@ -17,9 +17,9 @@ class Moments(Immutable, Showable):
     For a reading that is one number, `mean` and `sd` are flat.
     """
 
-    def __init__(self, sensor: Sensor, mean: Floats, covariance: Floats) -> None:
+    def __init__(self, sensor: Sensor, steps: range, mean: Floats, covariance: Floats) -> None:
         sd = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
-        self.columns = sensor.columns
+        self.columns, self.steps = sensor.columns, steps
         self.mean = frozen(mean if sensor.width else mean[:, 0])
         self.sd = frozen(sd if sensor.width else sd[:, 0])
         self.covariance = frozen(covariance)
@@ -31,13 +31,15 @@ class Moments(Immutable, Showable):
         """A row for each step."""
         numbers = np.column_stack([self.mean[:SHOWN_ROWS], self.sd[:SHOWN_ROWS]]).tolist()
         header = [f"{what} of {column}" for what in ("Mean", "SD") for column in self.columns]
-        rows = [(step, *row) for step, row in enumerate(numbers)]
+        rows = [(step, *row) for step, row in zip(self.steps, numbers, strict=False)]
         return [Grid(("Step", *header), rows, len(self.mean) - len(rows))]
 
 
-def mix(sensor: Sensor, beliefs: Floats, means: Floats, covariances: Floats) -> Moments:
+def mix(
+    sensor: Sensor, steps: range, beliefs: Floats, means: Floats, covariances: Floats
+) -> Moments:
     """The moments of the mixture over states at each step, by the law of total variance."""
     mean = beliefs @ means
     apart = means - mean[:, None]
     between = np.einsum("tk,tki,tkj->tij", beliefs, apart, apart)
-    return Moments(sensor, mean, np.tensordot(beliefs, covariances, 1) + between)
+    return Moments(sensor, steps, mean, np.tensordot(beliefs, covariances, 1) + between)

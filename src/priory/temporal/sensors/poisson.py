@@ -59,9 +59,9 @@ class Poisson(Sensor):
         """A reading for each of these states."""
         return generator.poisson(self.rate[states])[:, None]
 
-    def forecast(self, beliefs: Floats) -> Moments:
+    def forecast(self, beliefs: Floats, steps: range) -> Moments:
         """The mean and variance of the count at each step."""
-        return mix(self, beliefs, self.rate[:, None], self.rate[:, None, None])
+        return mix(self, steps, beliefs, self.rate[:, None], self.rate[:, None, None])
 
     def _check(self) -> None:
         self.columns = (self.name,)
