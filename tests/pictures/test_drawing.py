@@ -1,5 +1,8 @@
+import multiprocessing
+import os
 import subprocess
 import sys
+import threading
 from xml.etree import ElementTree
 
 import numpy as np
@@ -160,3 +163,17 @@ def test_the_command(tmp_path):
     refused = run("weather", "-g", "State=sun")
     assert refused.returncode == 1
     assert "holds a MarkovChain" in refused.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_child_that_is_forked_during_a_layout_can_draw():
+    from priory.pictures.layered import _GRAPHVIZ
+
+    _GRAPHVIZ.acquire()
+    threading.Timer(0.2, _GRAPHVIZ.release).start()
+    picture = pr.draw(pr.Graph([("A", "B")]))
+    child = multiprocessing.get_context("fork").Process(target=picture.svg, daemon=True)
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0

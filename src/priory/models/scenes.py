@@ -28,7 +28,7 @@ def scene_of(subject: Any, bars: bool = True) -> Scene:
 
         if (scene := time_scene(subject)) is None:
             raise ModelError(
-                f"A {type(subject).__name__} has no picture. Draw a model or a belief."
+                f"This {type(subject).__name__} has no picture. Draw a model, a belief or a Graph."
             )
         return scene
     scene = structure_of(subject)

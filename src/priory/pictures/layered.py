@@ -1,5 +1,6 @@
 """Layers and curves by Graphviz. It is given only sizes, so no name ever reaches its parser."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,6 +16,12 @@ from priory.pictures.shapes import text_width
 OUTLINES = {"utility": "diamond", "state": "ellipse"}
 
 _GRAPHVIZ = threading.Lock()  # It keeps its state in globals.
+if hasattr(os, "register_at_fork"):  # A child must not inherit a layout that is half done.
+    os.register_at_fork(
+        before=_GRAPHVIZ.acquire,
+        after_in_parent=_GRAPHVIZ.release,
+        after_in_child=_GRAPHVIZ.release,
+    )
 
 
 class Route(NamedTuple):
