@@ -234,3 +234,10 @@ def test_the_kernel_runs_on_fractions():
     ((steps, start, stop, room),) = program.rounds[0]
     run_steps.source(cells, steps, program.axes, [0], [0] * room, start, stop, False, 0)
     assert cells[value] == Fraction(650, 11)
+
+
+def test_events_and_samples_follow_the_best_policies():
+    wildcatter = pr.example("wildcatter")
+    assert wildcatter.probability_of({"Drill": "yes", "Oil": "dry"}) == pytest.approx(0.2)
+    cases = wildcatter.sample(200, seed=0)
+    assert ((cases["Drill"] == "no") == (cases["Result"] == "diffuse")).all()

@@ -185,6 +185,14 @@ class DecisionQuestions(Immutable, Drawable):
         """Every variable's distribution, if the open decisions follow their best policies."""
         return self._played_best.marginals(**options)
 
+    def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
+        """The probability that at least one event holds, under the best policies."""
+        return self._played_best.probability_of(event, *or_events)
+
+    def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
+        """A frame of `n` independent cases, in which the best policies are followed."""
+        return self._played_best.sample(n, seed, backend=backend)
+
     @property
     def probability(self) -> float:
         """The probability of the findings, given the decisions that have been made."""
