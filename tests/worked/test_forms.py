@@ -31,7 +31,25 @@ def awkward():
 
 
 def together(solutions):
-    return pr.Worked(tuple(step for solution in solutions for step in solution.steps), None)
+    return pr.Worked.sheet({f"Problem {i}": solution for i, solution in enumerate(solutions, 1)})
+
+
+def test_a_sheet_keeps_each_solution_and_its_answer():
+    net = pr.example("burglary")
+    first = net.explain_d_separation("John", "Mary")
+    sheet = together([first, pr.explain_lottery({0: 0.5, 10: 0.5})])
+    assert sheet.answer == {"Problem 1": False, "Problem 2": 5}
+    assert sheet.steps[0] == ("Problem 1: Question", first.steps[0].blocks)
+    assert sheet.steps[-1].title == "Problem 2: Expected value"
+    with pytest.raises(pr.ModelError, match="from explain"):
+        pr.Worked.sheet({"Problem 1": net.query("John")})
+
+
+def test_a_network_in_the_place_of_a_graph():
+    with pytest.raises(pr.ModelError, match=r"net\.graph"):
+        pr.explain_d_separation(pr.example("burglary"), "John", "Mary")
+    with pytest.raises(pr.ModelError, match=r"net\.graph"):
+        pr.explain_markov_blanket(pr.example("burglary"), "John")
 
 
 def test_names_stay_text_in_html():

@@ -64,8 +64,9 @@ def explain_attitude(
     return Worked((*profile.steps, *steps), sure if as_money else expected)
 
 
-def explain_lottery(lottery: Lottery, utility: UtilityFunction | None = None) -> Worked:
+def explain_lottery(lottery: Mapping[Any, Any], utility: UtilityFunction | None = None) -> Worked:
     """A lottery's expected value, utility and risk premium. The answer is its expected utility."""
+    lottery = lottery if isinstance(lottery, Lottery) else Lottery(lottery)
     require(len(lottery), _MOST_OUTCOMES, "outcomes")
     pairs = zip(lottery.outcomes.tolist(), lottery.probabilities.tolist(), strict=True)
     steps, expected, _ = _valued({exact(x): exact(p) for x, p in pairs if p}, utility)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
-from priory.core.errors import listing
+from priory.core.errors import ModelError, listing
 from priory.core.graph import Graph
 from priory.display.formulas import Math, Symbol, math
 from priory.worked.limits import STEPS
@@ -16,10 +16,17 @@ _MOST_PATHS = 40
 _MOST_MOVES = 100_000
 
 
+def check_graph(graph: object) -> None:
+    """Refuse a network, or anything else, in the place of a graph."""
+    if not isinstance(graph, Graph):
+        raise ModelError("Give a Graph first, such as Graph(edges) or net.graph.")
+
+
 def explain_d_separation(
     graph: Graph, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
 ) -> Worked:
     """Each path between `x` and `y`, and why it is active or blocked. The answer is a bool."""
+    check_graph(graph)
     sources, targets, known = map(graph.names.indexes, (x, y, given or ()))
     one, other, condition = ([graph.variables[v] for v in vs] for vs in (sources, targets, known))
     answer = graph.d_separated(one, other, condition)

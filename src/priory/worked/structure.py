@@ -11,11 +11,13 @@ from priory.core.table import Table
 from priory.display.formulas import math
 from priory.worked.limits import ROWS
 from priory.worked.notation import chance, equation, grid, plus, times
+from priory.worked.separation import check_graph
 from priory.worked.solution import Worked, step
 
 
 def explain_markov_blanket(graph: Graph, variable: str) -> Worked:
     """Parents, children and co-parents. The answer is the set of them all."""
+    check_graph(graph)
     name = graph.variables[graph.names.index(variable)]
     children, answer = graph.children(name), graph.markov_blanket(name)
     rows = [("Parents", graph.parents(name)), ("Children", children)]
