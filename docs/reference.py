@@ -46,6 +46,7 @@ PLUMBING = """
     parent_variables require_memory strongest typed under with_ancestors with_descendants
     with_finding Elimination.plan Table.from_joint
 """.split()  # noqa: SIM905
+_ATTRIBUTE = re.compile(r'^ +(?:self\.)?([a-z]\w*): .*\n +"""(.+)"""', re.MULTILINE)
 
 
 def render() -> str:
@@ -66,7 +67,7 @@ def _entry(name: str, value: Any, listed: list[Any]) -> Iterator[str]:
     if name.startswith("pr.") and callable(value) and not (is_class and _is_received(value)):
         yield f"`{name}{_parameters(value)}`"
     yield _prose(value)
-    kind = value if is_class or callable(value) else type(value)
+    kind = value if callable(value) else type(value)
     if isinstance(kind, type):
         base = next((base for base in kind.__mro__[1:] if any(base is v for v in listed)), object)
         if base is not object:
@@ -82,6 +83,9 @@ def _members(kind: type, base: type) -> Iterator[str]:
     """A line for each member that the package defines, apart from those of a listed base."""
     if fields := getattr(kind, "__match_args__", ()):  # Of a named tuple or a dataclass.
         yield "- " + ", ".join(f"`.{field}`" for field in fields)
+    if base is object:
+        for name, text in _ATTRIBUTE.findall(inspect.getsource(kind)):
+            yield f"- `.{name}`: {text}"
     for name in dir(kind):
         owners = [owner for owner in kind.__mro__ if name in vars(owner)]
         if name.startswith("_") or not owners[0].__module__.startswith("priory"):
