@@ -225,14 +225,15 @@ def test_impossible_evidence_names_a_minimal_conflict(sampler):
     assert caught.value.findings == {"B": True, "C": False}
 
 
-def test_gibbs_names_a_minimal_conflict_beyond_exact_inference():
+def test_gibbs_names_a_minimal_conflict_beyond_exact_inference(monkeypatch):
+    monkeypatch.setattr(pr.settings, "memory_limit", 20_000_000)
     rows = np.array([[[0.6, 0.4], [0.5, 0.5]], [[0.5, 0.5], [0.4, 0.6]]])
     tables = [pr.Table("A", [0, 1], [], [0.5, 0.5])]
     tables += [pr.Table(name, [0, 1], ["A"], np.eye(2)) for name in "BC"]
-    for i, j in np.ndindex(32, 32):
+    for i, j in np.ndindex(22, 22):
         parents = [f"G{a}_{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
         tables.append(pr.Table(f"G{i}_{j}", [0, 1], parents, rows[(0,) * (2 - len(parents))]))
-    belief = pr.BayesNet(tables).given(G31_31=0, B=0, C=1)
+    belief = pr.BayesNet(tables).given(G21_21=0, B=0, C=1)
     with pytest.raises(pr.TooLarge):
         belief.sample(1)
     with pytest.raises(pr.ImpossibleEvidence) as caught:

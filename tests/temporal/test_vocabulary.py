@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import polars as pl
 import pytest
 
 import priory as pr
+from priory.temporal.kalman.filtering import Series, run_filter
+from priory.temporal.kalman.jobs import map_sequences
 
 MOVES = {"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.4, "b": 0.6}}
 START = {"a": 0.2, "b": 0.8}
@@ -88,7 +91,8 @@ def test_several_sequences_give_a_result_for_each(model, seen):
             assert_same(result, ask(one))
     total = sum(map(model.log_likelihood, several))
     assert model.log_likelihood(several) == pytest.approx(total)
-    assert model.fit(sequences=several).fit_report.reason
+    stopping = {} if model is CHAIN else {"max_iterations": 2, "fixed": None}
+    assert model.fit(sequences=several, **stopping).fit_report.log_likelihood >= total
     with pytest.raises(pr.DataError, match=r"Sequence 1 \(counted from 0\)"):
         model.filter([seen, [{"Y": "c"} if model is NET else "c"]])
 
@@ -139,6 +143,7 @@ def test_results_compare_by_value():
     seen = ["a", None, "b"]
     assert HMM.filter(seen) == HMM.filter(seen) != HMM.smooth(seen)
     assert HMM.viterbi([seen, ["b"]]) == [HMM.viterbi(seen), HMM.viterbi(["b"])]
+    assert list(HMM.viterbi(seen)) == HMM.viterbi(seen).states
     assert HMM.filter(seen)[1:].steps == range(1, 3)
 
 
@@ -154,6 +159,7 @@ def test_chains_and_hmms_find_the_same_labels(tmp_path):
     for data, labels in [
         (tmp_path / "path.csv", ("Rain", "sun")),
         (["aa", "AA", "Aa", "AA"], ("AA", "Aa", "aa")),
+        (["01", "1", "001"], ("001", "01", "1")),
         ([False, True, True], (True, False)),
         (pl.DataFrame({"State": [10.0, 2.0, None]}), (2, 10)),
     ]:
@@ -161,3 +167,27 @@ def test_chains_and_hmms_find_the_same_labels(tmp_path):
         steps = ["x"] * len(pr.MarkovChain.fit(data).filter(data))
         assert pr.HMM.count(steps, data).states == labels
     assert pr.MarkovChain.fit(str(tmp_path / "path.csv")).states == ("Rain", "sun")
+
+
+def test_a_kalman_model_takes_mappings_of_columns_and_prints_its_samples():
+    results = KALMAN.filter([{"y0": [1, 2]}, {"y0": [1, None, 3]}])
+    assert_same(results[1], KALMAN.filter([1, None, 3]))
+    sample = pickle.loads(pickle.dumps(KALMAN.sample(3, seed=0)))
+    assert str(sample).split()[:4] == ["Step", "x0", "Reading", "y0"]
+
+
+def test_an_interrupt_stops_the_sequence_on_another_thread(monkeypatch):
+    monkeypatch.setattr(pr.settings, "threads", 2)
+    has_started, passes = threading.Event(), []
+
+    def job(_):
+        if threading.current_thread() is threading.main_thread():
+            has_started.wait(10)
+            raise KeyboardInterrupt
+        has_started.set()
+        while len(passes) < 20_000:
+            passes.append(run_filter(KALMAN._system, Series(np.ones((1, 1)), None), "nothing"))
+
+    with pytest.raises(KeyboardInterrupt):
+        map_sequences(job, range(2))
+    assert len(passes) < 20_000

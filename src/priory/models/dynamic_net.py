@@ -160,7 +160,7 @@ class DynamicNet(Immutable, Drawable):
 
         `fixed` names variables whose tables are to stay as they are.
         """
-        held = set(self._model.names.indexes(fixed))
+        held = set(self._model.names.indexes(() if fixed is None else fixed))
         pseudo_count = read_amount(pseudo_count, "pseudo_count")
         steps = read_steps(self._model, sequences, missing)
         if not steps.read:

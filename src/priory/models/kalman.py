@@ -11,7 +11,6 @@ from priory.core.errors import DataError, ImpossibleEvidence, ModelError
 from priory.core.immutable import Immutable
 from priory.core.numbers import read_count
 from priory.core.settings import require_memory
-from priory.core.threads import map_threads
 from priory.data.matching import Missing
 from priory.display.blocks import Block
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, run_em
@@ -22,11 +21,12 @@ from priory.models.kalman_tracker import KalmanTracker
 from priory.sampling.uniforms import Uniforms
 from priory.temporal.kalman.filtering import Series, run_filter, run_forecast
 from priory.temporal.kalman.fitting import free_parts, improve
-from priory.temporal.kalman.series import Columns, is_table
+from priory.temporal.kalman.jobs import map_sequences
+from priory.temporal.kalman.series import Columns, split_series
 from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.smoothing import run_smoother
 from priory.temporal.kalman.system import PARTS, System
-from priory.temporal.sequences import Sequences, name_sequence, split_sequences
+from priory.temporal.sequences import Sequences, name_sequence
 
 if TYPE_CHECKING:
     from priory.worked.solution import Worked
@@ -152,7 +152,9 @@ class Kalman(Immutable, Drawable):
         system.require_steps(steps, "The sample")
         pushes = self._columns.inputs_for(steps, inputs)
         normals = Uniforms(seed).generator().standard_normal((steps, system.n + system.m))
-        return Sample(*simulate(system, normals, pushes))
+        sample = Sample(simulate(system, normals, pushes))
+        sample.names = self.states, self.readings
+        return sample
 
     def fit(
         self,
@@ -204,12 +206,7 @@ class Kalman(Immutable, Drawable):
         return hash((self.states, self.readings, self.inputs))
 
     def _read(self, readings: Any, inputs: Any, missing: Missing, ahead: int = 0) -> Sequences:
-        readings = without_states(readings)
-        sequences = (
-            Sequences([readings], False)
-            if is_table(readings)
-            else split_sequences(readings, self._system.m)
-        )
+        sequences = split_series(without_states(readings), self._system.m)
         count, pushes = len(sequences.items), [inputs]
         if sequences.are_several:
             pushes = [None] * count if inputs is None else inputs
@@ -237,4 +234,4 @@ def _each(function: Callable[[Any], R], sequences: Sequences) -> list[R]:
             name_sequence(fault, position)
             raise
 
-    return map_threads(apply, range(len(sequences.items)))
+    return map_sequences(apply, range(len(sequences.items)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -186,11 +186,28 @@ class Filtered(Estimates):
         return at(self._system.parts[name], slice(max(len(self) - 1, 0)))
 
 
-class Sample(NamedTuple):
-    """A run of the model, with a row for each step."""
+class Sample(Showable, tuple[Floats, ...]):
+    """A run of the model: the pair of its `states` and its `readings`."""
 
-    states: Floats
-    readings: Floats
+    names: tuple[Sequence[str], Sequence[str]]
+
+    @property
+    def states(self) -> Floats:
+        """Steps by states."""
+        return self[0]
+
+    @property
+    def readings(self) -> Floats:
+        """Steps by readings."""
+        return self[1]
+
+    def blocks(self) -> list[Block]:
+        """A row for each step."""
+        states, readings = self.names
+        shown = np.hstack([part[:SHOWN_ROWS] for part in self]).tolist()
+        rows = [(step, *row) for step, row in enumerate(shown)]
+        header = ("Step", *states, *(f"Reading {name}" for name in readings))
+        return [Grid(header, rows, len(self.states) - len(rows))]
 
 
 def without_states(data: Any) -> Any:

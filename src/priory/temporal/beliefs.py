@@ -174,6 +174,9 @@ class StatePath(Showable):
     def __len__(self) -> int:
         return len(self._positions)
 
+    def __getitem__(self, step: Any) -> Any:
+        return self.states[step]
+
     def __eq__(self, other: object) -> bool:
         own = self.states, self.log_probability
         return isinstance(other, StatePath) and own == (other.states, other.log_probability)

@@ -36,14 +36,18 @@ def labels_seen(
     labels = states_of(spellings, is_all_text) if spellings else []
     if are_tables:
         return labels
-    words = {v.strip() for _, v in spellings if isinstance(v, str) and number_key(v) is None}
-    places = {text_key(label): place for place, label in enumerate(labels)}
-    labels += words.difference(labels)
-    return sorted(labels, key=lambda label: (places[text_key(label)], str(label)))
+    places = {_identity(label): place for place, label in enumerate(labels)}
+    labels += {value.strip() for _, value in spellings if isinstance(value, str)}.difference(labels)
+    return sorted(labels, key=lambda label: (places[_identity(label)], str(label)))
+
+
+def _identity(label: Label) -> object:
+    number = number_key(label)
+    return text_key(label) if number is None else number
 
 
 def _is_label(value: object, is_from_file: bool) -> bool:
     number = number_key(value) if is_from_file or not isinstance(value, Label) else None
     if number is None:
         return isinstance(value, Label)
-    return abs(number) < 2**63 and number == int(number)
+    return abs(number) < 10**18 and number == int(number)

@@ -8,6 +8,7 @@ from priory.core.arrays import Floats, Ints
 from priory.core.errors import ImpossibleEvidence, ModelError, PrioryError
 from priory.core.settings import require_memory
 from priory.core.threads import spans
+from priory.temporal.kalman.jobs import stop_if_interrupted
 from priory.temporal.kalman.recursions import IMPOSSIBLE, expand, forward
 from priory.temporal.kalman.stages import before, stages, workspace
 from priory.temporal.kalman.system import System
@@ -67,6 +68,7 @@ def run_filter(
     scratch, log_likelihood, runs = workspace(n, width), 0.0, []
     block = max(2, _BLOCK_NUMBERS // (width**2 * (8 if system.lengths else 1)))
     for span in spans(count, block):
+        stop_if_interrupted()
         steps, length = slice(start + span.start, start + span.stop), span.stop - span.start
         moves = span if start else before(span)
         laid_out = stages(system, steps, None if inputs is None else inputs[moves], smoothing)

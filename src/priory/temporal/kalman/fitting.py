@@ -13,9 +13,9 @@ from priory.core.arrays import Flags, Floats
 from priory.core.errors import listing
 from priory.core.labels import Labels
 from priory.core.settings import require_memory
-from priory.core.threads import map_threads
 from priory.learning.em import Improvement
 from priory.temporal.kalman.filtering import Series, covariances
+from priory.temporal.kalman.jobs import map_sequences
 from priory.temporal.kalman.noise import symmetric, weighted_square
 from priory.temporal.kalman.smoothing import run_smoother
 from priory.temporal.kalman.system import PARTS, System, apply, at
@@ -42,7 +42,7 @@ class Moments(NamedTuple):
 def free_parts(system: System, fixed: Iterable[str] | str) -> tuple[set[str], tuple[str, ...]]:
     """The parts that EM may change, and a note on any that it must hold unasked."""
     parts, free = Labels(PARTS, are_states=False), set(system.given)
-    for name in [fixed] if isinstance(fixed, str) else fixed:
+    for name in [fixed] if isinstance(fixed, str) else fixed or ():
         if (position := parts.find(name)) is None:
             raise parts.unknown(name, "a part of the model")
         free.discard(PARTS[position])
@@ -55,7 +55,7 @@ def free_parts(system: System, fixed: Iterable[str] | str) -> tuple[set[str], tu
 
 def improve(system: System, data: Sequence[Series], free: Collection[str]) -> Improvement[System]:
     """The likelihood of the data, and the model with its `free` parts fitted to what it expects."""
-    scores, *groups = zip(*map_threads(lambda one: _expect(system, one), data), strict=True)
+    scores, *groups = zip(*map_sequences(lambda one: _expect(system, one), data), strict=True)
     parts, n = dict(system.given), system.n
     for moments, matrices, noise in zip(
         groups,

@@ -16,6 +16,7 @@ from priory.data.numeric import read_numbers
 from priory.data.source import is_frame, open_cases
 from priory.temporal.kalman.filtering import Series
 from priory.temporal.kalman.system import System
+from priory.temporal.sequences import Sequences, split_sequences
 
 _PLAIN = frozenset((float, int, np.float64, type(None)))
 _INFINITE = frozenset((np.inf, -np.inf))
@@ -125,6 +126,16 @@ def _read_names(names: Any, count: int, kind: str, letter: str) -> Names:
 def is_table(data: Any) -> bool:
     """Whether data has named columns. Text is the path of a file."""
     return isinstance(data, str | os.PathLike | Mapping | Cases) or is_frame(data)
+
+
+def split_series(data: Any, width: int) -> Sequences:
+    """The sequences in a call. A mapping in a list is a step, or a sequence if it has columns."""
+    if is_table(data):
+        return Sequences([data], False)
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, Mapping) and any(map(np.ndim, first.values())):
+        return Sequences(list(data), True)
+    return split_sequences(data, width)
 
 
 def _refusal(is_bad: Any, names: Names, fault: str) -> DataError:

@@ -12,6 +12,7 @@ from priory.temporal.kalman.filtering import (
     trimmed,
     work,
 )
+from priory.temporal.kalman.jobs import stop_if_interrupted
 from priory.temporal.kalman.recursions import backward
 from priory.temporal.kalman.stages import workspace
 from priory.temporal.kalman.system import System
@@ -24,6 +25,7 @@ def run_smoother(system: System, series: Series, lags: Floats = NO_MATRICES) -> 
     sources = np.eye(n + 1, n) * filtered.state.diagonal()
     link, scratch, means, runs = np.zeros((n, n)), workspace(n, n), filtered.means, []
     while filtered.runs:
+        stop_if_interrupted()
         span, slots, records = filtered.runs.pop()
         factors = np.empty((len(slots), n, n))
         used = backward.sized(work(len(means), 2 * n))(
