@@ -20,6 +20,7 @@ def in_child(job, seconds=30):
         try:
             result = job()
         except Exception as fault:
+            fault.__context__ = None  # Dask has it pickled too, and it may be a deep recursion.
             result = fault
         sender.send(result)
 

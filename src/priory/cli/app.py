@@ -1,6 +1,7 @@
 """The `priory` command. Each subcommand is the function of its name in the module of its name."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -32,8 +33,8 @@ COMMANDS = (
 def main() -> None:
     """Run the command line. A refusal is one message and exit status 1."""
     settings.verbose = True
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    _prepare_streams()
+    _clean_up_when_stopped()
     try:
         try:
             _root(prog_name="priory")
@@ -46,7 +47,10 @@ def main() -> None:
     except BrokenPipeError:
         _fail("")
     except OSError as fault:
-        _fail(f"{fault.filename}: {fault.strerror}." if fault.filename else f"{fault}.")
+        place = f"{fault.filename}: " if fault.filename else ""
+        _fail(f"{place}{fault.strerror or fault}.")
+    except KeyboardInterrupt:  # Click handles the first, but not one during its own cleaning up.
+        _fail("")
 
 
 class _Commands(click.Group):
@@ -73,6 +77,23 @@ class _Commands(click.Group):
 @click.version_option(package_name="priory")
 def _root() -> None:
     """Reason and decide under uncertainty."""
+
+
+def _prepare_streams() -> None:
+    """Text is UTF-8 everywhere, and a stream that the caller closed is an empty one."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def _clean_up_when_stopped() -> None:
+    """Unwind on `kill` or a closed terminal, as on Ctrl-C, so that no draft is left behind."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def _fail(message: str) -> NoReturn:

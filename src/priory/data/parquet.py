@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Any
 
 import polars as pl
 
@@ -65,7 +66,7 @@ def _block_rows(cases: Cases) -> int:
 
 @contextmanager
 def _refusing(path: str, *faults: type[Exception]) -> Iterator[None]:
-    caught = (pl.exceptions.PolarsError, pl.exceptions.PanicException, *faults)
+    caught: tuple[Any, ...] = (pl.exceptions.PolarsError, pl.exceptions.PanicException, *faults)
     try:
         yield
     except caught as fault:

@@ -3,9 +3,10 @@
 import gzip
 import io
 import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -103,13 +104,24 @@ def _check_flat(frame: pl.DataFrame) -> None:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Polars cannot add to a Parquet file, so blocks wait on disk and are then joined."""
-    with TemporaryDirectory(prefix="priory-") as folder:
+    with TemporaryDirectory(prefix="priory-") as folder, _plain_os_errors():
         parts = []
         for number, frame in enumerate(frames):
             parts.append(os.path.join(folder, f"{number}.arrow"))
             frame.write_ipc(parts[-1], compression="lz4")
         rows = BLOCK_CELLS // (frame.width + 4) + 1
         pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=rows)
+
+
+@contextmanager
+def _plain_os_errors() -> Iterator[None]:
+    """Polars reports a full disk in errors of its own, with the system's number in their text."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as fault:
+        if found := re.search(r"\(os error (\d+)\)", str(fault)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
+        raise
 
 
 def _distinct_names(headings: Sequence[str]) -> list[str]:
