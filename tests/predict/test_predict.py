@@ -111,3 +111,9 @@ def test_a_markov_network_gives_normalised_likelihoods():
 def test_an_unknown_target_is_refused(burglary):
     with pytest.raises(pr.UnknownName, match="Burglary"):
         burglary.predict({"John": [True]}, "Burglery")
+
+
+def test_rows_may_be_dictionaries():
+    net = pr.example("burglary")
+    by_row = net.predict([{"John": True}, {"Mary": False, "John": "no"}], "Alarm")
+    assert by_row.equals(net.predict({"John": [True, False], "Mary": [None, False]}, "Alarm"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ _PARQUET_MARK = b"PAR1\x15"
 def open_cases(
     source: Any, *, keep_empty_rows: bool = False, expected: Iterable[str] = ()
 ) -> Cases:
-    """A pandas, Polars or PyArrow frame, a mapping of columns, or a CSV, TSV or Parquet file.
+    """A frame, a mapping of columns, a list of rows as mappings, or a CSV, TSV or Parquet file.
 
     `keep_empty_rows` makes an empty line between others a row with nothing observed. The names
     that are `expected` help to tell a file's header from a title above it.
@@ -28,10 +29,13 @@ def open_cases(
         return _open_file(os.fspath(source), keep_empty_rows, expected)
     if isinstance(source, Mapping):
         return _open_columns(source)
+    if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        headings = dict.fromkeys(chain.from_iterable(source))
+        return _open_columns({name: [row.get(name) for row in source] for name in headings})
     if not is_frame(source):
         raise DataError(
-            "Give the cases as a pandas, Polars or PyArrow frame, or as the path of a CSV, TSV or "
-            f"Parquet file, not as {type(source).__name__}."
+            "Give the cases as a pandas, Polars or PyArrow frame, as {column: values}, or as the "
+            f"path of a CSV, TSV or Parquet file, not as {type(source).__name__}."
         )
     library = _library(source)
     if library == "pandas":
