@@ -208,3 +208,8 @@ def test_tables_made_in_bulk_are_as_those_made_singly():
         assert table == expected == pickle.loads(pickle.dumps(table))
         assert vars(table).keys() == vars(expected).keys()
         assert not table.probabilities.flags.writeable
+
+
+def test_a_gzipped_file_too_long_to_keep_while_it_is_measured(reloaded, monkeypatch):
+    monkeypatch.setattr("priory.formats.files._KEPT_WHILE_MEASURING", 10)
+    assert reloaded(pr.example("burglary"), "bif.gz") == pr.example("burglary")

@@ -118,8 +118,11 @@ class RowReader:
                 start = end
                 if end >= count:
                     break
-        except csv.Error:
+        except csv.Error as fault:
             reason = 'a cell opens with " and is not properly closed. Close it, or remove the ".'
+            if "field limit" in str(fault):
+                most = csv.field_size_limit()
+                reason = f"a cell has over {most:,} characters. Shorten it, unless {reason}"
             raise self._refusal(first_row + len(rows), reason) from None
         columns = [
             pl.Series(name, [cells[i] or None for cells in rows], pl.String)

@@ -96,6 +96,6 @@ def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: 
 def in_full(table: Table, format_name: str) -> Any:
     """A table's whole array. A noisy one is expanded, if it is small enough."""
     if isinstance(table, NoisyTable) and math.prod(table.shape) > MOST_EXPANDED_NOISY:
-        what = f"the noisy table of {table.name}, which is too large to write in full"
+        what = f"the noisy table of {table.name}, with over {MOST_EXPANDED_NOISY:,} numbers"
         raise cannot_hold(format_name, what)
     return table.probabilities

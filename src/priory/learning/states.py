@@ -183,7 +183,9 @@ def _checked(headings: Sequence[str], may_cut: bool, survey: _Survey) -> _Survey
         name = headings[column].strip()
         if spellings is None and not may_cut:
             raise DataError(
-                f"The column {name} holds too many different numbers for each to be a state. "
+                f"The column {name} holds too many different numbers for each to be a state (the "
+                f"limit is {MOST_WHOLE_NUMBERS}, or {MOST_FRACTIONS} if any is fractional, or "
+                f"{MOST_CODES} codes from 0 in naive Bayes). "
                 f"Discretise it with bins={{{name!r}: 4}} for quantiles, or with a list of edges "
                 f"(--bins {name}=4 on the command line). If they are codes, list them in states=.",
                 column=name,
