@@ -133,3 +133,14 @@ def test_findings_in_a_file_are_as_if_typed(tmp_path, command):
     stored = called(*command.split(), "--evidence", path)
     assert stored == called(*command.split(), "--given", f"{name}=false")
     assert stored != called(*command.split())
+
+
+def test_a_cache_that_cannot_be_saved_loses_no_answer(tmp_path):
+    script = (
+        "import resource, priory as pr; resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1)); "
+        "from priory.exact.relevance import ancestral_factors; "
+        "print(ancestral_factors(pr.example('diamond').network.flat, [1]))"
+    )
+    settings = {"PRIORY_COMPILE": "always", "NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
+    assert printed.strip() == b"[0 1]"

@@ -10,6 +10,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -69,11 +71,7 @@ class Kernel(Generic[P, R]):
         coming = steps * _SECONDS_A_STEP
         is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP
         worth = _WORTH_IMPORTING_IN_A_LOOP if is_looping else _WORTH_IMPORTING
-        return self._seconds_uncompiled + coming > _WORTH_LOADING and (
-            _Process.expects_much
-            or "numba" in sys.modules
-            or _Process.seconds_uncompiled + coming > worth
-        )
+        return self._seconds_uncompiled + coming > _WORTH_LOADING and _is_numba_due(coming, worth)
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
         started = time.thread_time()
@@ -95,12 +93,31 @@ class Kernel(Generic[P, R]):
             compiled: Callable[P, R] = jit(cache=True, nogil=True, **self._options)(self.source)
         except RuntimeError:  # There is no folder that the cache could be written to.
             compiled = jit(nogil=True, **self._options)(self.source)
+        # Nor is a full disk a reason to lose the answer. Numba has no setting for that.
+        cache: Any = getattr(compiled, "_cache", None)
+        if hasattr(cache, "save_overload"):
+            cache.save_overload = partial(_despite_disk, cache.save_overload)
         return compiled
 
 
 def expect_work(steps: float) -> None:
     """Say that this much is coming in several kernels, so that none starts on it uncompiled."""
     _Process.expects_much |= steps * _SECONDS_A_STEP > _WORTH_IMPORTING
+
+
+def should_compile(seconds: float) -> bool:
+    """Whether to use a kernel for a job that would take this long by other means."""
+    if settings.compile != "auto":
+        return settings.compile == "always"
+    if seconds > _WORTH_LOADING and _is_numba_due(seconds, _WORTH_IMPORTING):
+        return True
+    _Process.seconds_uncompiled += seconds
+    return False
+
+
+def _is_numba_due(coming: float, worth: float) -> bool:
+    is_paid_for = _Process.expects_much or "numba" in sys.modules
+    return is_paid_for or _Process.seconds_uncompiled + coming > worth
 
 
 def kernel(source: Callable[P, R]) -> Kernel[P, R]:
@@ -117,6 +134,11 @@ def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper whose call would cost as much as its work."""
     helper.__dict__["inlined"] = True
     return helper
+
+
+def _despite_disk(save: Callable[..., None], *arguments: object) -> None:
+    with suppress(OSError):
+        save(*arguments)
 
 
 def _register_helpers(function: Any, options: dict[str, Any]) -> None:

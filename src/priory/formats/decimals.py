@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,20 +9,13 @@ import numpy as np
 
 from priory.core.arrays import Floats, Ints, starts
 from priory.core.errors import FormatError
-from priory.core.settings import settings
+from priory.core.kernel import should_compile
 from priory.core.threads import map_threads
 
-# The kernel converts several times faster than NumPy. These are the characters of text that
-# repay loading it, and importing Numba for it.
-_WORTH_LOADING = 200_000
-_WORTH_IMPORTING = 20_000_000
+_SECONDS_A_CHARACTER = 2e-8  # What NumPy takes. The kernel is several times faster.
 _BLOCK = 1 << 19
 
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
-
-
-class _Process:
-    characters_converted = 0
 
 
 class Decimals:
@@ -114,7 +106,7 @@ def parse_decimals(text: bytes) -> Floats:
         blocks.append(text[start:end])
         start = end
     try:
-        if _is_worth_compiling(len(text)):
+        if should_compile(len(text) * _SECONDS_A_CHARACTER):
             arrays = map_threads(_with_kernel, blocks)
         else:  # NumPy would read a blank block as -1.
             arrays = [np.fromstring(block, sep=" ") for block in blocks if not block.isspace()]
@@ -125,13 +117,6 @@ def parse_decimals(text: bytes) -> Floats:
 
 def _encoded(text: str) -> bytes:
     return text.replace("\xa0", " ").encode()  # Pasted tables carry no-break spaces.
-
-
-def _is_worth_compiling(length: int) -> bool:
-    if settings.compile != "auto" or length < _WORTH_LOADING:
-        return settings.compile == "always"
-    _Process.characters_converted += length
-    return "numba" in sys.modules or _Process.characters_converted > _WORTH_IMPORTING
 
 
 def _with_kernel(text: bytes) -> Floats:
