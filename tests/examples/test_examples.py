@@ -27,7 +27,7 @@ def run(request, tmp_path, tmp_path_factory, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), os.pathsep)
-    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("PYTHONPATH", str(site), os.pathsep)
 
     def output(job):
         script = EXAMPLES / f"{job}.{request.param}"
