@@ -18,7 +18,7 @@ def seconds(call, budget=0.5):
     call()
     times = []
     deadline = time.perf_counter() + budget
-    while (len(times) < 3 and sum(times) < 6 * budget) or time.perf_counter() < deadline:
+    while (len(times) < 3 and sum(times) <= 6 * budget) or time.perf_counter() < deadline:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)

@@ -14,7 +14,7 @@ def converter(request, monkeypatch):
     monkeypatch.setattr(
         pr.settings, "compile", "always" if request.param == "compiled" else "never"
     )
-    monkeypatch.setattr(decimals, "_is_worth_compiling", lambda _: request.param != "numpy")
+    monkeypatch.setattr(decimals, "should_compile", lambda _: request.param != "numpy")
     monkeypatch.setattr(decimals, "_BLOCK", 1000)
 
 

@@ -161,7 +161,8 @@ def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats
     """The inputs' weights, at most 1; their codes; and the logarithm of what was divided out."""
     if not len(plan.problem.inputs):
         return _NO_INPUTS
-    blank, codes = plan.blank_inputs[in_logs], plan.blank_inputs[2].copy()
+    ones, zeros, blank_codes = plan.blank_inputs
+    blank, codes = zeros if in_logs else ones, blank_codes.copy()
     weights, places, first, log_scale = blank, plan.input_places, plan.input_starts, 0.0
     for variable, finding in findings.items():
         place = places.get(variable)

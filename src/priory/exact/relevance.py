@@ -31,7 +31,7 @@ def _select(flat: FlatModel, states: Ints, weighted: Sequence[int], targets: Seq
         *(flat.sizes, flat.scope_starts, flat.scopes, flat.value_starts, flat.values, flat.order),
         *(states, given, asked, np.arange(len(states), dtype=np.int64), flags),
     )
-    return flags[0].nonzero()[0]
+    return np.flatnonzero(flags[0])
 
 
 @lean_kernel
