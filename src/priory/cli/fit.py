@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from inspect import signature
 from itertools import pairwise
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,7 @@ import click
 
 import priory as pr
 from priory.cli.arguments import as_file, missing_option, open_model
-from priory.core.errors import FormatError
+from priory.core.errors import FormatError, ModelError
 from priory.core.progress import notify
 
 cases_argument = click.argument(
@@ -81,16 +82,22 @@ def fit(
     restarts: int | None,
     seed: int,
 ) -> None:
-    """Fit a network's tables to a table of cases."""
+    """Fit a model's numbers to a table of cases.
+
+    For an HMM, a Kalman model or a dynamic network, the rows are the steps of one sequence.
+    """
     is_arcs = "->" in model and not os.path.exists(model)
-    structure = read_graph([model]) if is_arcs else open_model(model, pr.BayesNet)
+    structure = read_graph([model]) if is_arcs else open_model(model)
     em: dict[str, Any] = {"max_iterations": max_iterations, "restarts": restarts}
     em = {name: value for name, value in em.items() if value is not None}
     options = reading_options(weights, missing, states, bins) | em
     with model_file(output) as path, as_file(cases) as data:
-        net = pr.fit(
-            structure, data, pseudo_count, prior_weight, tolerance=tolerance, seed=seed, **options
-        )
+        options |= {"tolerance": tolerance}
+        if isinstance(structure, pr.Graph | pr.BayesNet):
+            net = pr.fit(structure, data, pseudo_count, prior_weight, seed=seed, **options)
+        else:
+            priors = {"pseudo_count": pseudo_count or None, "prior_weight": prior_weight or None}
+            net = _fit_over_time(structure, data, options | priors)
         pr.save(net, path)
     report(net.fit_report)
 
@@ -141,6 +148,16 @@ def report(result: object) -> None:
     """Show something that is not the result itself, on standard error."""
     for line in str(result).splitlines():
         notify(line)
+
+
+def _fit_over_time(model: Any, readings: str, options: dict[str, Any]) -> Any:
+    kind = type(model).__name__
+    if not isinstance(model, pr.HMM | pr.Kalman | pr.DynamicNet):
+        raise ModelError(f"This command fits a BayesNet, HMM, Kalman or DynamicNet, not a {kind}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    if unused := sorted(given.keys() - signature(model.fit).parameters.keys()):
+        raise click.UsageError(f"--{unused[0].replace('_', '-')} does not apply to this {kind}.")
+    return model.fit(readings, **given)
 
 
 def _chains(texts: Sequence[str]) -> list[list[str]]:

@@ -3,13 +3,16 @@
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from priory.core.errors import ModelError
 from priory.core.immutable import Immutable
 from priory.core.variable import Names, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.display.showable import Showable
+
+if TYPE_CHECKING:
+    from priory.worked.solution import Worked
 
 
 class Graph(Immutable, Showable):
@@ -78,6 +81,20 @@ class Graph(Immutable, Showable):
         """
         sources, targets, observed = map(self.names.indexes, (x, y, given or ()))
         return self.d_connected(sources, set(observed)).isdisjoint(targets)
+
+    def explain_d_separation(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> "Worked":
+        """Each path between `x` and `y`, and why it is active or blocked."""
+        from priory.worked.separation import explain_d_separation
+
+        return explain_d_separation(self, x, y, given)
+
+    def explain_markov_blanket(self, variable: str) -> "Worked":
+        """The variable's parents, children and co-parents."""
+        from priory.worked.structure import explain_markov_blanket
+
+        return explain_markov_blanket(self, variable)
 
     def d_connected(self, sources: Iterable[int], observed: Container[int]) -> set[int]:
         """The unobserved variables that an active path reaches (Shachter's Bayes-ball)."""

@@ -9,11 +9,11 @@ import numpy as np
 from priory.core.arrays import Floats, Numbers, frozen
 from priory.core.errors import ModelError, UnknownName, listing
 from priory.core.numbers import read_number
-from priory.core.plots import plot_lottery
 from priory.core.rows import Rows
 from priory.decisions.risk import Exponential, UtilityFunction, sure_total, utilities_of
 from priory.display.blocks import SHOWN_ROWS, Bar, Block, Grid
 from priory.display.showable import Showable
+from priory.pictures.plots import plot_lottery
 
 
 class Lottery(Showable, Mapping[float, float]):

@@ -9,9 +9,9 @@ import numpy as np
 from priory.core.arrays import Floats
 from priory.core.labels import Label
 from priory.core.numbers import read_count
-from priory.core.plots import plot_tornado
 from priory.display.blocks import Block, Grid, Paragraph
 from priory.display.showable import Showable
+from priory.pictures.plots import plot_tornado
 
 
 class NextTest(NamedTuple):

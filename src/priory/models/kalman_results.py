@@ -8,11 +8,11 @@ import numpy as np
 
 from priory.core.arrays import Floats
 from priory.core.errors import ModelError
-from priory.core.plots import plot_tracks
 from priory.core.variable import Names
 from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
+from priory.pictures.plots import plot_tracks
 from priory.temporal.kalman import filtering
 from priory.temporal.kalman.filtering import Pass, Run, Series
 from priory.temporal.kalman.noise import symmetric

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.core.arrays import Floats, frozen
-from priory.core.plots import plot_tracks
 from priory.core.settings import require_memory
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
+from priory.pictures.plots import plot_tracks
 from priory.sampling.resampling import effective_size
 from priory.temporal.particles.custom import moments
 
