@@ -62,7 +62,17 @@ Both sides run in one process tree on one machine, through their public interfac
 answers are checked against each other. Each peer gets the best of its engines and thread counts.
 A time is the median of repeated calls after one to warm up, or the mean over different questions,
 with kernels already compiled unless the row says otherwise. Where a peer is too slow for the
-whole job, it is timed on a part and scaled. pyAgrum's exact inference gets 12 GB and 70 seconds.
+whole job, it is timed on a part and scaled. "No answer" means that pyAgrum refused the model,
+or that loading it and answering twice took over 12 GB or 70 seconds.
+
+Where priory is under twice as fast:
+
+- A small job's whole process is mostly imports, and its kernels run as plain Python.
+- A narrow query on a large network, a tiny dynamic network and building a tiny decision network
+  are mostly fixed costs in Python.
+- Thousands of short HMM sequences come as a list that must be joined, where dynamax gets one array.
+- With gaps, a Kalman covariance never settles. priory then updates factors of it, which keeps it
+  positive semidefinite but takes more arithmetic than the peer's form, above all when smoothing.
 
 Measured on {hardware}.
 """

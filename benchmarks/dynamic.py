@@ -63,6 +63,7 @@ def compare(table, name, dbn, hidden, steps, budget):
 
 
 def main(quick=False):
+    pr.settings.compile = "always"
     # Sequences are short because pyAgrum's unscaled products underflow on longer ones.
     cases = [("wear", pr.example("wear"), ["Load", "Wear"], steps) for steps in (10, 300)]
     for count, sensors, steps in ((1, 20, 40), (4, 4, 150), (7, 7, 80), (10, 10, 50)):

@@ -41,7 +41,7 @@ class Comparison:
 
     def add(self, case, ours, theirs):
         """Add a row. `theirs` is None where the peer cannot do the work."""
-        peer = "cannot run | "
+        peer = "no answer | "
         if theirs is not None:
             self.ratios.append(theirs / ours)
             peer = f"{duration(theirs)} | {theirs / ours:,.1f}"

@@ -129,7 +129,7 @@ def main(quick=False):
     pr.settings.compile = "always"  # Both peers are timed warm too.
     sizes, budget = ({2: 200, 9: 100}, 0) if quick else (STEPS, 0.15)
     works = {
-        "Smoothing": smoothing,
+        "HMM smoothing": smoothing,
         "Viterbi": viterbi,
         f"{ITERATIONS} Baum-Welch iterations": baum_welch,
     }
