@@ -38,6 +38,7 @@ def test_query_as_json():
     result = answer("query", "burglary", *CALLS)
     assert list(result["marginals"]) == list(pr.example("burglary").variables)
     assert list(result["marginals"]["Burglary"].values()) == approx([0.284172, 0.715828], abs=1e-6)
+    assert list(result["marginals"]["John"]) == ["true", "false"]
     assert result["log_probability"] == approx(-6.173418)
     assert answer("query", "burglary", "--mpe", *CALLS)["states"]["Alarm"] is True
     joint = answer("query", "diamond", "A", "B", "--joint")["joint"]

@@ -141,13 +141,9 @@ def _document(answers: list[Distribution]) -> dict[str, object]:
     def by_variable(read: Any) -> dict[str, object]:
         return {answer.variables[0]: read(answer) for answer in answers}
 
-    document: dict[str, object] = {
-        "marginals": by_variable(lambda a: {str(s): p for s, p in a.to_dict().items()})
-    }
+    document: dict[str, object] = {"marginals": by_variable(lambda a: a.to_dict())}
     if hasattr(answers[0], "standard_error"):
-        document["standard_errors"] = by_variable(
-            lambda a: {str(s): a.standard_error[s] for s in a}
-        )
+        document["standard_errors"] = by_variable(lambda a: {s: a.standard_error[s] for s in a})
         document["effective_samples"] = by_variable(lambda a: a.effective_samples)
     return document
 
