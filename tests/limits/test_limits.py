@@ -140,7 +140,42 @@ def dense(count):
     return pr.Graph(list(itertools.combinations(names(count), 2)))
 
 
+def with_no_memory_limit(job):
+    pr.settings.memory_limit = "1000TB"
+    job()
+
+
+def steps_on_the_page(count):
+    from priory.viewer.answers import Answers
+
+    Answers(coins(count), "coins").worked({"node": 0})
+
+
+def shared_parity(count):
+    """The last variable is the parity of all the others, each of which has a copy."""
+    joint = np.zeros([2] * (2 * count + 1))
+    for bits in itertools.product((0, 1), repeat=count):
+        joint[(*bits, *bits, sum(bits) % 2)] = 0.5**count
+    axes = tuple(pr.Table(name, [0, 1], [], [1, 0]).variable for name in names(joint.ndim))
+    return pr.Distribution.from_array(axes, joint)
+
+
+def watched(count):
+    go = pr.Decision("Go", ["yes", "no"], names(count))
+    stakes = {
+        f"u{i} | v{i}, Go": {0: {"yes": 1, "no": 0}, 1: {"yes": -1, "no": 0}} for i in range(count)
+    }
+    return pr.DecisionNet(dice(count, 2), [go], stakes)
+
+
 PAST_THE_MEMORY_LIMIT = {
+    "policy": lambda: watched(40).solve(),
+    "exact draws": lambda: clique(40).sample(1),
+    "product of factors": lambda: dice(1, 10_000)[0].factor * dice(2, 10_000)[1].factor,
+    "smoothing": lambda: pr.HMM(np.eye(500)[0], np.eye(500), np.ones((500, 1))).smooth(
+        np.zeros(10**6, int)
+    ),
+    "gibbs chains": lambda: coins(20_000).marginals(pr.Gibbs(10**6, chains=10_000)),
     "exact inference": lambda: clique(40).marginals(),
     "joint table": lambda: coins(40).query(*names(40)),
     "enumeration": lambda: coins(40).query(*names(40), method=pr.Enumeration()),
@@ -250,6 +285,15 @@ FIXED = {
     "worked kalman size": ("8", lambda: kalman(9).explain_filter(np.zeros((1, 9)))),
     "worked kalman steps": ("500", lambda: kalman().explain_filter(np.zeros(501))),
     "worked decision": ("300", lambda: bets(301).explain_solve()),
+    "steps on the page": ("20", lambda: steps_on_the_page(21)),
+    "entries to count": (
+        "2,147,483,648",
+        lambda: with_no_memory_limit(lambda: pr.fit(pr.Graph(fan(31)), flags(31))),
+    ),
+    "search for parents": (
+        "50,000,000",
+        lambda: pr.BayesNet.from_joint(shared_parity(9), names(19)),
+    ),
     "worked outcomes": ("200", lambda: bets(8).explain_value_of_information(names(8))),
 }
 

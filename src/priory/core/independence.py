@@ -18,7 +18,7 @@ Axes = tuple[Variable, ...]
 TOLERANCE = 1e-9
 """Floats that differ by less than this share of themselves are equal. Fractions must be equal."""
 
-_MOST_WORK = 200_000_000
+_MOST_WORK = 50_000_000
 _WORK_PER_TEST = 5_000
 _FRACTION_WORK = 300
 
@@ -99,7 +99,8 @@ def smallest_parents(joint: Factor, order: Axes) -> Iterator[Axes]:
             if (work := work + cost) > _MOST_WORK:
                 raise TooLarge(
                     f"Too many sets of parents could serve {variable.name}, because the table has "
-                    "zeros. Put causes before their effects, or use fewer variables.",
+                    f"zeros: the search passed {_MOST_WORK:,} entries. Put causes before their "
+                    "effects, or use fewer variables.",
                     work,
                     _MOST_WORK,
                 )
