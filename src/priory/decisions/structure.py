@@ -46,7 +46,7 @@ class Structure:
 
     def size(self, scope: Iterable[int]) -> int:
         """How many entries a table over these variables has."""
-        return math.prod(self.shape(scope))
+        return math.prod(map(self.sizes.__getitem__, scope))
 
     def strides(self, scope: Scope, width: int = 1) -> dict[int, int]:
         """The step along each variable in such a table, if an entry takes `width` cells."""
