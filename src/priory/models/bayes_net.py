@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priory.core.appearance import read_positions, read_titles
+from priory.core.appearance import Appearance
 from priory.core.distribution import Distribution
 from priory.core.errors import ModelError, listing
 from priory.core.evidence import add_findings, finding_weights
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from priory.worked.solution import Worked
 
 
-class BayesNet(NetworkModel):
+class BayesNet(NetworkModel, Appearance):
     """A joint distribution, given as a table for each variable conditional on its parents.
 
     Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
@@ -43,8 +43,7 @@ class BayesNet(NetworkModel):
         super().__init__(self.network)
         self.graph = self.network.graph
         self.tables = self.network.tables
-        self._titles = read_titles(self.network.names, titles)
-        self._positions = read_positions(self.network.names, positions)
+        self._keep_appearance(self.network.names, titles, positions)
 
     @staticmethod
     def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
@@ -62,16 +61,6 @@ class BayesNet(NetworkModel):
         from priory.worked.independence import explain_construction
 
         return explain_construction(distribution, order, BayesNet)
-
-    @property
-    def titles(self) -> dict[str, str]:
-        """Longer names for display, of the variables that have one."""
-        return dict(self._titles)
-
-    @property
-    def positions(self) -> dict[str, tuple[float, float]]:
-        """Where to draw the variables that have a place."""
-        return dict(self._positions)
 
     def table(self, variable: str) -> Table:
         """The variable's table."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from priory.core.appearance import read_positions, read_titles
+from priory.core.appearance import Appearance
 from priory.core.errors import ModelError, listing
 from priory.core.notation import read_tables
 from priory.core.table import Table
@@ -15,7 +15,7 @@ from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.models.decision_belief import DecisionQuestions
 
 
-class DecisionNet(DecisionQuestions):
+class DecisionNet(DecisionQuestions, Appearance):
     """Chance variables, decisions made in the order declared, and utilities that add up.
 
     Each argument is typed notation, or a list of `Table`, `Decision` or `Utility` values, and is
@@ -54,23 +54,12 @@ class DecisionNet(DecisionQuestions):
         self.tables = self.diagram.tables
         self.decisions = self.diagram.decisions
         self.utilities = self.diagram.utilities
-        self._titles = read_titles(self.graph.names, titles)
-        self._positions = read_positions(self.graph.names, positions)
+        self._keep_appearance(self.graph.names, titles, positions)
 
     @property
     def model(self) -> "DecisionNet":
         """The network itself."""
         return self
-
-    @property
-    def titles(self) -> dict[str, str]:
-        """Longer names for display, of the nodes that have one."""
-        return dict(self._titles)
-
-    @property
-    def positions(self) -> dict[str, tuple[float, float]]:
-        """Where to draw the nodes that have a place."""
-        return dict(self._positions)
 
     def node(self, name: str) -> Table | Decision | Utility:
         """The node of this name, of whichever kind."""

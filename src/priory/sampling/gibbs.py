@@ -38,7 +38,7 @@ class Chains:
     def __init__(
         self, network: Factorisation, findings: Findings, uniforms: Uniforms, wanted: Iterable[int]
     ) -> None:
-        self._network, self._findings, self._uniforms = network, findings, uniforms
+        self._findings, self._uniforms = findings, uniforms
         aim = target(network, findings, chained=True)
         if any(factor.logs.max() == -np.inf for factor in aim.factors if len(factor.scope) < 2):
             raise _NoStateFitsError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.arrays import Ints
-from priory.core.evidence import Findings
+from priory.core.evidence import Findings, observed_states
 from priory.core.flat import FlatModel
 from priory.core.network import Factorisation, Network
 from priory.core.noisy import NoisyTable
@@ -26,7 +26,7 @@ class Target(NamedTuple):
 def target(network: Factorisation, findings: Findings, *, chained: bool) -> Target:
     """The model with these findings; if `chained`, with each large noisy table as a chain."""
     flat, declared = network.flat, range(len(network.variables))
-    observed = {v: finding for v, finding in findings.items() if isinstance(finding, int)}
+    observed = observed_states(findings)
     if isinstance(network, Network):
         upstream = network.graph.with_ancestors(findings)
         factors = [

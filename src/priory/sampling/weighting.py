@@ -8,7 +8,7 @@ import numpy as np
 from priory.core.arrays import Floats
 from priory.core.distribution import Distribution
 from priory.core.errors import NotConverged
-from priory.core.evidence import Findings
+from priory.core.evidence import Findings, observed_states
 from priory.core.network import Network
 from priory.core.settings import thread_count
 from priory.sampling.counting import Questions
@@ -39,7 +39,7 @@ def reject(
     """Draw from the prior, and count the draws that agree with the findings."""
     questions = _questions(network, asked)
     forward = Forward(network, {}, network.graph.with_ancestors([*findings, *questions.variables]))
-    observed = {v: finding for v, finding in findings.items() if isinstance(finding, int)}
+    observed = observed_states(findings)
     chances = {
         v: np.exp(finding_logs(findings[v], forward.sizes[v]))
         for v in findings.keys() - observed.keys()
