@@ -22,7 +22,7 @@ import psutil
 from matplotlib.figure import Figure
 
 import priory
-from priory.core.settings import thread_count
+from priory.runtime.settings import thread_count
 
 DOCS = Path(__file__).parents[1] / "docs"
 RESULTS = Path(__file__).with_name("results.json")

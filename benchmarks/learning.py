@@ -18,7 +18,7 @@ import priory as pr
 from benchmarks.harness import Comparison, network_path, seconds
 from benchmarks.predict import load_in_pyagrum
 from benchmarks.sampling import RSCRIPT, has_bnlearn
-from priory.core.settings import thread_count
+from priory.runtime.settings import thread_count
 
 SEARCHED = ["asia", "sachs", "child", "alarm", "insurance", "hepar2"]
 

@@ -12,7 +12,7 @@ import pyagrum as gum
 
 import priory as pr
 from benchmarks.harness import Comparison, network_path, seconds
-from priory.core.settings import thread_count
+from priory.runtime.settings import thread_count
 
 ROWS = {
     "alarm": 200_000,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.temporal.chain.stationary import stationary
+from priory.temporal.chain.long_run import stationary
 
 
 def with_diagonal(moves):

@@ -139,7 +139,7 @@ def test_findings_in_a_file_are_as_if_typed(tmp_path, command):
 def test_a_cache_that_cannot_be_saved_loses_no_answer(tmp_path):
     script = (
         "import resource, priory as pr; resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1)); "
-        "from priory.exact.relevance import ancestral_factors; "
+        "from priory.inference.exact.relevance import ancestral_factors; "
         "print(ancestral_factors(pr.example('diamond').network.flat, [1]))"
     )
     settings = {"PRIORY_COMPILE": "always", "NUMBA_CACHE_DIR": str(tmp_path)}

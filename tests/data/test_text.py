@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import priory as pr
 from priory.core.variable import Variable
-from priory.data import text_rows
+from priory.data.csv import cells as text_rows
 from priory.data.encode import encode
 from priory.data.numeric import read_numbers
 from priory.data.source import open_cases

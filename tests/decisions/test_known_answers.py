@@ -10,8 +10,8 @@ from pytest import approx  # noqa: PT013
 import priory as pr
 from priory.core.numbers import exact
 from priory.decisions.induction import _induction_plan
+from priory.decisions.kernel import run_steps
 from priory.decisions.nodes import Decision, Utility
-from priory.decisions.pairs import run_steps
 from tests.decisions.oracle import REWARDS, WEAR, maintenance
 
 PROFIT = {(True, "yes"): 100, (False, "yes"): -50, (True, "no"): 0, (False, "no"): 0}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.decisions.parameters import find_parameter
+from priory.decisions.stability import find_parameter
 from tests.decisions.oracle import random_net
 
 

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import priory as pr
-from priory.exact import derivatives, questions
+from priory.inference.exact import derivatives, questions
 from tests.cli.test_commands import CALLS, answer, run
 from tests.exact.test_brute_force import cases
 from tests.exact.test_extremes import one_cause

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.exact import balance, engine, maximum, plan, questions
-from priory.exact.batch import RowCounter, RowScorer
+from priory.inference.exact import balance, engine, maximum, plan, questions
+from priory.inference.exact.batch import RowCounter, RowScorer
 from tests.networks import brute_force, random_evidence, random_net, summed
 
 pytestmark = pytest.mark.usefixtures("both_kernels")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.exact import engine, plan
+from priory.inference.exact import engine, plan
 from tests.networks import random_rows
 
 

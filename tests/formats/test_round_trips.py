@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import priory as pr
-from priory.core.bulk import make_tables
+from priory.core.table import make_tables
 from priory.formats.bundled import example_description, example_names
 
 SAMPLES = Path(__file__).parent / "samples"

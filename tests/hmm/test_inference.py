@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import priory as pr
-from priory.temporal.hmm import jobs, sweeps
-from priory.temporal.sensors import LogLikelihoods
+from priory.temporal.hmm import forward_backward as sweeps
+from priory.temporal.hmm import schedule as jobs
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
 from tests.hmm import brute
 
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 import priory as pr
-from priory.temporal.sensors import Categorical, LogLikelihoods
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
 from tests.hmm.test_sensors import COVARIANCES, MEANS, model
 
 COLUMNS = {"noise": ["quiet", None, "hum", None, "rattle"], "heat": [60.5, None, None, 70.0, 80.0]}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.temporal.hmm import scaled
+from priory.temporal.hmm import recursions as scaled
 
 pytestmark = pytest.mark.usefixtures("both_kernels")
 

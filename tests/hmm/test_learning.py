@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import priory as pr
-from priory.temporal.sensors import Categorical
+from priory.temporal.sensors.categorical import Categorical
 from tests.hmm import brute
 from tests.hmm.test_sensors import COVARIANCES, MEANS, model, with_gaps
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import priory as pr
-from priory.temporal.sensors import LogLikelihoods
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
 from tests.hmm.test_inference import check
 
 INITIAL, TRANSITION = [0.6, 0.4], [[0.8, 0.2], [0.3, 0.7]]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.temporal.hmm import intake, jobs
+from priory.temporal.hmm import intake
+from priory.temporal.hmm import schedule as jobs
 
 FORMS = {
     "polars": lambda frame: frame,

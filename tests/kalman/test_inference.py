@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.temporal.kalman import filtering
+from priory.temporal.kalman import passes as filtering
 from tests.kalman.oracle import assert_agrees, condition, joint, random_parts
 
 

@@ -32,7 +32,7 @@ def test_a_heavy_value_leaves_no_bin_empty():
 
 
 def test_quantiles_do_not_depend_on_the_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr("priory.learning.bins._MOST_VALUES", 200)
+    monkeypatch.setattr("priory.data.bins._MOST_VALUES", 200)
     monkeypatch.setattr("priory.data.parquet.BLOCK_CELLS", 400)
     pl.DataFrame(CASES).write_parquet(tmp_path / "cases.parquet")
     net = pr.fit(GRAPH, tmp_path / "cases.parquet", bins=5)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import priory as pr
-from priory.models.distributed import predict_partitions
+from priory.networks.predicting import predict_partitions
 from tests.learning.oracle import assert_same_tables
 
 dd = pytest.importorskip("dask.dataframe")

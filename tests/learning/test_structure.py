@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.learning.climbing import add_greedily, strong_parents
-from priory.learning.equivalence import unoriented_arcs
-from priory.learning.examples import Examples
-from priory.learning.parents import Constraints, ParentChooser
-from priory.learning.scores import Criterion, FamilyScores
+from priory.data.examples import Examples
+from priory.graphs.partly_directed import unoriented_arcs
+from priory.learning.structure.parents import Constraints, ParentChooser
+from priory.learning.structure.scores import Criterion, FamilyScores
+from priory.learning.structure.search import add_greedily, strong_parents
 from tests.learning import oracle
 from tests.learning.oracle import all_graphs, columns_of, graph_score, pattern, with_blanks
 
@@ -174,8 +174,8 @@ def test_alarm_scores_at_least_as_well_as_its_true_graph(shared):
 
 def test_forgetting_cached_counts_changes_nothing(monkeypatch):
     expected = pr.learn(random_cases(2))
-    monkeypatch.setattr("priory.learning.scores._FIRST_STORE", 1)
-    monkeypatch.setattr("priory.learning.scores._LARGEST_STORE", 200)
+    monkeypatch.setattr("priory.learning.structure.scores._FIRST_STORE", 1)
+    monkeypatch.setattr("priory.learning.structure.scores._LARGEST_STORE", 200)
     assert pr.learn(random_cases(2)) == expected
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import priory as pr
-from priory.worked.risk import explain_lottery
+from priory.decisions.worked.risk import explain_lottery
 from tests.robustness.children import FORKS, in_child
 
 pytestmark = FORKS

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import priory as pr
-from priory.models import predicting
+from priory.networks import predicting
 
 
 @pytest.fixture(scope="module")

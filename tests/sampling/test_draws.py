@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import priory as pr
-from priory.sampling.draws import draw, draw_blocks
-from priory.sampling.forward import Forward
-from priory.sampling.uniforms import TAIL_BITS, SplitUniforms, Uniforms
+from priory.inference.sampling.draws import draw, draw_blocks
+from priory.inference.sampling.forward import Forward
+from priory.inference.sampling.uniforms import TAIL_BITS, SplitUniforms, Uniforms
 from tests.sampling.models import brute_force, diamond, lattice, random_net
 
 

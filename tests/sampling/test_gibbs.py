@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.sampling.gibbs import Chains
-from priory.sampling.mixing import chain_variances
-from priory.sampling.replay import blanket_terms, pick
-from priory.sampling.uniforms import Uniforms
+from priory.inference.sampling.gibbs import Chains, chain_variances
+from priory.inference.sampling.replay import blanket_terms, pick
+from priory.inference.sampling.uniforms import Uniforms
 from tests.sampling.models import assert_close, brute_force, diamond, lattice
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.sampling.draws import draw
-from priory.sampling.replay import replay_draw, seeded_numbers, weight_terms
+from priory.inference.sampling.draws import draw
+from priory.inference.sampling.replay import replay_draw, seeded_numbers, weight_terms
 from tests.sampling.models import diamond, random_net
 
 

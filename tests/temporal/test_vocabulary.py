@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 import priory as pr
-from priory.temporal.kalman.filtering import Series, run_filter
 from priory.temporal.kalman.jobs import map_sequences
+from priory.temporal.kalman.passes import Series, run_filter
 
 MOVES = {"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.4, "b": 0.6}}
 START = {"a": 0.2, "b": 0.8}

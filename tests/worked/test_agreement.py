@@ -9,7 +9,7 @@ from pytest import approx  # noqa: PT013
 
 import priory as pr
 from priory import explain_d_separation, explain_independence
-from priory.worked import separation
+from priory.graphs import worked as separation
 from tests.decisions.test_random_diagrams import case
 from tests.networks import brute_force, random_evidence, random_net, random_rows
 

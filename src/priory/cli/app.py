@@ -8,9 +8,9 @@ from typing import NoReturn
 
 import click
 
-from priory.core.errors import PrioryError
-from priory.core.settings import settings
-from priory.display.text import printable
+from priory.runtime.errors import PrioryError
+from priory.runtime.settings import settings
+from priory.runtime.wording import printable
 
 COMMANDS = (
     "query",

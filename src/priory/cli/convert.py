@@ -3,7 +3,7 @@
 import click
 
 import priory as pr
-from priory.cli.arguments import model_argument, open_model
+from priory.cli.options import model_argument, open_model
 
 
 @click.command

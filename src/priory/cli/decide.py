@@ -7,19 +7,24 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import (
+from priory.cli.options import (
+    apply_findings,
+    check_explain,
+    evidence_option,
+    explain_option,
+    format_option,
+    given_option,
     json_option,
     model_argument,
     open_model,
     read_costs,
     show,
     show_json,
+    show_worked,
 )
-from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
-from priory.cli.findings import apply_findings, evidence_option, given_option
-from priory.core.errors import ModelError, TooLarge
 from priory.decisions.risk import UtilityFunction
 from priory.display.blocks import Block, Heading, Paragraph
+from priory.runtime.errors import ModelError, TooLarge
 
 
 @click.command

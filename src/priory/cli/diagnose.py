@@ -7,7 +7,10 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import (
+from priory.cli.options import (
+    apply_findings,
+    evidence_option,
+    given_option,
     json_option,
     model_argument,
     open_model,
@@ -15,8 +18,7 @@ from priory.cli.arguments import (
     show,
     show_json,
 )
-from priory.cli.findings import apply_findings, evidence_option, given_option
-from priory.models.model import NetworkModel
+from priory.networks.belief import NetworkModel
 
 
 @click.command

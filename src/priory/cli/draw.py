@@ -6,9 +6,14 @@ from collections.abc import Sequence
 import click
 
 import priory as pr
-from priory.cli.arguments import model_argument, open_model
-from priory.cli.findings import apply_findings, evidence_option, given_option
-from priory.core.errors import TooLarge
+from priory.cli.options import (
+    apply_findings,
+    evidence_option,
+    given_option,
+    model_argument,
+    open_model,
+)
+from priory.runtime.errors import TooLarge
 
 
 @click.command

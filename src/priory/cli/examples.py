@@ -2,7 +2,7 @@
 
 import click
 
-from priory.cli.arguments import show
+from priory.cli.options import show
 from priory.display.blocks import Grid
 from priory.formats.bundled import example_description, example_names, example_text
 

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import as_file, missing_option, open_model
-from priory.core.errors import FormatError, ModelError
-from priory.core.progress import notify
+from priory.cli.options import as_file, missing_option, open_model
+from priory.runtime.errors import FormatError, ModelError
+from priory.runtime.progress import notify
 
 cases_argument = click.argument(
     "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."

@@ -5,12 +5,21 @@ from collections.abc import Sequence
 import click
 
 import priory as pr
-from priory.cli.arguments import json_option, model_argument, open_model, show, show_json
-from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
-from priory.cli.findings import evidence_option
-from priory.core.errors import ModelError
+from priory.cli.options import (
+    check_explain,
+    evidence_option,
+    explain_option,
+    format_option,
+    json_option,
+    model_argument,
+    open_model,
+    show,
+    show_json,
+    show_worked,
+)
 from priory.core.variable import Names
 from priory.display.blocks import Paragraph
+from priory.runtime.errors import ModelError
 
 _SEVERAL = "A variable, or several with commas between them."
 

@@ -3,9 +3,9 @@
 import click
 
 import priory as pr
-from priory.cli.arguments import model_argument, open_model, show
+from priory.cli.options import model_argument, open_model, show
 from priory.display.blocks import Block, Grid
-from priory.models.model import NetworkModel
+from priory.networks.belief import NetworkModel
 
 
 @click.command

@@ -6,7 +6,7 @@ import click
 
 import priory as pr
 from priory.cli import fit
-from priory.cli.arguments import as_file, missing_option
+from priory.cli.options import as_file, missing_option
 
 
 @click.command

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import as_file, missing_option, model_argument, open_model, output_option
-from priory.core.errors import listing
-from priory.core.progress import notify
+from priory.cli.options import as_file, missing_option, model_argument, open_model, output_option
+from priory.runtime.progress import notify
+from priory.runtime.wording import listing
 
 _FIRST_ROWS = 1024
 
@@ -32,7 +32,7 @@ def predict(
 ) -> None:
     """Add posteriors and a log-likelihood to each row of a table."""
     from priory.data.writing import write_frames
-    from priory.models.predicting import Prediction
+    from priory.networks.predicting import Prediction
 
     network = open_model(model, pr.BayesNet, pr.MarkovNet).network
     with as_file(cases) as path:

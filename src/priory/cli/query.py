@@ -7,22 +7,27 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import (
+from priory.cli.options import (
+    apply_findings,
+    check_explain,
+    evidence_option,
+    explain_option,
+    format_option,
+    given_option,
     json_option,
     model_argument,
     open_model,
     show,
     show_json,
+    show_worked,
 )
-from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
-from priory.cli.findings import apply_findings, evidence_option, given_option
 from priory.core.distribution import Distribution
-from priory.core.errors import TooLarge
-from priory.core.method import Method
 from priory.display.blocks import Block, Paragraph
 from priory.display.numbers import format_float
-from priory.models.model import NetworkModel
-from priory.models.results import posterior_blocks
+from priory.inference.method import Method
+from priory.networks.belief import NetworkModel
+from priory.networks.results import posterior_blocks
+from priory.runtime.errors import TooLarge
 
 _METHODS = ("exact", "enumeration", "elimination", "rejection", "likelihood-weighting", "gibbs")
 

@@ -6,12 +6,14 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import (
+from priory.cli.options import (
+    apply_findings,
+    evidence_option,
+    given_option,
     model_argument,
     open_model,
     output_option,
 )
-from priory.cli.findings import apply_findings, evidence_option, given_option
 
 
 @click.command
@@ -30,11 +32,11 @@ def sample(
     output: str | None,
 ) -> None:
     """Draw cases from a network, or exactly from its posterior."""
-    from priory.core.evidence import add_findings
-    from priory.core.progress import progress
+    from priory.core.findings import add_findings
     from priory.data.frames import labelled_frame
     from priory.data.writing import write_frames
-    from priory.sampling.draws import draw_blocks
+    from priory.inference.sampling.draws import draw_blocks
+    from priory.runtime.progress import progress
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet)
     network, known = net.network, apply_findings(net, given, evidence).evidence

@@ -7,11 +7,21 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.arguments import as_file, missing_option, model_argument, open_model, output_option
-from priory.cli.explaining import check_explain, explain_option, format_option, show_worked
-from priory.core.errors import DataError, ImpossibleEvidence, ModelError, NotConverged, listing
+from priory.cli.options import (
+    as_file,
+    check_explain,
+    explain_option,
+    format_option,
+    missing_option,
+    model_argument,
+    open_model,
+    output_option,
+    show_worked,
+)
 from priory.core.labels import Labels
-from priory.core.progress import notify, progress
+from priory.runtime.errors import DataError, ImpossibleEvidence, ModelError, NotConverged
+from priory.runtime.progress import notify, progress
+from priory.runtime.wording import listing
 
 
 @click.command
@@ -47,9 +57,9 @@ def track(
 
     MODEL is an HMM, a Kalman model or a dynamic network.
     """
+    from priory.cli.tracking import column_names
+    from priory.data.grouping import Record
     from priory.data.writing import beside, write_frames
-    from priory.models.tracking import column_names
-    from priory.temporal.records import Record
 
     check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
     if smooth + decode + (particles is not None) > 1:
@@ -82,7 +92,7 @@ def track(
 def _results(
     model: Any, question: str, record: Any, options: dict[str, Any], explain: bool
 ) -> list[Any]:
-    from priory.models.tracking import all_at_once, result_frame
+    from priory.cli.tracking import all_at_once, result_frame
 
     if len(record.labels) > 1 and not isinstance(model, pr.Kalman) and "method" not in options:
         with suppress(ImpossibleEvidence):  # One at a time, the message can name the sequence.

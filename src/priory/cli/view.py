@@ -10,9 +10,14 @@ from contextlib import suppress
 import click
 
 import priory as pr
-from priory.cli.arguments import model_argument, open_model
-from priory.cli.findings import apply_findings, evidence_option, given_option
-from priory.core.extras import optional
+from priory.cli.options import (
+    apply_findings,
+    evidence_option,
+    given_option,
+    model_argument,
+    open_model,
+)
+from priory.runtime.extras import optional
 
 _FEW_VARIABLES = 20
 

@@ -1,1 +1,1 @@
-"""Labels, tables, graphs and errors: the types that every algorithm works on."""
+"""Variables, nodes, factors, distributions and findings, and the notation that people type."""

@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.conflict import minimal_conflict
-from priory.core.errors import ModelError
-from priory.core.evidence import Findings, add_findings, finding_weights, impossible, read_event
-from priory.core.factor import Factor
-from priory.core.labelled import Labelled
+from priory.core.factor import Factor, Labelled
+from priory.core.findings import (
+    Findings,
+    add_findings,
+    finding_weights,
+    impossible,
+    minimal_conflict,
+    read_event,
+)
 from priory.core.numbers import exact_array, floats
 from priory.core.rows import Rows
 from priory.core.table import Table
 from priory.core.variable import Names
 from priory.display.blocks import Bar
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
 
 
 class Distribution(Labelled):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Flags, Numbers
-from priory.core.errors import ModelError, TooLarge, listing
-from priory.core.factor import Factor
-from priory.core.labelled import Labelled
+from priory.core.factor import Factor, Labelled
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
+from priory.runtime.arrays import Flags, Numbers
+from priory.runtime.errors import ModelError, TooLarge
+from priory.runtime.wording import listing
 
 Axes = tuple[Variable, ...]
 
@@ -23,7 +23,7 @@ _WORK_PER_TEST = 5_000
 _FRACTION_WORK = 300
 
 
-class Comparison(NamedTuple):
+class TwoConditionals(NamedTuple):
     """P(x | y, z) beside P(x | z), as arrays over z, y and x. They are 0 where undefined."""
 
     given_both: Numbers
@@ -32,7 +32,7 @@ class Comparison(NamedTuple):
     differs: Flags
 
 
-def compare(joint: Factor, x: Axes, y: Axes, z: Axes) -> Comparison:
+def compare(joint: Factor, x: Axes, y: Axes, z: Axes) -> TwoConditionals:
     """Whether `y` tells anything about `x` once `z` is known."""
     axes = (*z, *y, *x)
     table = marginal(joint, axes)
@@ -41,7 +41,7 @@ def compare(joint: Factor, x: Axes, y: Axes, z: Axes) -> Comparison:
     both, is_possible = _conditional(table, of_x)
     one = np.broadcast_to(_conditional(table.sum(of_y, keepdims=True), of_x)[0], both.shape)
     unequal = both != one if table.dtype == object else ~np.isclose(both, one, TOLERANCE, 0)
-    return Comparison(both, one, is_possible, unequal & is_possible)
+    return TwoConditionals(both, one, is_possible, unequal & is_possible)
 
 
 def marginal(joint: Factor, axes: Axes) -> Numbers:

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from priory.core.errors import UnknownName, listing
 from priory.core.intervals import Intervals, read_intervals
+from priory.runtime.errors import UnknownName
+from priory.runtime.wording import listing
 
 Label = str | int | bool
 

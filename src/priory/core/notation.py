@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.causes import NoisyMax
-from priory.core.errors import ModelError, listing
-from priory.core.keyed import arrange_rows, keyed_entries, split_heading
+from priory.core.noisy import NoisyMax
 from priory.core.numbers import complement, read_number, read_numbers
+from priory.core.rows import arrange_rows, keyed_entries, split_heading
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
 
 
 def read_tables(entries: Mapping[str, Any], others: Sequence[Variable] = ()) -> list[Table]:

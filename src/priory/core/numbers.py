@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats, Numbers
-from priory.core.errors import ModelError
 from priory.core.labels import plain
+from priory.runtime.arrays import Floats, Numbers
+from priory.runtime.errors import ModelError
 
 Number = float | Fraction
 
@@ -91,3 +91,11 @@ def complement(probability: Number) -> Number:
     if float(f"{probability:.14g}") != probability:
         return float(1 - exact(probability))
     return float(_DECIMALS.subtract(1, Decimal(repr(probability))))
+
+
+def read_amount(value: object, name: str) -> float:
+    """A number that is not negative."""
+    amount = float(read_number(value, name))
+    if not 0 <= amount <= 1e100:
+        raise ModelError(f"{name} must be a number from 0 to 1e100, not {value!r}.")
+    return amount

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, starts
 from priory.core.table import Table
+from priory.runtime.arrays import Floats, Ints, starts
 
 
 class Parameters(NamedTuple):

@@ -1,21 +1,23 @@
 """A variable's conditional probability table."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any, Self
 
 import numpy as np
 
-from priory.core.arrays import Floats, Numbers
-from priory.core.errors import ModelError
 from priory.core.factor import Factor
-from priory.core.immutable import Immutable
 from priory.core.labels import Label
 from priory.core.rows import Rows, describe_row
 from priory.core.variable import Variable, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
+from priory.runtime.arrays import Floats, Numbers
+from priory.runtime.errors import ModelError
+from priory.runtime.immutable import Immutable
+
+_BATCH = 1 << 16
 
 
 class Table(Immutable, Showable):
@@ -237,3 +239,33 @@ class Table(Immutable, Showable):
                     f"The table of {self.name} has {size} rows along {parent.name}, "
                     f"which has {len(parent)} states. The parents' axes come first, in order."
                 )
+
+
+def make_tables(families: Sequence[tuple[Variable, ...]], arrays: Sequence[Floats]) -> list[Table]:
+    """A table for each family (parents, then the variable), from an array of the right shape.
+
+    A `RowError` from here does not say which table is at fault: build them singly to find out.
+    """
+    tables = {}
+    for batch in _batches(arrays):
+        size, start = arrays[batch[0]].shape[-1], 0
+        numbers = np.concatenate([arrays[index] for index in batch], axis=None)
+        rows = Rows(numbers.reshape(-1, size), "A table", lambda _: "a table")
+        for index in batch:
+            tables[index] = Table.from_rows(families[index], rows.part(start, arrays[index].shape))
+            start += arrays[index].size // size
+    return [tables[index] for index in range(len(arrays))]
+
+
+def _batches(arrays: Sequence[Floats]) -> Iterator[list[int]]:
+    """Indexes of arrays whose rows have one length, few enough to stay in the cache."""
+    batches: dict[int, list[int]] = {}
+    totals: dict[int, int] = {}
+    for index, array in enumerate(arrays):
+        size = array.shape[-1]
+        batches.setdefault(size, []).append(index)
+        totals[size] = totals.get(size, 0) + array.size
+        if totals[size] > _BATCH:
+            del totals[size]
+            yield batches.pop(size)
+    yield from batches.values()

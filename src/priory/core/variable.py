@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Set
 from functools import lru_cache
 
-from priory.core.errors import ModelError
 from priory.core.labels import Label, Labels, plain
+from priory.runtime.errors import ModelError
 
 BOOLEAN = (True, False)
 

@@ -1,1 +1,1 @@
-"""Frames and files of cases, to integer codes and back."""
+"""Frames and files to variables, codes and sequences, and back."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.threads import spans
+from priory.runtime.threads import spans
 
 Codes = NDArray[np.signedinteger[Any]]
 """Positions of states or of values, with -1 for "not observed"."""

@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.errors import DataError
 from priory.core.labels import Labels, is_blank
-from priory.core.threads import spans
 from priory.core.variable import Variable
-from priory.data.blocks import Block
-from priory.data.cases import Cases
+from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
-from priory.data.formulas import find_label
 from priory.data.matching import Markers, Missing, match_columns
 from priory.data.numeric import plain_numbers
 from priory.data.source import open_cases, open_column
+from priory.data.spreadsheet_formulas import find_label
+from priory.runtime.errors import DataError
+from priory.runtime.threads import spans
 
 _UNKNOWN = -2
 _SPARE_VALUES = 8
@@ -69,11 +68,11 @@ class Encoder:
         self._markers = Markers(missing)
         self._type = code_type(max(map(len, self._variables), default=0))
 
-    def __iter__(self) -> Iterator[tuple[Block, Codes]]:
+    def __iter__(self) -> Iterator[tuple[RowBlock, Codes]]:
         """Each block with its codes, in memory that does not grow with a file's length."""
         return ((block, self.encode(block)) for block in self.cases.blocks())
 
-    def encode(self, block: Block) -> Codes:
+    def encode(self, block: RowBlock) -> Codes:
         """A block's codes, shaped (len(positions), rows)."""
         codes = np.empty((len(self.positions), block.rows), self._type)
         labelled = [
@@ -87,7 +86,7 @@ class Encoder:
             block.map(lambda job: self._fill(block, job[0], job[1], codes[job[0]]), jobs)
         return codes
 
-    def _binned(self, block: Block, index: int) -> Distinct:
+    def _binned(self, block: RowBlock, index: int) -> Distinct:
         """A column of a variable whose states are intervals, with each number as its state."""
         variable, column = self._variables[index], self._sources[index]
         numbers, others = plain_numbers(self.cases, block, column, self._markers)
@@ -101,7 +100,7 @@ class Encoder:
             values += others.values
         return Distinct(values, indexes)
 
-    def _fill(self, block: Block, index: int, column: Distinct, out: Codes) -> None:
+    def _fill(self, block: RowBlock, index: int, column: Distinct, out: Codes) -> None:
         variable, heading = self._variables[index], self.columns[index]
         labels, values = variable.labels, column.values
         table = self._table(labels, column)

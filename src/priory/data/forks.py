@@ -6,18 +6,18 @@ There, work goes one column at a time through calls that need no thread.
 import os
 import sys
 
-from priory.core.errors import DataError
+from priory.runtime.errors import DataError
 
 _FORKED_WITHOUT_EXEC = 0x40  # A flag of a Linux process.
 
 
-class _Process:
+class _Inheritance:
     inherited_polars = False
 
 
 def can_query_polars() -> bool:
     """Whether Polars' threads are sure to run in this process."""
-    return not _Process.inherited_polars
+    return not _Inheritance.inherited_polars
 
 
 def fork_refusal(what: str, remedy: str) -> DataError:
@@ -29,7 +29,7 @@ def fork_refusal(what: str, remedy: str) -> DataError:
 
 
 def _after_fork() -> None:
-    _Process.inherited_polars = "polars" in sys.modules
+    _Inheritance.inherited_polars = "polars" in sys.modules
 
 
 def _was_forked() -> bool:

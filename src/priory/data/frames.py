@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.errors import DataError
 from priory.core.labels import Labels
-from priory.core.threads import map_threads
 from priory.core.variable import Variable
 from priory.data.distinct import Distinct, code_type
 from priory.data.forks import can_query_polars
+from priory.runtime.errors import DataError
+from priory.runtime.threads import map_threads
 
 BACKENDS = ("polars", "pandas", "pyarrow")
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from priory.core.errors import DataError, listing
 from priory.core.labels import Labels, is_blank, number_key, plain, text_key
 from priory.data.cases import Cases
-from priory.data.formulas import find_label
+from priory.data.spreadsheet_formulas import find_label
+from priory.runtime.errors import DataError
+from priory.runtime.wording import listing
 
 Missing = Iterable[object] | str | None
 """The values that mean "not observed", in place of `MARKERS`."""

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
 from priory.core.labels import plain
-from priory.data.blocks import Block
-from priory.data.cases import Cases
+from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Distinct
 from priory.data.forks import can_query_polars
 from priory.data.matching import Markers, Missing
 from priory.data.source import open_column
+from priory.runtime.arrays import Floats
 
 _DECIMAL_POINT = re.compile(r"\.\d")
 _MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
@@ -39,7 +38,7 @@ def encode_numbers(cells: Any, name: str, missing: Missing = None) -> Floats:
 
 
 def block_numbers(
-    cases: Cases, block: Block, columns: Sequence[int], missing: Missing = None
+    cases: Cases, block: RowBlock, columns: Sequence[int], missing: Missing = None
 ) -> Floats:
     """As `read_numbers`, for one block."""
     markers = Markers(missing)
@@ -57,7 +56,7 @@ def block_numbers(
 
 
 def plain_numbers(
-    cases: Cases, block: Block, column: int, markers: Markers
+    cases: Cases, block: RowBlock, column: int, markers: Markers
 ) -> tuple[Floats, Distinct | None]:
     """A column's numbers, with NaN elsewhere; and any cells that are neither numbers nor blank."""
     numbers, others = block.numbers(column), None

@@ -8,12 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from priory.core.errors import DataError
-from priory.core.threads import spans
-from priory.data.blocks import Block
-from priory.data.cases import BLOCK_CELLS, Cases
+from priory.data.cases import BLOCK_CELLS, Cases, RowBlock
 from priory.data.forks import fork_refusal
 from priory.data.polars_block import ArrowBlock, PolarsBlock
+from priory.runtime.errors import DataError
+from priory.runtime.threads import spans
 
 
 class ParquetCases(Cases):
@@ -26,7 +25,7 @@ class ParquetCases(Cases):
             self.columns = tuple(self._scan.collect_schema().names())
             self._rows: int = self._scan.select(pl.len()).collect().item()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[RowBlock]:
         """The rows in order."""
         for rows in spans(self._rows, _block_rows(self)) or [slice(0, 0)]:
             with _refusing(self.file):
@@ -47,7 +46,7 @@ class ArrowParquetCases(Cases):
             self._schema = pq.read_schema(path)
         super().__init__(self._schema.names, file=path)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[RowBlock]:
         """The rows in order."""
         import pyarrow.parquet as pq
 

@@ -5,16 +5,16 @@ from itertools import islice
 
 import polars as pl
 
-from priory.core.arrays import Floats
-from priory.data.blocks import Block
+from priory.data.cases import RowBlock
 from priory.data.distinct import FEW_VALUES, Distinct, distinct_in_array, distinct_in_list
 from priory.data.forks import can_query_polars
+from priory.runtime.arrays import Floats
 
 _FEW_ROWS = 400  # Up to here, Python gets through a column before Polars has planned a query.
 _GLANCED_ROWS = 1000
 
 
-class PolarsBlock(Block):
+class PolarsBlock(RowBlock):
     """A Polars frame."""
 
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import DataError
-from priory.data.blocks import Block, PandasBlock
-from priory.data.cases import Cases, HeldCases
+from priory.data.cases import Cases, HeldCases, PandasBlock, RowBlock
 from priory.data.forks import can_query_polars, fork_refusal
+from priory.runtime.errors import DataError
 
 _PARQUET_MARK = b"PAR1\x15"
 
@@ -85,7 +84,7 @@ def _open_columns(columns: Mapping[Any, Any]) -> Cases:
     lengths = sorted(set(map(len, cells))) or [0]
     if len(lengths) > 1:
         raise DataError(f"The columns must be equally long, but have {lengths} rows.")
-    return HeldCases(list(columns), Block(cells, range(lengths[0])))
+    return HeldCases(list(columns), RowBlock(cells, range(lengths[0])))
 
 
 def _flat(name: str, cells: Any) -> Sequence[Any] | np.ndarray:
@@ -98,8 +97,8 @@ def _flat(name: str, cells: Any) -> Sequence[Any] | np.ndarray:
 
 
 def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cases:
+    from priory.data.csv.reading import TextCases
     from priory.data.parquet import ArrowParquetCases, ParquetCases
-    from priory.data.text import TextCases
 
     if not os.path.isfile(path):
         fault = "is not a regular file" if os.path.exists(path) else "does not exist"

@@ -13,10 +13,10 @@ from typing import IO
 
 import polars as pl
 
-from priory.core.errors import DataError
-from priory.core.files import FilePath, writing_whole
 from priory.data.cases import BLOCK_CELLS
-from priory.data.formulas import FORMULA, NUMBER, as_text
+from priory.data.spreadsheet_formulas import FORMULA, NUMBER, as_text
+from priory.runtime.errors import DataError
+from priory.runtime.whole_files import FilePath, writing_whole
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _WRITTEN_CELLS = 1_000_000

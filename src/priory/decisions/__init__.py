@@ -1,1 +1,1 @@
-"""Algorithms for deciding under uncertainty."""
+"""Decision networks: policies, the value of information, and risk."""

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import ModelError
-from priory.core.evidence import impossible
+from priory.core.findings import impossible
 from priory.decisions.diagram import Diagram
 from priory.decisions.induction import Solved, induce
-from priory.decisions.problem import Problem, Terms
+from priory.decisions.problem import DecisionProblem, Terms
 from priory.decisions.relevance import unseen
 from priory.decisions.risk import Exponential, UtilityFunction, sure_total, utilities_of
 from priory.decisions.totals import total_distribution
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
 
 
 class Stakes:
@@ -21,7 +21,7 @@ class Stakes:
     A function of the total is not a sum of terms, so it is applied here, and leaves one term.
     """
 
-    def __init__(self, diagram: Diagram, problem: Problem) -> None:
+    def __init__(self, diagram: Diagram, problem: DecisionProblem) -> None:
         pattern = problem.pattern
         counted = [variable for scope in pattern.term_scopes for variable in scope]
         decisions = pattern.open_decisions
@@ -34,7 +34,7 @@ class Stakes:
         """The best that can be done, if the outcomes have these utilities."""
         return induce(self.valued(values))
 
-    def valued(self, values: Floats) -> Problem:
+    def valued(self, values: Floats) -> DecisionProblem:
         """The problem with one term, in which the outcomes have these utilities."""
         _, situations, ranks, probabilities = self._totals
         size = self._problem.structure.size(self._keep)
@@ -49,7 +49,7 @@ class Appraisal(NamedTuple):
     """A problem, solved under a utility function of the total, or under none."""
 
     diagram: Diagram
-    problem: Problem
+    problem: DecisionProblem
     utility: UtilityFunction | None
     solved: Solved
     stakes: Stakes | None = None
@@ -67,7 +67,9 @@ class Appraisal(NamedTuple):
         return sure_total(self.utility, self.stakes.outcomes, self.values, value)
 
 
-def appraise(diagram: Diagram, problem: Problem, utility: UtilityFunction | None) -> Appraisal:
+def appraise(
+    diagram: Diagram, problem: DecisionProblem, utility: UtilityFunction | None
+) -> Appraisal:
     """Solve a diagram's problem. Its evidence must be possible."""
     stakes = values = None
     if utility is None:
@@ -83,7 +85,7 @@ def appraise(diagram: Diagram, problem: Problem, utility: UtilityFunction | None
     return Appraisal(diagram, problem, utility, solved, stakes, values)
 
 
-def decision_at_hand(diagram: Diagram, problem: Problem) -> int:
+def decision_at_hand(diagram: Diagram, problem: DecisionProblem) -> int:
     """The first open decision, of which everything that it sees must have been given."""
     pattern = problem.pattern
     decision = diagram.open_decision(problem.findings, None)

@@ -6,18 +6,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.errors import ModelError, listing
-from priory.core.evidence import Findings
-from priory.core.graph import Graph
-from priory.core.network import Network
+from priory.core.findings import Findings
 from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
 from priory.decisions.nodes import Decision, Utility
-from priory.decisions.problem import Problem, Terms, lay_out, one_hot
+from priory.decisions.problem import DecisionProblem, Terms, lay_out, one_hot
 from priory.decisions.structure import Scope, Structure, structure_of
+from priory.graphs.graph import Graph
+from priory.inference.factorisation import Network
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
 
 _Node = TypeVar("_Node", Table, Decision, Utility)
 
@@ -60,9 +61,9 @@ class Diagram:
         """The names at these positions, for a message."""
         return listing(self.names.labels[position] for position in positions)
 
-    def posed(self, findings: Findings) -> Problem:
+    def posed(self, findings: Findings) -> DecisionProblem:
         """The diagram as arrays, with these findings."""
-        return Problem(*self._arrays, findings)
+        return DecisionProblem(*self._arrays, findings)
 
     def check(self, findings: Findings) -> None:
         """Refuse findings that cannot have come in the order of the decisions."""

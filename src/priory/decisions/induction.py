@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.decisions.problem import Cells, Problem
+from priory.decisions.problem import Cells, DecisionProblem
 from priory.decisions.program import Builder, Choice, Program
 from priory.decisions.relevance import Pattern, windows
 from priory.decisions.structure import Scope, Structure
+from priory.runtime.arrays import Floats, Ints
 
 PLANS_KEPT = 128
 
@@ -43,7 +43,7 @@ class Solved(NamedTuple):
         }
 
 
-def induce(problem: Problem, aversion: float = 0.0) -> Solved:
+def induce(problem: DecisionProblem, aversion: float = 0.0) -> Solved:
     """Solve each open decision, from the last to the first."""
     program, choices, weight, value = _induction_plan(problem.pattern, aversion != 0)
     cells = problem.run(program, aversion)
@@ -51,7 +51,7 @@ def induce(problem: Problem, aversion: float = 0.0) -> Solved:
     return Solved(problem.structure, cells, choices, cells.array.item(value), is_possible)
 
 
-def expect(problem: Problem, keep: Scope = ()) -> tuple[Floats, Floats, Floats]:
+def expect(problem: DecisionProblem, keep: Scope = ()) -> tuple[Floats, Floats, Floats]:
     """For each state of `keep`: the log probability with the evidence, the expected utility and
     the expected size of the utilities. Each option of an open decision has the weight 1.
     """

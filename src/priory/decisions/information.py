@@ -12,8 +12,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import ModelError
 from priory.core.labels import Label
 from priory.decisions.appraisal import Appraisal, appraise
 from priory.decisions.diagram import Diagram
@@ -24,6 +22,8 @@ from priory.decisions.structure import Scope
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.numbers import format_float
 from priory.display.showable import Showable
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
 
 _RUINOUS = -1e280
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats, Numbers, frozen
-from priory.core.errors import ModelError, UnknownName, listing
 from priory.core.numbers import read_number
 from priory.core.rows import Rows
 from priory.decisions.risk import Exponential, UtilityFunction, sure_total, utilities_of
 from priory.display.blocks import SHOWN_ROWS, Bar, Block, Grid
 from priory.display.showable import Showable
 from priory.pictures.plots import plot_lottery
+from priory.runtime.arrays import Floats, Numbers, frozen
+from priory.runtime.errors import ModelError, UnknownName
+from priory.runtime.wording import listing
 
 
 class Lottery(Showable, Mapping[float, float]):

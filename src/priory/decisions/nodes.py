@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from priory.core.arrays import Floats, Numbers, frozen
-from priory.core.errors import ModelError
-from priory.core.immutable import Immutable
-from priory.core.keyed import arrange_rows, keyed_entries, split_heading
 from priory.core.labels import Label
 from priory.core.notation import find_parents
 from priory.core.numbers import exact_array, floats, read_number, read_numbers
+from priory.core.rows import arrange_rows, keyed_entries, split_heading
 from priory.core.variable import Names, Variable, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.display.showable import Showable
+from priory.runtime.arrays import Floats, Numbers, frozen
+from priory.runtime.errors import ModelError
+from priory.runtime.immutable import Immutable
 
 LARGEST_UTILITY = 1e300
 """Utilities are added and subtracted, so they need some room below the largest float."""

@@ -7,14 +7,14 @@ from itertools import chain
 
 import numpy as np
 
-from priory.core.arrays import starts
-from priory.core.errors import TooLarge
-from priory.core.settings import memory_limit
 from priory.decisions.structure import Scope
-from priory.display.numbers import format_bytes
-from priory.exact.problem import KEPT, SUMMED, Problem
-from priory.exact.search import HOPELESS, cheapest_tree
-from priory.exact.tree import JOIN, Tree
+from priory.inference.exact.problem import KEPT, SUMMED, Problem
+from priory.inference.exact.search import HOPELESS, cheapest_tree
+from priory.inference.exact.tree import JOIN, Tree
+from priory.runtime.arrays import starts
+from priory.runtime.errors import TooLarge
+from priory.runtime.settings import memory_limit
+from priory.runtime.wording import format_bytes
 
 ADVICE = "Let the decisions see less, give more evidence, or simplify the diagram."
 

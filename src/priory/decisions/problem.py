@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.evidence import Findings
+from priory.core.findings import Findings
 from priory.core.numbers import floats
-from priory.core.settings import require_memory
-from priory.core.threads import map_threads
+from priory.decisions.kernel import run_steps
 from priory.decisions.pairing import ADVICE
-from priory.decisions.pairs import run_steps
-from priory.decisions.program import HEAD, Block, Program
+from priory.decisions.program import HEAD, KernelCall, Program
 from priory.decisions.relevance import Pattern
 from priory.decisions.structure import Scope, Structure, structure_of
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import map_threads
 
 _FEW_CELLS = 20_000
 
@@ -53,7 +53,7 @@ class Cells(NamedTuple):
         return np.ndarray(shape, np.float64, self.array, 8 * start)
 
 
-class Problem(NamedTuple):
+class DecisionProblem(NamedTuple):
     """A structure with its numbers and findings. `tables` starts with the program's `HEAD`."""
 
     structure: Structure
@@ -75,13 +75,13 @@ class Problem(NamedTuple):
         starts = self.structure.starts
         return self.tables[len(HEAD) + starts[variable] : len(HEAD) + starts[variable + 1]]
 
-    def informed(self, variables: Scope, before: int) -> "Problem":
+    def informed(self, variables: Scope, before: int) -> "DecisionProblem":
         """The problem in which these variables are seen before that decision too."""
         old = self.structure
         sights = tuple((d, seen + variables if d == before else seen) for d, seen in old.sights)
         return self._replace(structure=structure_of(old.sizes, old.families, sights))
 
-    def following(self, policies: Mapping[int, tuple[Scope, Ints]]) -> "Problem":
+    def following(self, policies: Mapping[int, tuple[Scope, Ints]]) -> "DecisionProblem":
         """The problem in which these decisions are variables that follow a table of options."""
         old = self.structure
         families = list(old.families)
@@ -118,7 +118,7 @@ class Problem(NamedTuple):
 
 
 def lay_out(tables: Iterable[Floats]) -> Floats:
-    """Tables end to end, as `Problem.tables` holds them."""
+    """Tables end to end, as `DecisionProblem.tables` holds them."""
     laid: Floats = np.concatenate([HEAD, *tables], axis=None)
     return laid
 
@@ -144,7 +144,7 @@ def _run(
         return True
     fixed = np.array(states, np.int64)
 
-    def run_block(block: Block) -> Any:
+    def run_block(block: KernelCall) -> Any:
         steps, start, stop, room = block
         scratch = np.empty(room, np.int64)
         return run(cells, steps, program.axes, fixed, scratch, start, stop, in_logs, aversion)

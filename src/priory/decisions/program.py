@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Ints
-from priory.core.settings import require_memory
-from priory.decisions import pairs
+from priory.decisions import kernel
 from priory.decisions.pairing import ADVICE, Pairing, pairings
 from priory.decisions.relevance import Pattern, Window
 from priory.decisions.structure import Scope
+from priory.runtime.arrays import Ints
+from priory.runtime.settings import require_memory
 
 HEAD = (1.0, 0.0, 0.0)
 """The first cells: a weight of 1 with no utility, which leaves any product as it is."""
@@ -39,7 +39,7 @@ class Choice(NamedTuple):
     regrets: int
 
 
-class Block(NamedTuple):
+class KernelCall(NamedTuple):
     """One call of the kernel: some entries of some steps, and the scratch space they need."""
 
     steps: Ints
@@ -51,7 +51,7 @@ class Block(NamedTuple):
 class Program(NamedTuple):
     """What the kernel runs. The cells start with `HEAD`, the tables, findings and terms."""
 
-    rounds: list[list[Block]]
+    rounds: list[list[KernelCall]]
     """Rounds run one after another, and the blocks of one run side by side."""
     axes: Ints
     cells: int
@@ -116,7 +116,7 @@ class Builder:
         options = self.structure.sizes[keep[-1]]
         best, regrets = self._cells, self._cells + 3 * situations
         self._cells = regrets + situations * options
-        self._steps.append((pairs.CHOICE, best, start, regrets, 0, 0, 0, 0, situations, options))
+        self._steps.append((kernel.CHOICE, best, start, regrets, 0, 0, 0, 0, situations, options))
         return Choice(keep, start, best, regrets)
 
     def decide(self, window: Window) -> Choice:
@@ -128,7 +128,7 @@ class Builder:
 
     def program(self) -> Program:
         """The steps so far, cut into blocks."""
-        entries, addends = list(zip(*self._steps, strict=True))[pairs.ENTRIES :]
+        entries, addends = list(zip(*self._steps, strict=True))[kernel.ENTRIES :]
         require_memory(8 * self._cells + 16 * max(addends), "Solving this decision network", ADVICE)
         steps = np.array(self._steps, np.int64)
         costs = list(map(mul, entries, addends))
@@ -142,9 +142,9 @@ class Builder:
         for first, last in pairwise([*cuts, len(steps)]):
             most, widest = max(entries[first:last]), max(addends[first:last])
             span = max(4, _BLOCK // 4 // widest) if costs[first] > _BLOCK else most
-            room = pairs.MOST_AXES + 2 * widest
+            room = kernel.MOST_AXES + 2 * widest
             rounds.append(
-                [Block(steps[first:last], i, i + span, room) for i in range(0, most, span)]
+                [KernelCall(steps[first:last], i, i + span, room) for i in range(0, most, span)]
             )
         return Program(rounds, np.array(self._axes, np.int64), self._cells, sum(costs))
 

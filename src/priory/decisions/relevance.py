@@ -49,7 +49,7 @@ class Pattern(NamedTuple):
 
     def bearing_on(self, decision: int, variables: Iterable[int]) -> Scope:
         """What `decision` sees that tells it something about these variables, and then itself."""
-        return _Search(self, []).around(decision, variables, ()).keep
+        return _RequisiteSearch(self, []).around(decision, variables, ()).keep
 
 
 def windows(pattern: Pattern, *, multiplies: bool) -> Iterator[Window]:
@@ -60,7 +60,7 @@ def windows(pattern: Pattern, *, multiplies: bool) -> Iterator[Window]:
     """
     structure = pattern.structure
     scopes = list(pattern.term_scopes)
-    search = _Search(pattern, scopes)
+    search = _RequisiteSearch(pattern, scopes)
     waiting: defaultdict[int, list[int]] = defaultdict(list)
 
     def enter(term: int) -> None:
@@ -93,7 +93,7 @@ def unseen(pattern: Pattern, decision: int) -> list[int]:
     return sorted(set(seen).difference(pattern.fixed))
 
 
-class _Search:
+class _RequisiteSearch:
     """Walks outward from some variables, through all that is unknown when a decision is made."""
 
     def __init__(self, pattern: Pattern, scopes: Sequence[Scope]) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import ModelError, PrioryError
 from priory.core.numbers import read_number
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError, PrioryError
 
 UtilityFunction = Callable[[float], float]
 

@@ -1,22 +1,148 @@
-"""The answer to `solve`."""
+"""The answer to `solve`: the options of the decision at hand, and a policy for each decision."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Numbers
-from priory.core.variable import Names
+from priory.core.factor import Labelled
+from priory.core.findings import add_findings, describe_finding, finding_weights
+from priory.core.labels import Label
+from priory.core.variable import Names, Variable
 from priory.decisions.appraisal import Appraisal
+from priory.decisions.induction import expect
 from priory.decisions.lottery import Lottery
-from priory.decisions.policy import Policy
+from priory.decisions.problem import Terms
 from priory.decisions.totals import total_distribution
-from priory.display.blocks import Block, Grid, Heading, Paragraph
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.showable import Showable
+from priory.runtime.arrays import Flags, Floats, Numbers
+from priory.runtime.errors import ModelError
 
 _SHOWN_POLICIES = 50
+
+
+class Options(Labelled):
+    """Each option's expected utility, with the later decisions played best."""
+
+    def __init__(self, appraisal: Appraisal, decision: int) -> None:
+        self._appraisal, self._decision = appraisal, decision
+        self._axes = (appraisal.diagram.variables[decision],)
+        self._array = self._values = appraisal.solved.values(decision)
+        if appraisal.utility is not None:
+            self._array = np.array(list(map(appraisal.as_utility, self._values.tolist())))
+
+    @property
+    def decision(self) -> str:
+        """The decision's name."""
+        return self._axes[0].name
+
+    @property
+    def best(self) -> tuple[Label, ...]:
+        """The best option, or all that tie for best, in the order declared."""
+        return _without_regret(self._axes[0], self._appraisal.solved.regrets(self._decision))
+
+    @property
+    def certainty_equivalents(self) -> dict[Label, float]:
+        """The sure total that each option is worth."""
+        return dict(zip(self, map(self._appraisal.as_money, self._values.tolist()), strict=True))
+
+    def blocks(self) -> list[Block]:
+        """A row for each option, with the best marked."""
+        columns = {"Expected utility": self.to_dict()}
+        if self._appraisal.utility is not None:
+            columns["Certainty equivalent"] = self.certainty_equivalents
+        best = self.best
+        mark = "best" if len(best) == 1 else "tie for best"
+        rows = [
+            (option, *(column[option] for column in columns.values()), mark * (option in best))
+            for option in islice(self, SHOWN_ROWS)
+        ]
+        return [Grid((self.decision, *columns, ""), rows, len(self) - len(rows))]
+
+
+class Rule(NamedTuple):
+    """What to do in one situation."""
+
+    situation: dict[str, Label]
+    choice: Label
+    """The first of `best`."""
+    best: tuple[Label, ...]
+    is_possible: bool
+    """False if no earlier choices can lead here, given the evidence. Then the choice is moot."""
+
+
+class Policy(Showable):
+    """One decision's best option in each situation. Call it with what is known.
+
+    `.depends_on` names all that matters to it. Iterating gives a `Rule` for each situation.
+    """
+
+    def __init__(self, appraisal: Appraisal, decision: int) -> None:
+        self._diagram, self._problem = appraisal.diagram, appraisal.problem
+        self._variable = self._diagram.variables[decision]
+        if decision in appraisal.solved.choices:
+            self._seen = appraisal.solved.choices[decision].keep[:-1]
+            self._regrets = appraisal.solved.regrets(decision)
+        else:
+            self._seen = ()
+            self._regrets = 1 - finding_weights(
+                self._problem.findings[decision], len(self._variable)
+            )
+        self.decision = self._variable.name
+        self.depends_on = tuple(axis.name for axis in self._diagram.axes(self._seen))
+
+    def __call__(self, known: Mapping[str, Any] | None = None, /, **keywords: Any) -> Label:
+        """The option to take: the first declared, if several tie."""
+        return self._variable.states[int(self._regrets[self._find(known, keywords)].argmin())]
+
+    def rule(self, known: Mapping[str, Any] | None = None, /, **keywords: Any) -> Rule:
+        """As a call, but with any ties, and whether the situation can arise."""
+        return self._rule(self._find(known, keywords))
+
+    def __iter__(self) -> Iterator[Rule]:
+        return map(self._rule, np.ndindex(self._regrets.shape[:-1]))
+
+    def __len__(self) -> int:
+        return self._regrets.size // len(self._variable)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
+        return np.array(np.array(self._variable.states, object)[self._regrets.argmin(-1)], dtype)
+
+    def blocks(self) -> list[Block]:
+        """A row for each situation."""
+        rows = [(*rule.situation.values(), _advice(rule)) for rule in islice(self, SHOWN_ROWS)]
+        return [Grid((*self.depends_on, self.decision), rows, len(self) - len(rows))]
+
+    @cached_property
+    def _is_possible(self) -> Flags:
+        logs, _, _ = expect(self._problem._replace(terms=Terms.of((), [])), self._seen)
+        return np.asarray(logs > -np.inf)
+
+    def _rule(self, where: tuple[int, ...]) -> Rule:
+        axes = self._diagram.axes(self._seen)
+        situation = {axis.name: axis.states[i] for axis, i in zip(axes, where, strict=True)}
+        best = _without_regret(self._variable, self._regrets[where])
+        return Rule(situation, best[0], best, bool(self._is_possible[where]))
+
+    def _find(self, known: Mapping[str, Any] | None, keywords: dict[str, Any]) -> tuple[int, ...]:
+        diagram, given = self._diagram, self._problem.findings
+        findings = add_findings({}, diagram.names, diagram.variables, known, keywords)
+        for variable, finding in findings.items():
+            earlier = given.get(variable)
+            if isinstance(earlier, int) and isinstance(finding, int) and earlier != finding:
+                fact = describe_finding(diagram.variables[variable], earlier)
+                raise ModelError(f"This policy was solved given {fact}. Solve again without that.")
+        states = [findings.get(variable) for variable in self._seen]
+        missing = [v for v, s in zip(self._seen, states, strict=True) if not isinstance(s, int)]
+        if missing:
+            raise ModelError(
+                f"The policy for {self.decision} depends on {diagram.listed(missing)}. "
+                "Give one state for each."
+            )
+        return tuple(state for state in states if isinstance(state, int))
 
 
 class Policies(Showable, Mapping[str, Policy]):
@@ -89,3 +215,14 @@ class Solution(Showable):
         if self._appraisal.utility is not None:
             rows.append(("Certainty equivalent", self.certainty_equivalent))
         return [Grid(("", ""), rows), *self.policy.blocks()]
+
+
+def _without_regret(decision: Variable, regrets: Floats) -> tuple[Label, ...]:
+    return tuple(decision.states[option] for option in np.flatnonzero(regrets == 0))
+
+
+def _advice(rule: Rule) -> str:
+    if not rule.is_possible:
+        return "(cannot arise)"
+    others = ", ".join(map(str, rule.best[1:]))
+    return f"{rule.choice} (tie with {others})" if others else str(rule.choice)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, Numbers, starts
-from priory.core.errors import TooLarge
 from priory.core.numbers import exact, floats
-from priory.core.settings import require_memory
 from priory.decisions.nodes import Utility
 from priory.decisions.pairing import pairings
-from priory.decisions.problem import Problem
+from priory.decisions.problem import DecisionProblem
 from priory.decisions.structure import Scope, Structure
+from priory.runtime.arrays import Floats, Ints, Numbers, starts
+from priory.runtime.errors import TooLarge
+from priory.runtime.settings import require_memory
 
 MOST_ROWS = 2_000_000
 """How many combinations of states and a total one table may hold."""
@@ -51,7 +51,9 @@ class _Rows(NamedTuple):
     logs: Floats
 
 
-def total_distribution(problem: Problem, utilities: Sequence[Utility], keep: Scope) -> Totals:
+def total_distribution(
+    problem: DecisionProblem, utilities: Sequence[Utility], keep: Scope
+) -> Totals:
     """The distribution of the sum of the utilities, for each possible state of `keep`."""
     structure, findings = problem.structure, problem.findings
     require_memory(48 * structure.size(keep), "A table of all that bears on the total", _ADVICE)
@@ -96,7 +98,7 @@ def _whole_numbers(utilities: Sequence[Utility]) -> tuple[list[Numbers], int]:
     return [np.array(own, kind)[at] for own, (_, at) in zip(whole, distinct, strict=True)], unit
 
 
-def _sliced(problem: Problem, rows: _Rows) -> _Rows:
+def _sliced(problem: DecisionProblem, rows: _Rows) -> _Rows:
     """The rows that agree with the findings, without the variables that those fix."""
     structure = problem.structure
     fixed = [v for v in rows.scope if isinstance(problem.findings.get(v), int)]

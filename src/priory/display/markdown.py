@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from priory.display.blocks import Bar, Block, Formula, Grid, Heading
 from priory.display.numbers import format_cell, is_quantity
-from priory.display.text import draw_bar, formula_lines, printable
+from priory.display.text import draw_bar, formula_lines
+from priory.runtime.wording import printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]|$~#"} | _ENTITIES)

@@ -74,20 +74,3 @@ def format_cell(cell: object) -> str:
     if isinstance(cell, Fraction):
         return format_fraction(cell)
     return "" if cell is None else str(cell)
-
-
-def format_count(count: float) -> str:
-    """A count with thousands separators, or as a power of ten once it is too long to read."""
-    return f"{round(count):,}" if count < 1e15 else f"{Decimal(count):.2e}"
-
-
-def format_bytes(size: float) -> str:
-    """A size in memory.
-
-    >>> format_bytes(1_500_000)
-    '1.5 MB'
-    """
-    for power, unit in enumerate(("bytes", "kB", "MB", "GB", "TB", "PB")):
-        if size < 999.5 * 1000**power:
-            return f"{size / 1000**power:.3g} {unit}"
-    return f"{format_count(size)} bytes"

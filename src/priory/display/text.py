@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from priory.display.blocks import Bar, Block, Formula, Grid, Heading
 from priory.display.formulas import plain_side
 from priory.display.numbers import format_cell, is_quantity
+from priory.runtime.wording import printable
 
 _LINE = 92
 _BAR_WIDTH = 20
@@ -20,13 +21,6 @@ def to_text(blocks: Iterable[Block]) -> str:
         parts += ["\n" if is_formula and follows_formula else "\n\n", _render(block)]
         follows_formula = is_formula
     return "".join(parts[1:])
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name cannot steer the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def formula_lines(formula: Formula) -> list[str]:

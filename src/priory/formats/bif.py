@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any
 
 from priory.formats.building import build
-from priory.formats.draft import Draft, Node
+from priory.formats.draft import Draft, DraftNode
 from priory.formats.probability_blocks import fill_tables, read_definition
 from priory.formats.properties import read_property, write_properties
-from priory.formats.text import C_COMMENTS, Scanner, Syntax, quote, unquote
+from priory.formats.tokens import C_COMMENTS, Scanner, Syntax, quote, unquote
 from priory.formats.writing import nodes_of, row_texts
 
 _SYNTAX = Syntax("{}()[];|", C_COMMENTS)
@@ -57,7 +57,7 @@ def _draft(data: bytes) -> Draft:
     while token := scanner.take():
         keyword = token.lower()
         if keyword == "variable":
-            _read_variable(scanner, draft.add(Node(scanner.name(), scanner.line)))
+            _read_variable(scanner, draft.add(DraftNode(scanner.name(), scanner.line)))
         elif keyword == "probability":
             definitions.append(read_definition(scanner, draft))
         elif keyword == "network":
@@ -69,7 +69,7 @@ def _draft(data: bytes) -> Draft:
     return draft
 
 
-def _read_variable(scanner: Scanner, node: Node) -> None:
+def _read_variable(scanner: Scanner, node: DraftNode) -> None:
     if plain := scanner.take_pattern(_PLAIN_VARIABLE):
         node.states = _states(scanner, node, int(plain[1]), plain[2])
         return
@@ -86,7 +86,7 @@ def _read_variable(scanner: Scanner, node: Node) -> None:
             raise scanner.refusal(f"{node.name} must have the type discrete [ n ] {{ states }}.")
 
 
-def _states(scanner: Scanner, node: Node, size: int, text: str) -> list[str]:
+def _states(scanner: Scanner, node: DraftNode, size: int, text: str) -> list[str]:
     states = scanner.labels(text)
     if len(states) > size and '"' not in text and text.count(",") == size - 1 > 0:
         states = [state.strip() for state in text.split(",")]  # States of several words.

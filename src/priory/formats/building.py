@@ -1,17 +1,19 @@
 """From a file's nodes to a checked model."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.bulk import make_tables
-from priory.core.errors import FormatError, ModelError, listing
-from priory.core.rows import ROUNDING, RowError
-from priory.core.table import Table
-from priory.core.variable import Variable
-from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node
-from priory.models.bayes_net import BayesNet
+from priory.core.rows import ROUNDING, RowError, describe_row
+from priory.core.table import Table, make_tables
+from priory.core.variable import BOOLEAN, Variable
+from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode
+from priory.networks.bayes_net import BayesNet
+from priory.runtime.arrays import Flags, Floats
+from priory.runtime.errors import FormatError, ModelError, TooLarge
+from priory.runtime.wording import listing
 
 
 def build(draft: Draft) -> Any:
@@ -24,7 +26,7 @@ def build(draft: Draft) -> Any:
         names = listing(node.name for node in bare)
         raise bare[0].refusal(f"There is no table for {names}. Give each variable one.")
     variables = {node.name: node.variable() for node in nodes if node.kind != UTILITY}
-    empty_rows: list[tuple[Node, Any]] = []
+    empty_rows: list[tuple[DraftNode, Any]] = []
     tables = _tables([node for node in nodes if node.kind == CHANCE], variables, empty_rows)
     drawing: dict[str, Any] = {
         "titles": {n.name: n.title for n in nodes if n.title},
@@ -38,19 +40,20 @@ def build(draft: Draft) -> Any:
     except ModelError as fault:
         raise _culprit(draft, str(fault)).refusal(str(fault)) from None
     if empty_rows:
-        from priory.formats.empty_rows import check_empty_rows
-
         choices = [variables[node.name] for node in nodes if node.kind == DECISION]
         check_empty_rows(tables, choices, empty_rows)
     return model
 
 
 def _diagram(
-    nodes: list[Node], variables: dict[str, Variable], tables: list[Table], drawing: dict[str, Any]
+    nodes: list[DraftNode],
+    variables: dict[str, Variable],
+    tables: list[Table],
+    drawing: dict[str, Any],
 ) -> Any:
+    from priory.decisions.decision_net import DecisionNet
     from priory.decisions.diagram import in_order_made
     from priory.decisions.nodes import Decision, Utility
-    from priory.models.decision_net import DecisionNet
 
     decisions = [
         Decision(n.name, variables[n.name].states, n.parents) for n in nodes if n.kind == DECISION
@@ -62,7 +65,7 @@ def _diagram(
 
 
 def _tables(
-    nodes: list[Node], variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]
+    nodes: list[DraftNode], variables: dict[str, Variable], empty_rows: list[tuple[DraftNode, Any]]
 ) -> list[Table]:
     full = [(node, node.table) for node in nodes if isinstance(node.table, np.ndarray)]
     families = [tuple([variables[name] for name in (*n.parents, n.name)]) for n, _ in full]
@@ -74,7 +77,10 @@ def _tables(
 
 
 def _table(
-    node: Node, array: Floats, variables: dict[str, Variable], empty_rows: list[tuple[Node, Any]]
+    node: DraftNode,
+    array: Floats,
+    variables: dict[str, Variable],
+    empty_rows: list[tuple[DraftNode, Any]],
 ) -> Table:
     states, parents = variables[node.name].states, [variables[name] for name in node.parents]
     try:
@@ -97,7 +103,40 @@ def _as_meant(rows: Floats) -> tuple[Floats, Any]:
     return np.where(is_empty[..., None], 1 / rows.shape[-1], rows), is_empty
 
 
-def _culprit(draft: Draft, message: str) -> Node:
+def _culprit(draft: Draft, message: str) -> DraftNode:
     """The first node that a message names, for its line."""
     named = (draft.nodes.get(word.strip(".,:'")) for word in message.split())
     return next(filter(None, named), next(iter(draft.nodes.values())))
+
+
+def check_empty_rows(
+    tables: Sequence[Table],
+    choices: Sequence[Variable],
+    empty_rows: Sequence[tuple[DraftNode, Flags]],
+) -> None:
+    """Refuse a flagged row that can be reached, under any options of the decisions `choices`."""
+    free = [Table(c.name, c.states, (), np.full(len(c), 1 / len(c))) for c in choices]
+    # A name longer than every other is sure to be new.
+    prefix = "_" * max(len(table.name) for table in (*tables, *free))
+    witnesses = [
+        Table(prefix + node.name, BOOLEAN, node.parents, np.stack([is_empty, ~is_empty], axis=-1))
+        for node, is_empty in empty_rows
+    ]
+    net = BayesNet([*tables, *free, *witnesses])
+    for (node, _), witness in zip(empty_rows, witnesses, strict=True):
+        reached = net.given({witness.name: True})
+        try:
+            if reached.log_probability == -math.inf:
+                continue
+            row = np.asarray(reached.query(*node.parents)).argmax() if node.parents else 0
+        except TooLarge as fault:
+            raise node.refusal(
+                f"{node.name} has rows of zeros, and the network is too large to check that they "
+                f"cannot occur. Fill them in. {fault}"
+            ) from None
+        parents = net.table(node.name).parent_variables
+        place = [int(i) for i in np.unravel_index(row, witness.shape[:-1])]
+        raise node.refusal(
+            f"The probabilities in {describe_row(node.name, parents, place)} are all 0, "
+            "but that case can occur. Give it probabilities that sum to 1."
+        )

@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.arrays import Floats, Ints
-from priory.core.kernel import inlined, lean_kernel
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import inlined, lean_kernel
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]

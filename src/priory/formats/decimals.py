@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, starts
-from priory.core.errors import FormatError
-from priory.core.kernel import should_compile
-from priory.core.threads import map_threads
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.errors import FormatError
+from priory.runtime.kernel import should_compile
+from priory.runtime.threads import map_threads
 
 _SECONDS_A_CHARACTER = 2e-8  # What NumPy takes. The kernel is several times faster.
 _BLOCK = 1 << 19
@@ -27,11 +27,11 @@ class Decimals:
     def __init__(self, separators: str = "") -> None:
         blanks = (separators + "\t\n\r\f\v").encode()
         self._blanks = bytes.maketrans(blanks, b" " * len(blanks))
-        self._waiting: list[Run] = []
+        self._waiting: list[NumberRun] = []
 
-    def add(self, pieces: Sequence[str], line: int) -> "Run":
+    def add(self, pieces: Sequence[str], line: int) -> "NumberRun":
         """Note the pieces of text, such as rows, that hold a table which starts on `line`."""
-        run = Run(self, pieces, line)
+        run = NumberRun(self, pieces, line)
         self._waiting.append(run)
         return run
 
@@ -55,7 +55,7 @@ class Decimals:
     def _spaced(self, text: str) -> bytes:
         return _encoded(text).translate(self._blanks)
 
-    def _refusal(self, runs: list["Run"]) -> FormatError:
+    def _refusal(self, runs: list["NumberRun"]) -> FormatError:
         for run in runs:
             text = " ".join(run.pieces)
             for word in re.finditer(rb"[^ ]+", self._spaced(text)):
@@ -65,7 +65,7 @@ class Decimals:
         return FormatError("A table holds something that is not a number.", line=runs[0].line)
 
 
-class Run:
+class NumberRun:
     """The numbers of one table."""
 
     __slots__ = ("_decimals", "converted", "line", "pieces")

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import FormatError, ModelError
 from priory.core.labels import Label, Labels
 from priory.core.numbers import floats
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.decimals import Decimals, is_decimal
-from priory.formats.text import not_utf8
+from priory.formats.tokens import not_utf8
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import FormatError, ModelError
 
 CHANCE, DECISION, UTILITY = "chance", "decision", "utility"
 
@@ -29,7 +29,7 @@ MOST_PARENTS = 60
 
 
 @dataclass(slots=True)
-class Node:
+class DraftNode:
     """A variable, decision or utility. `line` is that of its table, once it has one."""
 
     name: str
@@ -71,18 +71,18 @@ class Draft:
     """The nodes of a file, in the order declared, and the numbers that await conversion."""
 
     def __init__(self, separators: str = "") -> None:
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, DraftNode] = {}
         self.decimals = Decimals(separators)
         self._defined: set[str] = set()
         self._numbers = 0
 
-    def add(self, node: Node) -> Node:
+    def add(self, node: DraftNode) -> DraftNode:
         """Declare a node."""
         if self.nodes.setdefault(node.name, node) is not node:
             raise node.refusal(f"{node.name} is declared twice. Keep one of them.")
         return node
 
-    def find(self, name: str, line: int) -> Node:
+    def find(self, name: str, line: int) -> DraftNode:
         """The node that a file refers to on this line."""
         if name not in self.nodes:
             unknown = Labels(self.nodes, are_states=False).nearest(name)
@@ -90,7 +90,7 @@ class Draft:
             raise FormatError(f"{name!r} is used but never declared.{hint}", line=line)
         return self.nodes[name]
 
-    def define(self, name: str, parents: Sequence[str], line: int) -> Node:
+    def define(self, name: str, parents: Sequence[str], line: int) -> DraftNode:
         """Give a node its parents, in a format that defines tables apart from declarations."""
         node = self.find(name, line)
         if name in self._defined and (node.kind != DECISION or node.parents != parents):
@@ -99,7 +99,7 @@ class Draft:
         node.parents, node.line = parents, line
         return node
 
-    def parents(self, node: Node) -> list[Node]:
+    def parents(self, node: DraftNode) -> list[DraftNode]:
         """A node's parents, each of which has states."""
         parents = [self.nodes.get(name) or self.find(name, node.line) for name in node.parents]
         for parent in parents:
@@ -109,7 +109,7 @@ class Draft:
                 raise parent.refusal(f"{parent.name} has no states. List them.")
         return parents
 
-    def shape(self, node: Node) -> list[int]:
+    def shape(self, node: DraftNode) -> list[int]:
         """The shape of a node's full table, which is counted against the limit."""
         shape = [len(parent.states) for parent in self.parents(node)]
         if len(shape) > MOST_PARENTS:
@@ -126,7 +126,7 @@ class Draft:
             )
         return shape
 
-    def fill(self, node: Node, values: Floats) -> None:
+    def fill(self, node: DraftNode, values: Floats) -> None:
         """Give a node its table, from numbers that have its own states changing fastest."""
         node.table = shaped(node, values, self.shape(node))
 
@@ -135,7 +135,7 @@ class Draft:
         return {name: n.finding for name, n in self.nodes.items() if n.finding is not None}
 
 
-def shaped(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
+def shaped(node: DraftNode, values: Floats, shape: Sequence[int]) -> Floats:
     """A table's numbers as an array, if there are as many as it needs."""
     if values.size != math.prod(shape):
         raise node.refusal(
@@ -145,12 +145,12 @@ def shaped(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
     return values.reshape(shape)
 
 
-def child_slowest(node: Node, values: Floats, shape: Sequence[int]) -> Floats:
+def child_slowest(node: DraftNode, values: Floats, shape: Sequence[int]) -> Floats:
     """As `shaped`, for numbers that have the node's own states changing slowest."""
     return shaped(node, values, [shape[-1], *shape[:-1]]).transpose(*range(1, len(shape)), 0)
 
 
-def certain(node: Node, results: Sequence[int], shape: Sequence[int]) -> Floats:
+def certain(node: DraftNode, results: Sequence[int], shape: Sequence[int]) -> Floats:
     """The table that gives, for each combination of the parents, the state at one position."""
     positions: Any = np.array(results, np.int64)
     return floats(shaped(node, positions, shape[:-1])[..., None] == np.arange(shape[-1]))

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from priory.formats.building import build
-from priory.formats.draft import Draft, Node
+from priory.formats.draft import Draft, DraftNode
 from priory.formats.probability_blocks import fill_tables, read_definition
-from priory.formats.text import C_COMMENTS, Scanner, Syntax
+from priory.formats.tokens import C_COMMENTS, Scanner, Syntax
 
 _SYNTAX = Syntax("{}()[];|:=", C_COMMENTS)
 _TYPE = re.compile(r"\s*discrete\s*\[\s*(\d{1,9})\s*\][\s\w=:]*\{(.*)\}\s*", re.DOTALL)
@@ -18,7 +18,7 @@ def read(data: bytes) -> Any:
     scanner.accept("belief")
     while token := scanner.take():
         if token == "node":
-            _read_node(scanner, draft.add(Node(scanner.name(), scanner.line)))
+            _read_node(scanner, draft.add(DraftNode(scanner.name(), scanner.line)))
         elif token == "probability":
             definitions.append(read_definition(scanner, draft))
         elif token in ("network", "properties"):
@@ -32,7 +32,7 @@ def read(data: bytes) -> Any:
     return build(draft)
 
 
-def _read_node(scanner: Scanner, node: Node) -> None:
+def _read_node(scanner: Scanner, node: DraftNode) -> None:
     scanner.expect("{")
     for key in scanner.statements():
         if (token := scanner.take()) not in (":", "=", "is"):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from priory.core.errors import FormatError
-from priory.formats.text import Scanner, Syntax
+from priory.formats.tokens import Scanner, Syntax
+from priory.runtime.errors import FormatError
 
 
 def read_findings(data: bytes) -> dict[str, Any]:

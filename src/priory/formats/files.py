@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import FormatError, PrioryError, listing
-from priory.core.files import FilePath, writing_whole
 from priory.core.labels import Label
+from priory.runtime.errors import FormatError, PrioryError
+from priory.runtime.whole_files import FilePath, writing_whole
+from priory.runtime.wording import listing
 
 # Each module has `read(data)`, and may have `write(model)` and `read_findings(data)`.
 _MODULES = {
@@ -66,7 +67,7 @@ def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
     with _naming(path):
         write = _function(path, "write", "write models to")
         if numbered:
-            from priory.formats.numbering import number_labels
+            from priory.formats.uai import number_labels
 
             model = number_labels(model)
         chunks = map(str.encode, write(model))

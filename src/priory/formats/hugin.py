@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from priory.formats.blocks import Block, read_blocks
 from priory.formats.building import build
-from priory.formats.decimals import Run
-from priory.formats.draft import CHANCE, DECISION, TYPES_NOTE, UTILITY, Draft, Node
-from priory.formats.text import QUOTED_OVER_LINES, Scanner, Syntax, quote
+from priory.formats.decimals import NumberRun
+from priory.formats.draft import CHANCE, DECISION, TYPES_NOTE, UTILITY, Draft, DraftNode
+from priory.formats.nested_blocks import NestedBlock, read_blocks
+from priory.formats.tokens import QUOTED_OVER_LINES, Scanner, Syntax, quote
 from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
 
 _SYNTAX = Syntax("{}();=|", ("%",), QUOTED_OVER_LINES)
@@ -62,12 +62,12 @@ def write(model: object) -> Iterator[str]:
         yield "}\n"
 
 
-def _is_from_unbbayes(net: Block) -> bool:
+def _is_from_unbbayes(net: NestedBlock) -> bool:
     """UnBBayes, unlike Hugin, lets y run down the page."""
     return any(key == "tree" or key.startswith("UnBBayes") for key in net.values)
 
 
-def _flip(nodes: Iterable[Node]) -> None:
+def _flip(nodes: Iterable[DraftNode]) -> None:
     """Turn y from running up the page to running down it, or back. Twice changes no bit."""
     placed = [(node, *node.position) for node in nodes if node.position]
     heights = [y for *_, y in placed]
@@ -88,7 +88,7 @@ def _nested(table: Any) -> str:
     return groups[0]
 
 
-def _node(scanner: Scanner, block: Block) -> Node:
+def _node(scanner: Scanner, block: NestedBlock) -> DraftNode:
     *words, name = block.heading.split() or [""]
     if "continuous" in words:
         raise block.refusal(f"{name} is a continuous node. Give it discrete states, or remove it.")
@@ -98,14 +98,14 @@ def _node(scanner: Scanner, block: Block) -> Node:
             f"{block.heading[:60]!r} cannot be read. A file may have only net, node, decision, "
             "utility and potential blocks, in at most one class."
         )
-    node = Node(name, block.line, kind, () if kind == UTILITY else _states(scanner, block))
+    node = DraftNode(name, block.line, kind, () if kind == UTILITY else _states(scanner, block))
     node.title = " ".join(block.items("label", scanner))
     node.types = "".join(block.items(TYPES_NOTE, scanner))
     node.place(block.items("position", scanner))
     return node
 
 
-def _states(scanner: Scanner, block: Block) -> list[str]:
+def _states(scanner: Scanner, block: NestedBlock) -> list[str]:
     """The labels. Numbered, interval and Boolean nodes may leave them blank."""
     states = block.items("states", scanner)
     if any(map(str.strip, states)):
@@ -118,7 +118,7 @@ def _states(scanner: Scanner, block: Block) -> list[str]:
     return values or [str(index) for index in range(len(states))]
 
 
-def _define(draft: Draft, block: Block) -> tuple[Node, Run | None]:
+def _define(draft: Draft, block: NestedBlock) -> tuple[DraftNode, NumberRun | None]:
     heading = _POTENTIAL.fullmatch(block.heading)
     if not heading:
         raise block.refusal(f"Write {block.heading[:60]!r} as potential ( Child | Parents ).")

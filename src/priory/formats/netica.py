@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import FormatError, listing
-from priory.core.evidence import Likelihood
-from priory.formats.blocks import Block, read_blocks
+from priory.core.findings import Likelihood
 from priory.formats.building import build
-from priory.formats.decimals import Run, is_decimal
-from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node, certain
-from priory.formats.text import C_COMMENTS, QUOTED_OVER_LINES, Scanner, Syntax
+from priory.formats.decimals import NumberRun, is_decimal
+from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode, certain
+from priory.formats.nested_blocks import NestedBlock, read_blocks
+from priory.formats.tokens import C_COMMENTS, QUOTED_OVER_LINES, Scanner, Syntax
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import FormatError
+from priory.runtime.wording import listing
 
 _SYNTAX = Syntax("{}();=,", C_COMMENTS, QUOTED_OVER_LINES)
 _KINDS = {"NATURE": CHANCE, "DECISION": DECISION, "UTILITY": UTILITY}
@@ -56,12 +57,12 @@ def read_findings(data: bytes) -> dict[str, Any]:
     return draft.findings()
 
 
-def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, Block]]:
+def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, NestedBlock]]:
     scanner, draft = Scanner(data, _SYNTAX), Draft("(),")
     nets = [block for block in read_blocks(scanner).blocks if block.heading.startswith("bnet")]
     if len(nets) != 1:
         raise FormatError(f"A Netica file must have one bnet block, not {len(nets)}.", line=1)
-    blocks: dict[str, Block] = {}
+    blocks: dict[str, NestedBlock] = {}
     for block in nets[0].blocks:
         if not (heading := _NODE.fullmatch(block.heading)):
             if block.values.keys() & {"kind", "states", "parents", "probs"}:
@@ -79,13 +80,13 @@ def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, Block]]:
     return scanner, draft, {name: blocks[name] for name in draft.nodes}
 
 
-def _node(scanner: Scanner, name: str, block: Block) -> Node:
+def _node(scanner: Scanner, name: str, block: NestedBlock) -> DraftNode:
     kind = _KINDS.get(block.text("kind") or "NATURE")
     if not kind:
         raise block.refusal(f"{name} is of the kind {block.text('kind')[:40]}. Link or remove it.")
     if set(block.items("delays", scanner)) - {"0"}:
         raise block.refusal(f"{name} has links with time delays. Use Expand Time in Netica first.")
-    node = Node(name, block.line, kind, parents=block.items("parents", scanner))
+    node = DraftNode(name, block.line, kind, parents=block.items("parents", scanner))
     if kind != UTILITY:
         node.states = _states(scanner, name, block)
     node.title = " ".join(block.items("title", scanner))
@@ -95,7 +96,7 @@ def _node(scanner: Scanner, name: str, block: Block) -> Node:
     return node
 
 
-def _states(scanner: Scanner, name: str, block: Block) -> list[str]:
+def _states(scanner: Scanner, name: str, block: NestedBlock) -> list[str]:
     levels = block.items("levels", scanner)
     if block.text("discrete") == "FALSE":
         levels = [f"{low} to {high}" for low, high in pairwise(levels)]
@@ -107,7 +108,7 @@ def _states(scanner: Scanner, name: str, block: Block) -> list[str]:
     return states
 
 
-def _numbers(draft: Draft, node: Node, block: Block) -> Run | None:
+def _numbers(draft: Draft, node: DraftNode, block: NestedBlock) -> NumberRun | None:
     key = "functable" if node.kind == UTILITY else "probs"
     if key not in block.values or node.kind == DECISION:
         return None
@@ -117,7 +118,7 @@ def _numbers(draft: Draft, node: Node, block: Block) -> Run | None:
     return block.numbers(key, draft)
 
 
-def _with_last_column(draft: Draft, node: Node, values: Floats) -> Floats:
+def _with_last_column(draft: Draft, node: DraftNode, values: Floats) -> Floats:
     """Old files leave out the last probability of every row."""
     rows = math.prod(len(parent.states) for parent in draft.parents(node))
     if node.kind == UTILITY or values.size != rows * (len(node.states) - 1) or not values.size:
@@ -126,7 +127,7 @@ def _with_last_column(draft: Draft, node: Node, values: Floats) -> Floats:
     return np.column_stack([given, np.maximum(0, 1 - given.sum(axis=1))])
 
 
-def _position(scanner: Scanner, node: Node, block: Block, entry: str) -> int:
+def _position(scanner: Scanner, node: DraftNode, block: NestedBlock, entry: str) -> int:
     """The state that a name, a `#index` or a value among the node's levels stands for."""
     position = -1
     if entry in node.states:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 
-from priory.formats.draft import TYPES_NOTE, Node
+from priory.formats.draft import TYPES_NOTE, DraftNode
 from priory.formats.writing import number_text
 
 _PROPERTY = re.compile(rf"\s*(position|title|observed|{TYPES_NOTE})(?: ?= ?|\s+)(.*)", re.DOTALL)
 
 
-def read_property(node: Node, text: str) -> None:
+def read_property(node: DraftNode, text: str) -> None:
     """Keep a position, a title, a finding or the states' types. Anything else is a remark."""
     key, value = found.groups() if (found := _PROPERTY.match(text)) else ("", "")
     if key == "position":
@@ -22,7 +22,7 @@ def read_property(node: Node, text: str) -> None:
         node.types = value.strip()
 
 
-def write_properties(node: Node, quote: Callable[[str], str] = str) -> list[str]:
+def write_properties(node: DraftNode, quote: Callable[[str], str] = str) -> list[str]:
     """The properties that `read_property` takes back."""
     position = node.position and f"({', '.join(map(number_text, node.position))})"
     values = {

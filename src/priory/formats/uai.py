@@ -7,18 +7,17 @@ from itertools import islice
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.bulk import make_tables
-from priory.core.errors import FormatError, ModelError
 from priory.core.factor import Factor
+from priory.core.table import Table, make_tables
 from priory.core.variable import Variable
 from priory.formats.decimals import Decimals
 from priory.formats.draft import MOST_PARENTS
-from priory.formats.numbering import is_numbered
-from priory.formats.text import Scanner, Syntax
-from priory.formats.writing import cannot_hold, nodes_of, row_texts
-from priory.models.bayes_net import BayesNet
-from priory.models.markov_net import MarkovNet
+from priory.formats.tokens import Scanner, Syntax
+from priory.formats.writing import cannot_hold, in_full, nodes_of, row_texts
+from priory.networks.bayes_net import BayesNet
+from priory.networks.markov_net import MarkovNet
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import FormatError, ModelError
 
 MOST_STATES = 1_000_000
 """How many states a variable may have, and how many all the different sizes may add up to."""
@@ -183,3 +182,33 @@ def _as_bayes_net(
         return BayesNet(make_tables(families, [arrays[index] for index in order]))
     except ModelError:
         return None
+
+
+def number_labels(model: object) -> BayesNet | MarkovNet:
+    """The network with variables "0", "1", ... and states 0, 1, ..., in the order declared."""
+    if not isinstance(model, BayesNet | MarkovNet):
+        raise FormatError(f"Only networks can be numbered, not a {type(model).__name__}.")
+    numbered = _numbered(model)
+    if isinstance(model, MarkovNet):
+        factors = [
+            Factor.from_array(tuple(numbered[name] for name in own.variables), np.asarray(own))
+            for own in model.factors
+        ]
+        return MarkovNet(factors, variables=numbered.values())
+    return BayesNet(
+        Table(own.name, own.states, [numbered[p] for p in table.parents], in_full(table, "UAI"))
+        for own, table in zip(numbered.values(), model.tables, strict=True)
+    )
+
+
+def is_numbered(model: BayesNet | MarkovNet) -> bool:
+    """Whether numbering would lose nothing."""
+    is_drawn = isinstance(model, BayesNet) and bool(model.titles or model.positions)
+    return not is_drawn and tuple(_numbered(model).values()) == tuple(model.network.variables)
+
+
+def _numbered(model: BayesNet | MarkovNet) -> dict[str, Variable]:
+    return {
+        variable.name: Variable(str(index), range(len(variable)))
+        for index, variable in enumerate(model.network.variables)
+    }

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import FormatError
 from priory.core.noisy import NoisyTable
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.formats.draft import CHANCE, DECISION, MOST_NUMBERS, UTILITY, Node
-from priory.models.bayes_net import BayesNet
+from priory.formats.draft import CHANCE, DECISION, MOST_NUMBERS, UTILITY, DraftNode
+from priory.networks.bayes_net import BayesNet
+from priory.runtime.errors import FormatError
 
 MOST_EXPANDED_NOISY = 1_000_000
 """How many numbers a noisy table may have when a format needs it in full."""
@@ -33,10 +33,10 @@ def nodes_of(
     *,
     diagrams: bool = True,
     keeps_noisy: Callable[[NoisyTable], bool] = lambda _: False,
-) -> list[Node]:
+) -> list[DraftNode]:
     """A model's chance variables, then its decisions, then its utilities."""
     if not isinstance(model, BayesNet):
-        from priory.models.decision_net import DecisionNet
+        from priory.decisions.decision_net import DecisionNet
 
         if not (diagrams and isinstance(model, DecisionNet)):
             raise cannot_hold(format_name, f"a {type(model).__name__}")
@@ -47,7 +47,7 @@ def nodes_of(
         nodes[-1].table = table if is_kept else in_full(table, format_name)
     if not isinstance(model, BayesNet):
         nodes += [_node(d.variable, DECISION, d.parents, format_name) for d in model.decisions]
-        nodes += [Node(u.name, 0, UTILITY, (), u.parents, u.values) for u in model.utilities]
+        nodes += [DraftNode(u.name, 0, UTILITY, (), u.parents, u.values) for u in model.utilities]
     if sum(n.table.size for n in nodes if isinstance(n.table, np.ndarray)) > MOST_NUMBERS:
         raise cannot_hold(format_name, f"more than {MOST_NUMBERS:,} numbers")
     titles, positions = model.titles, model.positions
@@ -58,7 +58,7 @@ def nodes_of(
     return nodes
 
 
-def check_labels(nodes: Iterable[Node], format_name: str, rule: str, **patterns: str) -> None:
+def check_labels(nodes: Iterable[DraftNode], format_name: str, rule: str, **patterns: str) -> None:
     """Refuse a `name`, `state` or `title` that does not match the pattern given for it."""
     for role, pattern in patterns.items():
         matches = re.compile(pattern).fullmatch
@@ -85,12 +85,14 @@ def number_text(number: float) -> str:
     return np.format_float_positional(number, trim="-" if abs(number) < 1e9 else "0")
 
 
-def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: str) -> Node:
+def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: str) -> DraftNode:
     states = variable.states
     if len(set(map(str, states))) < len(states):
         raise cannot_hold(format_name, f"the states {states} of {variable.name}: two read alike")
     types = "".join(type(state).__name__[0] if isinstance(state, int) else "s" for state in states)
-    return Node(variable.name, 0, kind, states, parents, types=types if types.strip("s") else "")
+    return DraftNode(
+        variable.name, 0, kind, states, parents, types=types if types.strip("s") else ""
+    )
 
 
 def in_full(table: Table, format_name: str) -> Any:

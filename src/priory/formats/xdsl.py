@@ -1,24 +1,28 @@
 """GeNIe's XDSL format."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from priory.core.errors import listing
+import numpy as np
+
+from priory.core.noisy import NoisyTable
 from priory.formats.building import build
-from priory.formats.decimals import Run, is_decimal
+from priory.formats.decimals import NumberRun, is_decimal
 from priory.formats.draft import (
     CHANCE,
     DECISION,
     TYPES_NOTE,
     UTILITY,
     Draft,
-    Node,
+    DraftNode,
     certain,
     shaped,
 )
-from priory.formats.elements import (
+from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
+from priory.formats.xml_elements import (
     XML_TEXT,
     escape,
     line_of,
@@ -28,8 +32,9 @@ from priory.formats.elements import (
     text_of,
     words,
 )
-from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
-from priory.formats.xdsl_parts import apply_weights, noisy_elements, read_noisy
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
 
 _KINDS = {"cpt": CHANCE, "deterministic": CHANCE, "noisymax": CHANCE}
 _KINDS |= {"decision": DECISION, "utility": UTILITY}
@@ -75,7 +80,7 @@ def write(model: Any) -> Iterator[str]:
     yield "</genie>\n</extensions>\n</smile>\n"
 
 
-def _write_node(node: Node, order: str) -> Iterator[str]:
+def _write_node(node: DraftNode, order: str) -> Iterator[str]:
     contents = noisy_elements(node.table)
     tag = "noisymax" if contents else "cpt" if node.kind == CHANCE else node.kind
     if not contents and node.table is not None:
@@ -137,7 +142,7 @@ def _note(element: Element, key: str) -> str:
     return "".join([p.text or "" for p in element.findall("property") if p.get("id") == key])
 
 
-def _declare(draft: Draft, element: Element) -> tuple[Node, Run | None]:
+def _declare(draft: Draft, element: Element) -> tuple[DraftNode, NumberRun | None]:
     name = element.get("id", "")
     if element.tag not in _KINDS:
         raise refusal(
@@ -146,7 +151,7 @@ def _declare(draft: Draft, element: Element) -> tuple[Node, Run | None]:
             "Change it to a discrete chance node in GeNIe.",
         )
     states = [state.get("id", "") for state in element.findall("state")]
-    node = Node(name, line_of(element), _KINDS[element.tag], states, words(element, "parents"))
+    node = DraftNode(name, line_of(element), _KINDS[element.tag], states, words(element, "parents"))
     if element.find("property") is not None:
         node.types = _note(element, TYPES_NOTE)
         node.place(_note(element, "priory_position").split())
@@ -156,7 +161,7 @@ def _declare(draft: Draft, element: Element) -> tuple[Node, Run | None]:
     return draft.add(node), draft.decimals.add([text_of(numbers)], line_of(numbers))
 
 
-def _results(node: Node, element: Element) -> list[int]:
+def _results(node: DraftNode, element: Element) -> list[int]:
     positions = {state: position for position, state in enumerate(node.states)}
     try:
         return list(map(positions.__getitem__, words(element, "resultingstates")))
@@ -174,3 +179,67 @@ def _read_layout(draft: Draft, container: Element) -> None:
             box = [float(word) for word in words(element, "position") if is_decimal(word)]
             if len(box) == 4 and not node.position:
                 node.position = box[0] / 2 + box[2] / 2, box[1] / 2 + box[3] / 2
+
+
+def read_noisy(draft: Draft, node: DraftNode, strengths: list[str], values: Floats) -> NoisyTable:
+    """A noisy table. `strengths` gives, parent by parent, the state that each row belongs to."""
+    variable, parents = node.variable(), [parent.variable() for parent in draft.parents(node)]
+    rows = shaped(node, values, [sum(map(len, parents)) + 1, len(variable)])
+    links, start = [], 0
+    for parent in parents:
+        every = [str(state) for state in range(len(parent))]
+        own = strengths[start : start + len(parent)] if strengths else every
+        if sorted(own) != sorted(every):
+            raise node.refusal(
+                f"The strengths of {node.name} must list each state of {parent.name} once."
+            )
+        links.append(rows[start + np.argsort(list(map(int, own)))])
+        start += len(parent)
+    try:
+        return NoisyTable(node.name, variable.states, parents, links, rows[-1], variable.states[-1])
+    except ModelError as fault:
+        raise node.refusal(str(fault)) from None
+
+
+def noisy_elements(table: object) -> dict[str, str]:
+    """The text of a <noisymax>'s elements. It is empty unless GeNIe can hold the table as one.
+
+    GeNIe needs the last state to mean no effect, and each parent to have a state without effect.
+    """
+    if not isinstance(table, NoisyTable) or table.absent_index != len(table.states) - 1:
+        return {}
+    strengths, rows = [], []
+    for link in table.links:
+        is_inert = ~link[:, :-1].any(axis=1)
+        if not is_inert.any():
+            return {}
+        order = np.argsort(is_inert, kind="stable")
+        strengths += order.tolist()
+        rows.append(link[order])
+    parameters = row_texts(np.vstack([*rows, table.leak]), " ")
+    return {"strengths": " ".join(map(str, strengths)), "parameters": " ".join(parameters)}
+
+
+def apply_weights(draft: Draft, sums: Sequence[Element]) -> None:
+    """Scale each utility by its weight in the total, so that the utilities simply add up."""
+    totals: dict[str, float] = {}
+    above = Counter(element.get("id", "") for element in sums)
+    for element in reversed(sums):  # A sum comes after the sums that it takes in.
+        name = element.get("id", "")
+        above[name] -= 1
+        parents, weights = words(element, "parents"), words(element, "weights")
+        is_linear = len(weights) == len(parents) and all(map(is_decimal, weights))
+        if not is_linear or element.findall("expression"):
+            raise refusal(
+                element,
+                f"{name} must be a weighted sum of utilities, with one weight for each parent.",
+            )
+        for parent, weight in zip(parents, weights, strict=True):
+            if not above[parent] and draft.find(parent, line_of(element)).kind != UTILITY:
+                raise refusal(
+                    element, f"{name} can add up only utilities, and {parent} is not one."
+                )
+            totals[parent] = totals.get(parent, 0) + float(weight) * totals.get(name, 1)
+    for name, total in totals.items():
+        if (node := draft.nodes.get(name)) and isinstance(node.table, np.ndarray):
+            node.table = np.asarray(node.table * total)

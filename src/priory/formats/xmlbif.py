@@ -5,9 +5,11 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from priory.formats.building import build
-from priory.formats.decimals import Run
-from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, Node, child_slowest
-from priory.formats.elements import (
+from priory.formats.decimals import NumberRun
+from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode, child_slowest
+from priory.formats.properties import read_property, write_properties
+from priory.formats.writing import check_labels, nodes_of, row_texts
+from priory.formats.xml_elements import (
     XML_TEXT,
     escape,
     line_of,
@@ -18,8 +20,6 @@ from priory.formats.elements import (
     text_of,
     texts,
 )
-from priory.formats.properties import read_property, write_properties
-from priory.formats.writing import check_labels, nodes_of, row_texts
 
 _TYPES = {CHANCE: "nature", DECISION: "decision", UTILITY: "utility"}
 _KINDS = {"chance": CHANCE, "discrete": CHANCE} | {word: kind for kind, word in _TYPES.items()}
@@ -77,7 +77,7 @@ def _declare(root: Element) -> Draft:
         word = variable.get("TYPE") or variable.get("type") or variable.findtext("TYPE") or "nature"
         if not (kind := _KINDS.get(word.strip().lower())):
             raise refusal(variable, f"{name} has the type {word!r}. Only discrete nodes are read.")
-        node = draft.add(Node(name, line_of(variable), kind))
+        node = draft.add(DraftNode(name, line_of(variable), kind))
         if kind != UTILITY:  # A utility has one outcome that means nothing.
             node.states = texts(variable, "OUTCOME") or texts(variable, "VALUE")
         for remark in variable.findall("PROPERTY"):
@@ -85,7 +85,7 @@ def _declare(root: Element) -> Draft:
     return draft
 
 
-def _define(draft: Draft, definition: Element) -> tuple[Node, Run | None]:
+def _define(draft: Draft, definition: Element) -> tuple[DraftNode, NumberRun | None]:
     name = text_of(one(definition, "FOR")).strip()
     node = draft.define(name, texts(definition, "GIVEN"), line_of(definition))
     for child in definition:

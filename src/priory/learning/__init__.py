@@ -1,1 +1,1 @@
-"""Counting, the one EM loop, and search."""
+"""A network's tables and structure from data, and the one EM loop."""

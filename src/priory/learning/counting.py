@@ -9,15 +9,15 @@ import numpy as np
 from numpy import uint64 as at  # An unsigned index needs no test for wrapping, so loops vectorise.
 from numpy.typing import NDArray
 
-from priory.core.arrays import Floats, Ints, starts
-from priory.core.errors import TooLarge
-from priory.core.kernel import inlined, lean_kernel
-from priory.core.settings import require_memory
-from priory.core.threads import map_threads, spans
 from priory.core.variable import Variable
 from priory.data.distinct import Codes
-from priory.display.numbers import format_count
-from priory.learning.examples import Examples
+from priory.data.examples import Examples
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.errors import TooLarge
+from priory.runtime.kernel import inlined, lean_kernel
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import map_threads, spans
+from priory.runtime.wording import format_count
 
 _BYTES_AN_ENTRY = 96  # Counts, priors, estimates and the finished table are held together.
 _MOST_ENTRIES = 2**31

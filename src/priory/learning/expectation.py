@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Flags, Floats, Ints
-from priory.core.graph import Graph
-from priory.core.network import Network
 from priory.core.table import Table
 from priory.data.distinct import Codes
-from priory.exact.batch import RowCounter
+from priory.data.examples import Examples
+from priory.graphs.graph import Graph
+from priory.inference.exact.batch import RowCounter
+from priory.inference.factorisation import Network
+from priory.inference.parameters import Parameters
 from priory.learning.counting import Families
-from priory.learning.examples import Examples
-from priory.learning.parameters import Parameters
+from priory.runtime.arrays import Flags, Floats, Ints
 
 
 class Tally(NamedTuple):

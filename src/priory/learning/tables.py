@@ -1,28 +1,27 @@
 """Fitting a network's tables: by counting, and by EM for what counting leaves open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, frozen
-from priory.core.errors import DataError, ModelError, listing
-from priory.core.graph import Graph
-from priory.core.network import Network
-from priory.core.numbers import floats, read_count, read_number
+from priory.core.numbers import floats, read_amount, read_count
 from priory.core.table import Table
 from priory.core.variable import Variable
+from priory.data.examples import Examples
+from priory.data.parts import Parts
+from priory.graphs.graph import Graph
+from priory.inference.factorisation import Network
+from priory.inference.parameters import Parameters
 from priory.learning import expectation
 from priory.learning.counting import Families, check_table_sizes
-from priory.learning.em import MAX_ITERATIONS, TOLERANCE, Improvement, run_em
-from priory.learning.examples import Examples
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, Improvement, run_em
 from priory.learning.expectation import Tally, expect
-from priory.learning.hidden import matching_order, random_starts
-from priory.learning.parameters import Parameters
-from priory.learning.parts import Parts
-from priory.learning.report import FitReport
+from priory.runtime.arrays import Floats, Ints, frozen
+from priory.runtime.errors import DataError
+from priory.runtime.wording import listing
 
 RESTARTS = 10
 
@@ -33,7 +32,7 @@ _CLEARLY_BETTER = 1e-4
 _SMALL_MODEL, _LOOSEST = 25, 1e-2
 
 
-class Options(NamedTuple):
+class FitOptions(NamedTuple):
     """How to fit, as `pr.fit` describes."""
 
     pseudo_count: float = 0.0
@@ -43,9 +42,9 @@ class Options(NamedTuple):
     restarts: int = RESTARTS
     seed: int | None = 0
 
-    def checked(self) -> "Options":
+    def checked(self) -> "FitOptions":
         """The options, or a refusal."""
-        return Options(
+        return FitOptions(
             read_amount(self.pseudo_count, "pseudo_count"),
             read_amount(self.prior_weight, "prior_weight"),
             read_count(self.max_iterations, "max_iterations"),
@@ -65,14 +64,6 @@ class Fit(NamedTuple):
     """What was added to each table's counts, if counting alone gave the answer."""
 
 
-def read_amount(value: object, name: str) -> float:
-    """A number that is not negative."""
-    amount = float(read_number(value, name))
-    if not 0 <= amount <= 1e100:
-        raise ModelError(f"{name} must be a number from 0 to 1e100, not {value!r}.")
-    return amount
-
-
 def uniform_network(variables: Sequence[Variable], graph: Graph) -> Network:
     """A structure with uniform tables, if they can be held."""
     scopes = [(*parents, own) for own, parents in enumerate(graph.parent_indexes)]
@@ -87,7 +78,7 @@ def uniform_network(variables: Sequence[Variable], graph: Graph) -> Network:
 def fit_tables(
     network: Network,
     parts: Parts[Examples],
-    options: Options,
+    options: FitOptions,
     *,
     has_numbers: bool,
     unsmoothed: Sequence[int] = (),
@@ -139,7 +130,7 @@ class _Problem:
         return vector, self._plain, report
 
     def iterate(
-        self, parts: Parts[Examples], options: Options, has_numbers: bool
+        self, parts: Parts[Examples], options: FitOptions, has_numbers: bool
     ) -> tuple[Floats, Floats, FitReport]:
         parameters, network = self._parameters, self._parameters.network
         self._negligible = _NEGLIGIBLE * self._unit
@@ -219,3 +210,42 @@ class _Problem:
 def _log_likelihood(counts: Floats, vector: Floats) -> float:
     counted = (counts > 0) & (vector > 0)  # Only a negligible count can have an estimate of 0.
     return float((counts[counted] * np.log(vector[counted])).sum())
+
+
+def random_starts(
+    parameters: Parameters, start: Floats, hidden: Sequence[int], count: int, seed: int
+) -> Iterator[Floats]:
+    """Copies of a start, with random rows in the tables that involve a hidden variable."""
+    children = parameters.network.graph.child_indexes
+    is_drawn = parameters.of_tables(v for own in hidden for v in (own, *children[own]))
+    for attempt in range(count):
+        draws = np.random.default_rng([seed, attempt]).standard_exponential(len(start))
+        yield np.where(is_drawn, parameters.estimate(draws + 0.01), start)
+
+
+def matching_order(parameters: Parameters, fitted: Floats, hidden: Sequence[int]) -> Ints:
+    """The entries in the order that makes hidden states most like the given network's.
+
+    The data cannot tell which hidden state has which name, so a random start may swap them.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    network, order = parameters.network, np.arange(len(fitted))
+    for own in hidden:
+        tables = (own, *network.graph.child_indexes[own])
+        if not parameters.noisy.keys().isdisjoint(tables):  # Its states are not interchangeable.
+            continue
+        axes = {v: network.scopes[v].index(own) for v in tables}
+        given, found = (
+            np.hstack([_by_state(parameters.table(vector, v), axis) for v, axis in axes.items()])
+            for vector in (parameters.given, fitted[order])
+        )
+        _, states = linear_sum_assignment(given @ found.T, maximize=True)
+        for v, axis in axes.items():
+            entries = parameters.table(order, v)
+            entries[...] = entries.take(states, axis)
+    return order
+
+
+def _by_state(table: Floats, axis: int) -> Floats:
+    return np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1)

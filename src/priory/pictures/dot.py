@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from priory.pictures.layered import OUTLINES
-from priory.pictures.scene import Node, Readout, Scene
+from priory.pictures.scene import Readout, Scene, SceneNode
 from priory.pictures.shapes import COLOURS, LINE, MOST_ROWS, OBSERVED, TRACK, Colours
 from priory.pictures.svg import escape, legible
 
@@ -35,7 +35,7 @@ def to_dot(scene: Scene) -> str:
 
 
 def _rows(
-    node: Node, note: str | None, colours: Colours, readout: Readout, first: int
+    node: SceneNode, note: str | None, colours: Colours, readout: Readout, first: int
 ) -> Iterator[str]:
     yield f'<TR><TD COLSPAN="3"><B>{_text(node.title)}</B></TD></TR>'
     if note:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.extras import optional
 from priory.pictures.scene import Scene
 from priory.pictures.shapes import text_width
+from priory.runtime.arrays import Floats
+from priory.runtime.extras import optional
 
 OUTLINES = {"utility": "diamond", "state": "ellipse"}
 

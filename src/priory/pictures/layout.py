@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.pictures import packing
+from priory.pictures.forces import spread
 from priory.pictures.layered import Route, layered, routed
 from priory.pictures.scene import MOST_ARCS, MOST_NODES, Arc, Scene, require_size
 from priory.pictures.shapes import Shape, measure, text_width
+from priory.runtime.arrays import Floats
 
 MARGIN = 16
 ARROW = 10
@@ -20,7 +20,7 @@ _LAYERED_NODES, _LAYERED_ARCS, _LONGEST_ROW = 120, 240, 2800
 _ROUTED_NODES, _ROUTED_ARCS, _LAYERED_MOVES = 80, 160, 120
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """A shape and a centre for each node, and a route for each arc, with y running down."""
 
     shapes: Sequence[Shape]
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     """Left, top, width and height."""
 
 
-def lay_out(scene: Scene) -> Layout:
+def lay_out(scene: Scene) -> Placement:
     """Keep the nodes' own positions if most have one, and otherwise put causes above effects."""
     require_size(len(scene.nodes), MOST_NODES, "nodes")
     require_size(len(scene.arcs), MOST_ARCS, "arcs")
@@ -48,7 +48,7 @@ def lay_out(scene: Scene) -> Layout:
     points = np.vstack(corners) if shapes else np.zeros((1, 2))
     left, top = (np.floor(points.min(axis=0)) - MARGIN).astype(int).tolist()
     right, bottom = (np.ceil(points.max(axis=0)) + MARGIN).astype(int).tolist()
-    return Layout(shapes, centres, routes, (left, top, right - left, bottom - top))
+    return Placement(shapes, centres, routes, (left, top, right - left, bottom - top))
 
 
 def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
@@ -57,7 +57,7 @@ def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
         return sizes, []
     positions = [node.position for node in scene.nodes]
     are_placed = len(set(positions) - {None}) > max(1, count / 2)
-    if are_placed and (kept := packing.spread(positions, sizes)) is not None:
+    if are_placed and (kept := spread(positions, sizes)) is not None:
         return kept, None
     most_arcs = _LAYERED_MOVES if scene.is_state_diagram else _LAYERED_ARCS
     if count <= _LAYERED_NODES and len(scene.arcs) <= most_arcs and scene.is_directed:

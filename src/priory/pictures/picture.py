@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from priory.core.errors import FormatError
-from priory.core.extras import optional
-from priory.core.files import FilePath, writing_whole
 from priory.pictures.dot import to_dot
-from priory.pictures.layout import Layout, lay_out
+from priory.pictures.layout import Placement, lay_out
 from priory.pictures.scene import Scene
 from priory.pictures.shapes import FONTS
 from priory.pictures.svg import to_svg
+from priory.runtime.errors import FormatError
+from priory.runtime.extras import optional
+from priory.runtime.whole_files import FilePath, writing_whole
 
 MOST_PIXELS = 40_000_000
 _LONGEST_SIDE = 30_000
@@ -24,7 +24,7 @@ class Picture:
         self.scene = scene
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> Placement:
         """Where everything goes."""
         return lay_out(self.scene)
 

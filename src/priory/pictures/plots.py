@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import ModelError
-from priory.core.extras import optional
-from priory.display.text import printable
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
+from priory.runtime.extras import optional
+from priory.runtime.wording import printable
 
 _BLUE, _ORANGE, _GREY = "#3f7cc0", "#e0891c", "#5d6b7a"
 _MOST_LINES, _MOST_TRACKS, _MOST_MARKERS, _BAND_POINTS = 10, 24, 60, 4000

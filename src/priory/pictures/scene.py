@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import TooLarge
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import TooLarge
 
 MOST_NODES = 20_000
 MOST_ARCS = 100_000
@@ -20,7 +20,7 @@ _PERCENTAGES = np.array(
 )
 
 
-class Node(NamedTuple):
+class SceneNode(NamedTuple):
     """A shape with a title, and a row for each label."""
 
     name: str
@@ -58,7 +58,7 @@ class Readout(NamedTuple):
 class Scene(NamedTuple):
     """Nodes, the arcs between them and their numbers."""
 
-    nodes: Sequence[Node]
+    nodes: Sequence[SceneNode]
     arcs: Sequence[Arc]
     readout: Readout = Readout()
     is_directed: bool = True

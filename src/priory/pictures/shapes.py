@@ -4,8 +4,8 @@ import textwrap
 import unicodedata
 from typing import NamedTuple
 
-from priory.display.text import printable
-from priory.pictures.scene import Kind, Node
+from priory.pictures.scene import Kind, SceneNode
+from priory.runtime.wording import printable
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 TITLE_SIZE, TEXT_SIZE = 13, 12
@@ -48,7 +48,7 @@ class Shape(NamedTuple):
     bar_width: int = 0
 
 
-def measure(node: Node) -> Shape:
+def measure(node: SceneNode) -> Shape:
     """The room that a node takes, whatever its numbers."""
     is_card = node.kind not in ("state", "utility")
     title = _wrapped(node.title, _WIDEST_TITLE if is_card else 120)

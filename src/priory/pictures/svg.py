@@ -3,10 +3,9 @@
 import html
 from collections.abc import Iterator
 
-from priory.display.text import printable
 from priory.pictures.layered import Route
-from priory.pictures.layout import Layout
-from priory.pictures.scene import Arc, Node, Readout, Scene
+from priory.pictures.layout import Placement
+from priory.pictures.scene import Arc, Readout, Scene, SceneNode
 from priory.pictures.shapes import (
     COLOURS,
     FAINT,
@@ -23,11 +22,12 @@ from priory.pictures.shapes import (
     Colours,
     Shape,
 )
+from priory.runtime.wording import printable
 
 _NOT_IN_XML = dict.fromkeys([*range(0xD800, 0xE000), 0xFFFE, 0xFFFF], "\ufffd")
 
 
-def to_svg(scene: Scene, layout: Layout) -> str:
+def to_svg(scene: Scene, layout: Placement) -> str:
     """One element, which needs no style sheet, script or network."""
     left, top, width, height = layout.box
     readout = scene.readout._replace(
@@ -89,7 +89,7 @@ def _arc(arc: Arc, route: Route) -> str:
     return f"{drawn}</g>"
 
 
-def _outline(node: Node, shape: Shape, colours: Colours) -> str:
+def _outline(node: SceneNode, shape: Shape, colours: Colours) -> str:
     width, height = shape.width, shape.height
     x, y = width / 2, height / 2
     frame = f'class="frame" stroke="{colours.edge}" stroke-width="1.4"'
@@ -108,7 +108,7 @@ def _outline(node: Node, shape: Shape, colours: Colours) -> str:
     )
 
 
-def _heading(node: Node, shape: Shape, note: str) -> Iterator[str]:
+def _heading(node: SceneNode, shape: Shape, note: str) -> Iterator[str]:
     has_note = bool(note) or node.kind in ("decision", "utility")
     lines = len(shape.title) + has_note
     y = ((shape.header or shape.height) - TITLE_LINE * lines) / 2 + 12
@@ -125,7 +125,7 @@ def _heading(node: Node, shape: Shape, note: str) -> Iterator[str]:
 
 
 def _rows(
-    node: Node, shape: Shape, colours: Colours, readout: Readout, first: int
+    node: SceneNode, shape: Shape, colours: Colours, readout: Readout, first: int
 ) -> Iterator[str]:
     top = shape.header + 4
     for row, label in enumerate(shape.labels, first):

@@ -1,1 +1,1 @@
-"""Algorithms for reasoning over time."""
+"""Models over time, and the reader, results and tracker that they share."""

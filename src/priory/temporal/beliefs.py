@@ -7,15 +7,15 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.arrays import Floats, frozen
 from priory.core.distribution import Distribution
-from priory.core.errors import ModelError
 from priory.core.labels import Label
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.numbers import format_float
 from priory.display.showable import Showable
 from priory.pictures.plots import plot_beliefs
+from priory.runtime.arrays import Floats, frozen
+from priory.runtime.errors import ModelError
 
 
 class Beliefs(Showable, Sequence[Distribution]):

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from priory.core.errors import DataError, PrioryError
 from priory.core.labels import is_blank
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.showable import Showable
+from priory.runtime.errors import DataError, PrioryError
 
 R = TypeVar("R")
 

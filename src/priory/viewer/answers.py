@@ -8,18 +8,17 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from priory.core.errors import ModelError
-from priory.core.evidence import Likelihood
+from priory.core.findings import Likelihood
 from priory.core.labels import Labels
 from priory.core.variable import Names, Variable
+from priory.decisions.decision_net import DecisionNet
 from priory.display.html import to_html
-from priory.models.bayes_net import BayesNet
-from priory.models.decision_net import DecisionNet
-from priory.models.markov_net import MarkovNet
-from priory.models.readouts import readout_of
-from priory.models.scenes import scene_of
+from priory.networks.bayes_net import BayesNet
+from priory.networks.markov_net import MarkovNet
+from priory.networks.scenes import readout_of, scene_of
 from priory.pictures.picture import Picture
 from priory.pictures.scene import amount
+from priory.runtime.errors import ModelError
 from priory.viewer import inspection
 
 MOST_WORKED_VARIABLES = 20

@@ -6,17 +6,17 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from priory.core.errors import ImpossibleEvidence, PrioryError
-from priory.core.graph import Graph
+from priory.decisions.decision_net import DecisionNet
 from priory.display.blocks import Block, Grid, Heading, Paragraph
-from priory.models.decision_net import DecisionNet
-from priory.models.markov_net import MarkovNet
-from priory.pictures.scene import Node, Scene, amount
+from priory.graphs.graph import Graph
+from priory.networks.markov_net import MarkovNet
+from priory.pictures.scene import Scene, SceneNode, amount
+from priory.runtime.errors import ImpossibleEvidence, PrioryError
 
 _SHOWN_FACTORS, _MOST_SITUATIONS = 20, 64
 
 
-def table_of(net: Any, node: Node, findings: Mapping[str, object]) -> list[Block]:
+def table_of(net: Any, node: SceneNode, findings: Mapping[str, object]) -> list[Block]:
     """A node's own numbers. For a decision, its policy and what it would pay to see first."""
     if isinstance(net, MarkovNet):
         factors = [factor for factor in net.factors if node.name in factor.variables]
@@ -51,7 +51,7 @@ def neighbourhood(
     return sorted(blanket), sorted(set(range(len(scene.nodes))) - reached - given - {v})
 
 
-def _utilities_by_situation(belief: Any, node: Node) -> list[Block]:
+def _utilities_by_situation(belief: Any, node: SceneNode) -> list[Block]:
     """Each option's expected utility, for everything that may be known by then."""
     graph = _as_played(belief.model, set())
     seen = [name for name in graph.parents(node.name) if name not in belief.evidence]
@@ -67,7 +67,7 @@ def _utilities_by_situation(belief: Any, node: Node) -> list[Block]:
     return [Heading("Expected utilities"), Grid(header, rows)]
 
 
-def _narrowed(block: Block, node: Node) -> Block:
+def _narrowed(block: Block, node: SceneNode) -> Block:
     """The panel is narrow, and already names the node."""
     if not isinstance(block, Grid):
         return block

@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from priory.core.errors import ImpossibleEvidence, PrioryError
+from priory.runtime.errors import ImpossibleEvidence, PrioryError
 from priory.viewer.answers import Answers
 
 LARGEST_REQUEST = 1_000_000

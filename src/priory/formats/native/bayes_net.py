@@ -2,7 +2,7 @@
 
 from priory.formats.native.documents import Document, check_keys, named_entries
 from priory.formats.native.tables import read_drawing, read_tables, with_drawings, write_table
-from priory.models.bayes_net import BayesNet
+from priory.networks.bayes_net import BayesNet
 
 
 def to_document(model: BayesNet) -> Document:

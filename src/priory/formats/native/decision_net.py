@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from priory.core.variable import Names, Variable
+from priory.decisions.decision_net import DecisionNet
 from priory.decisions.nodes import Decision, Utility
 from priory.formats.native.documents import (
     Document,
@@ -22,7 +23,6 @@ from priory.formats.native.tables import (
     write_table,
     write_variable,
 )
-from priory.models.decision_net import DecisionNet
 
 _SECTIONS = ("variables", "decisions", "utilities")
 

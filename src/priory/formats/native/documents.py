@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import ModelError
 from priory.core.labels import Labels
+from priory.runtime.errors import ModelError
 
 Document = dict[str, Any]
 

@@ -10,7 +10,7 @@ from priory.formats.native.documents import (
     without_empty,
 )
 from priory.formats.native.tables import read_tables, read_variable, write_table
-from priory.models.dynamic_net import DynamicNet
+from priory.temporal.dynamic.model import DynamicNet
 from priory.temporal.dynamic.notation import earlier
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from priory.core.errors import ModelError
 from priory.core.labels import Labels
 from priory.core.numbers import read_numbers
 from priory.core.table import Table
@@ -18,9 +17,14 @@ from priory.formats.native.documents import (
     write_numbers,
 )
 from priory.formats.native.rows import finding_row, read_distributions, read_rows, write_rows
-from priory.models.hmm import HMM
-from priory.models.hmm_parts import STATE
-from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
+from priory.runtime.errors import ModelError
+from priory.temporal.hmm.model import HMM
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.gaussian import Gaussian
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
+from priory.temporal.sensors.poisson import Poisson
+from priory.temporal.sensors.sensor import Sensor
+from priory.temporal.transitions import STATE
 
 _TYPES: dict[str, type[Sensor]] = {
     "categorical": Categorical,

@@ -1,7 +1,7 @@
 """A Kalman model in the native file."""
 
 from priory.formats.native.documents import Document, check_keys, write_numbers
-from priory.models.kalman import Kalman
+from priory.temporal.kalman.model import Kalman
 from priory.temporal.kalman.system import PARTS
 
 _NAMES = ("states", "readings", "inputs")

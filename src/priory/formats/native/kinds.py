@@ -5,9 +5,10 @@ from importlib import import_module
 from itertools import islice
 from typing import Any
 
-from priory.core.errors import FormatError, ModelError, listing
 from priory.core.labels import Labels
 from priory.formats.native.documents import Document, Step
+from priory.runtime.errors import FormatError, ModelError
+from priory.runtime.wording import listing
 
 FORMAT = 1
 

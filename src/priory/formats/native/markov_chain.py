@@ -3,8 +3,8 @@
 from priory.core.variable import Variable
 from priory.formats.native.documents import Document, check_keys, inside, list_at, write_numbers
 from priory.formats.native.rows import finding_row, read_rows, write_rows
-from priory.models.markov_chain import MarkovChain
-from priory.temporal.chain.transitions import STATE, as_given
+from priory.temporal.chain.model import MarkovChain
+from priory.temporal.transitions import STATE, as_given
 
 _WHAT = "a markov_chain file"
 

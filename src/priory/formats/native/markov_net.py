@@ -1,6 +1,5 @@
 """A Markov network in the native file."""
 
-from priory.core.errors import ModelError
 from priory.core.factor import Factor
 from priory.core.variable import Names
 from priory.formats.native.documents import (
@@ -13,7 +12,8 @@ from priory.formats.native.documents import (
 )
 from priory.formats.native.rows import read_values, write_values
 from priory.formats.native.tables import read_variable, write_variable
-from priory.models.markov_net import MarkovNet
+from priory.networks.markov_net import MarkovNet
+from priory.runtime.errors import ModelError
 
 
 def to_document(model: MarkovNet) -> Document:

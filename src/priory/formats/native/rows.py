@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
-from priory.core.arrays import Numbers
-from priory.core.errors import ModelError, listing
-from priory.core.keyed import arrange_rows
 from priory.core.numbers import Number, complement, read_number, read_numbers
-from priory.core.rows import RowError
+from priory.core.rows import RowError, arrange_rows
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.native.documents import Document, check_keys, inside, write_numbers
+from priory.runtime.arrays import Numbers
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
 
 
 def write_rows(parents: Sequence[Variable], values: Iterable[Any], key: str) -> list[Document]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import ModelError
 from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.numbers import floats, read_numbers
@@ -25,6 +24,7 @@ from priory.formats.native.rows import (
     write_conditional,
     write_distributions,
 )
+from priory.runtime.errors import ModelError
 
 DRAWING_KEYS = ("title", "position")
 

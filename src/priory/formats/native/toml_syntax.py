@@ -6,10 +6,10 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from priory.core.errors import FormatError
 from priory.formats.native.documents import Document
 from priory.formats.native.kinds import document_of, model_of
-from priory.formats.text import decode
+from priory.formats.tokens import decode
+from priory.runtime.errors import FormatError
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _is_bare = re.compile(r"[A-Za-z0-9_-]+").fullmatch

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Ints
-from priory.core.errors import DataError
 from priory.core.labels import Label
 from priory.core.variable import Variable
 from priory.data.cases import Cases
@@ -15,9 +13,11 @@ from priory.data.distinct import Codes
 from priory.data.encode import Encoder
 from priory.data.matching import Missing, match_columns
 from priory.data.source import is_frame, open_cases, open_column
-from priory.temporal.chain.transitions import STATE
-from priory.temporal.labels_seen import labels_seen
+from priory.data.spellings import labels_seen
+from priory.runtime.arrays import Ints
+from priory.runtime.errors import DataError
 from priory.temporal.sequences import Sequences, name_sequence, split_sequences
+from priory.temporal.transitions import STATE
 
 
 class Path(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.kernel import lean_kernel
-from priory.core.threads import spans
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import lean_kernel
+from priory.runtime.threads import spans
 
 _BLOCK = 1 << 20
 

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
 from priory.core.table import Table
-from priory.learning.em import Improvement, run_em
-from priory.learning.parameters import Parameters
-from priory.learning.report import FitReport
+from priory.inference.parameters import Parameters
+from priory.learning.em import FitReport, Improvement, run_em
+from priory.runtime.arrays import Floats, logarithm
 from priory.temporal.dynamic.inference import both_ways
 from priory.temporal.dynamic.intake import Steps
 from priory.temporal.dynamic.posteriors import expected_counts
 from priory.temporal.dynamic.slices import Slices
-from priory.temporal.hmm.parameters import logarithm
 
 _MOST_LISTED = 10_000
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.errors import ImpossibleEvidence
-from priory.core.settings import require_memory
-from priory.core.threads import spans
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import ImpossibleEvidence
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import spans
 from priory.temporal.dynamic.intake import Steps, one_sequence
-from priory.temporal.dynamic.messages import Route, block_length, carry, first_messages
+from priory.temporal.dynamic.messages import Direction, block_length, carry, first_messages
 from priory.temporal.dynamic.posteriors import Messages, marginals
 from priory.temporal.dynamic.slices import Slice, Slices
 
@@ -49,7 +49,7 @@ def forward(
     model: Slices, steps: Steps, past: Floats | None = None, start: int = 0
 ) -> Iterator[Stretch]:
     """The steps in order. Given the `past`, they go on from it, as step number `start`."""
-    route = Route(model.later, steps.read, model.later.before, model.later.after)
+    route = Direction(model.later, steps.read, model.later.before, model.later.after)
     goes_on = past is not None
     for span in spans(steps.codes.shape[1], block_length(model)):
         codes, is_first = steps.codes[:, span], steps.marks(span) & (not goes_on)
@@ -71,7 +71,7 @@ def both_ways(model: Slices, steps: Steps) -> Iterator[Stretch]:
     block_length(model)
     advice = "Filtering keeps no belief for each step."
     require_memory(8 * total * (model.size + 1), f"Smoothing {total:,} steps", advice)
-    route = Route(model.later, steps.read, model.later.after, model.later.before)
+    route = Direction(model.later, steps.read, model.later.after, model.later.before)
     stretches = list(forward(model, steps))
     future = np.zeros(model.size)
     while stretches:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Flags, Ints, starts
-from priory.core.errors import DataError, ImpossibleEvidence
 from priory.core.labels import is_blank, text_key
 from priory.data.cases import Cases
 from priory.data.distinct import Codes, code_type
 from priory.data.encode import Encoded, encode
 from priory.data.matching import Missing
 from priory.data.source import is_frame, open_cases
+from priory.runtime.arrays import Flags, Ints, starts
+from priory.runtime.errors import DataError, ImpossibleEvidence
 from priory.temporal.dynamic.slices import Slices
 from priory.temporal.hmm.readings import impossible_step
 from priory.temporal.sequences import Sequences, name_sequence

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Flags, Floats, Ints
-from priory.core.kernel import lean_kernel
-from priory.core.settings import require_memory
-from priory.core.threads import spans
 from priory.data.distinct import Codes
-from priory.exact.passes import SAFE_TOTAL
-from priory.temporal.dynamic.plans import ADVICE, Question, plan_for
+from priory.inference.exact.passes import SAFE_TOTAL
+from priory.runtime.arrays import Flags, Floats, Ints, logarithm
+from priory.runtime.kernel import lean_kernel
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import spans
+from priory.temporal.dynamic.plans import ADVICE, SliceQuestion, plan_for
 from priory.temporal.dynamic.slices import Slice, Slices
-from priory.temporal.hmm.parameters import logarithm
 
 _LOG_NORMAL = -690.0  # Above this, a product keeps all its digits.
 _LARGEST_MATRIX = 256
@@ -26,7 +25,7 @@ _BLOCK_CELLS = 1 << 21
 _BLOCK_STEPS = 1 << 15
 
 
-class Route(NamedTuple):
+class Direction(NamedTuple):
     """A way through a slice: forward, from the interface before it to its own, or back."""
 
     part: Slice
@@ -45,11 +44,13 @@ def block_length(model: Slices) -> int:
 def first_messages(model: Slices, read: tuple[int, ...], codes: Codes) -> Floats:
     """For each column of codes, log P(interface, readings) at the start of a sequence."""
     columns, rows = _distinct(model.first, read, codes)
-    joint, in_logs = _project(model.first, Question(read, (), model.first.after), codes[:, columns])
+    joint, in_logs = _project(
+        model.first, SliceQuestion(read, (), model.first.after), codes[:, columns]
+    )
     return (joint if in_logs else logarithm(joint))[rows]
 
 
-def carry(route: Route, codes: Codes, is_given: Flags, messages: Floats) -> Floats:
+def carry(route: Direction, codes: Codes, is_given: Flags, messages: Floats) -> Floats:
     """Fill `messages[t + 1]` from `messages[t]` and `codes[:, t]`, unless it `is_given`.
 
     Each is made to sum to 1. Gives the logarithm of each sum, which is -inf from the first
@@ -57,7 +58,7 @@ def carry(route: Route, codes: Codes, is_given: Flags, messages: Floats) -> Floa
     """
     part, read, source, target = route
     size, count = messages.shape[1], len(is_given)
-    one_step = Question(read, (source,), target)
+    one_step = SliceQuestion(read, (source,), target)
     rows, log_sums = np.full(count, -1), np.full(count, -np.inf)
     weights = np.empty(size)
     moving = np.flatnonzero(~is_given)
@@ -69,7 +70,7 @@ def carry(route: Route, codes: Codes, is_given: Flags, messages: Floats) -> Floa
     if size <= _LARGEST_MATRIX and len(moving) > 1:
         # A small interface moves by a matrix, which steps with the same readings share.
         columns, rows[moving] = _distinct(part, read, codes[:, moving])
-        whole = Question(read, (), (*target, *source))
+        whole = SliceQuestion(read, (), (*target, *source))
         stepwise = len(moving) * (plan_for(part, one_step).operations + _STEP_OVERHEAD)
         if len(columns) * plan_for(part, whole).operations + count * size**2 <= stepwise:
             matrices, in_logs = _project(part, whole, codes[:, moving[columns]])
@@ -106,7 +107,7 @@ def _distinct(part: Slice, read: tuple[int, ...], codes: Codes) -> tuple[Ints, I
 
 
 def _project(
-    part: Slice, question: Question, codes: Codes, *log_messages: Floats
+    part: Slice, question: SliceQuestion, codes: Codes, *log_messages: Floats
 ) -> tuple[Floats, bool]:
     """Steps by kept states, and whether they had to be logarithms."""
     count = codes.shape[1]

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.causes import NoisyMax
-from priory.core.errors import ModelError
-from priory.core.keyed import split_heading
-from priory.core.network import Network
+from priory.core.noisy import NoisyMax
 from priory.core.notation import find_parents, read_table, read_tables
+from priory.core.rows import split_heading
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
+from priory.inference.factorisation import Network
+from priory.runtime.errors import ModelError
 
 BEFORE = "[-1]"
 

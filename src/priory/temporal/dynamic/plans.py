@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, starts
-from priory.core.settings import fits_in_memory, require_memory
 from priory.data.distinct import Codes
-from priory.exact.engine import REUSED, engine_of
-from priory.exact.passes import LOGS, PLAIN
-from priory.exact.plan import Plan, Workspace
-from priory.exact.problem import UNOBSERVED, restrict
-from priory.exact.relevance import ancestral_factors
-from priory.exact.search import HOPELESS, cheapest_tree
+from priory.inference.exact.engine import REUSED, engine_of
+from priory.inference.exact.passes import LOGS, PLAIN
+from priory.inference.exact.plan import Plan, Workspace
+from priory.inference.exact.problem import UNOBSERVED, restrict
+from priory.inference.exact.relevance import ancestral_factors
+from priory.inference.exact.search import HOPELESS, cheapest_tree
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.settings import fits_in_memory, require_memory
 from priory.temporal.dynamic.slices import Slice
 
 ADVICE = "Filter with method=Particles(n), or carry fewer variables from one slice to the next."
@@ -31,7 +31,7 @@ _LANES = (1024, 256, 64, 16, 4)
 _NO_WEIGHTS, _NO_CODES = np.empty(0), np.empty((0, 1), np.int64)
 
 
-class Question(NamedTuple):
+class SliceQuestion(NamedTuple):
     """What goes into a slice at each step, and what comes out."""
 
     read: tuple[int, ...]
@@ -45,7 +45,7 @@ class Question(NamedTuple):
 class SlicePlan(Plan):
     """A question's plan, for `steps` steps at once."""
 
-    def __init__(self, part: Slice, question: Question, steps: int) -> None:
+    def __init__(self, part: Slice, question: SliceQuestion, steps: int) -> None:
         flat = part.network.flat
         sizes, step = np.append(flat.sizes, steps), len(flat.sizes)
         added = [(*scope, step) for scope in (*zip(question.read), *question.messages, ())]
@@ -109,7 +109,7 @@ class SlicePlan(Plan):
         return result.reshape(-1, self.steps)
 
 
-def plan_for(part: Slice, question: Question, steps: int = 1) -> SlicePlan:
+def plan_for(part: Slice, question: SliceQuestion, steps: int = 1) -> SlicePlan:
     """The plan for a job of this many steps: as many at once as stay in the processor's cache."""
     engine = engine_of(part.network)
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, starts
-from priory.core.threads import map_threads, spans
 from priory.data.distinct import Codes
-from priory.exact.passes import SAFE_TOTAL
-from priory.temporal.dynamic.plans import Question, SlicePlan, plan_for
+from priory.inference.exact.passes import SAFE_TOTAL
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.threads import map_threads, spans
+from priory.temporal.dynamic.plans import SlicePlan, SliceQuestion, plan_for
 from priory.temporal.dynamic.slices import Slice
 
 Messages = dict[tuple[int, ...], Floats]
@@ -23,7 +23,7 @@ def marginals(
     rows = {variable: row for row, variable in enumerate(order)}
     padded = np.full((len(order), codes.shape[1]), -1, codes.dtype)
     padded[[rows[v] for v in read]] = codes
-    plan = plan_for(part, Question(order, tuple(messages), (), True), codes.shape[1])
+    plan = plan_for(part, SliceQuestion(order, tuple(messages), (), True), codes.shape[1])
     sizes = part.network.flat.sizes[list(wanted)]
     bounds = starts(sizes)
     out = np.empty((bounds[-1], codes.shape[1]))
@@ -46,7 +46,7 @@ def marginals(
 
 def expected_counts(part: Slice, read: tuple[int, ...], codes: Codes, messages: Messages) -> Floats:
     """How often each of the slice's values was used, over these steps."""
-    plan = plan_for(part, Question(read, tuple(messages), (), True), codes.shape[1])
+    plan = plan_for(part, SliceQuestion(read, tuple(messages), (), True), codes.shape[1])
     counts, sources = np.zeros(plan.fixed), plan.table_sources
     used = sources[(sources >= 0) & (sources < plan.fixed)]
     for span in spans(codes.shape[1], plan.steps):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from priory.core.arrays import Floats
 from priory.data.frames import number_frame, state_columns
+from priory.runtime.arrays import Floats
 from priory.temporal.dynamic.intake import Steps
 from priory.temporal.dynamic.slices import Slices
 

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.kernel import lean_kernel
-from priory.core.settings import require_memory
-from priory.core.threads import spans
 from priory.data.distinct import Codes, code_type
-from priory.sampling.uniforms import Uniforms
+from priory.inference.sampling.uniforms import Uniforms
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import lean_kernel
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import spans
 from priory.temporal.dynamic.inference import allocate
 from priory.temporal.dynamic.intake import Steps
 from priory.temporal.dynamic.slices import Slice, Slices
-from priory.temporal.particles import Particles
-from priory.temporal.particles.swarm import Swarm
+from priory.temporal.particles.swarm import Particles, Swarm
 
 _BLOCK_CELLS = 1 << 18
 

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.network import Network
 from priory.core.noisy import NoisyTable
-from priory.core.settings import require_memory
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.temporal.chain.transitions import as_given
+from priory.inference.factorisation import Network
+from priory.runtime.arrays import Floats, logarithm
+from priory.runtime.settings import require_memory
 from priory.temporal.dynamic.notation import BEFORE
-from priory.temporal.hmm.parameters import logarithm
+from priory.temporal.transitions import as_given
 
 _BYTES_A_TABLE = 2_000
 

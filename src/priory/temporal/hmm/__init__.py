@@ -1,1 +1,1 @@
-"""Algorithms for hidden Markov models, on arrays."""
+"""Hidden Markov models."""

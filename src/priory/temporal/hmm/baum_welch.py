@@ -6,18 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.settings import require_memory
-from priory.core.threads import spans
 from priory.learning.em import Improvement
-from priory.temporal.hmm.filtering import log_likelihood
-from priory.temporal.hmm.jobs import Block, Job, Schedule
-from priory.temporal.hmm.parameters import Parameters, logarithm
+from priory.runtime.arrays import Floats, logarithm
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import spans
+from priory.temporal.hmm.arrays import HMMArrays
+from priory.temporal.hmm.forward_backward import log_likelihood, smooth_job
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.hmm.scaled import COUNT
-from priory.temporal.hmm.smoothing import smooth_job
-from priory.temporal.sensors import Categorical
-from priory.temporal.sensors.categorical import rows_from_counts
+from priory.temporal.hmm.recursions import COUNT
+from priory.temporal.hmm.schedule import Job, Schedule, StepBlock
+from priory.temporal.sensors.categorical import Categorical, rows_from_counts
 
 INITIAL, TRANSITION = -2, -1
 """The parts of a model, beside the position of each sensor."""
@@ -42,7 +40,7 @@ class BaumWelch:
     fixed: Set[int] = frozenset()
     pseudo_count: float = 0.0
 
-    def improve(self, model: Parameters) -> Improvement[Parameters]:
+    def improve(self, model: HMMArrays) -> Improvement[HMMArrays]:
         """Count what is expected under a model, and then fit the counts."""
         counts = expected_counts(model, self.readings)
         states = model.state.states
@@ -61,16 +59,16 @@ class BaumWelch:
                 sensors[position] = refit.sensor
                 empty += [f"{sensor.name} in {states[i]}" for i in np.flatnonzero(refit.empty)]
                 notes += refit.notes
-        improved = Parameters(model.state, initial, transition, sensors)
+        improved = HMMArrays(model.state, initial, transition, sensors)
         return Improvement(
             counts.log_likelihood, improved, tuple(empty), self._log_prior(model), tuple(notes)
         )
 
-    def score(self, model: Parameters) -> tuple[float, float]:
+    def score(self, model: HMMArrays) -> tuple[float, float]:
         """The log-likelihood and the log prior."""
         return log_likelihood(model, self.readings), self._log_prior(model)
 
-    def _log_prior(self, model: Parameters) -> float:
+    def _log_prior(self, model: HMMArrays) -> float:
         if not self.pseudo_count:
             return 0.0
         tables = {INITIAL: model.initial, TRANSITION: model.transition} | {
@@ -82,7 +80,7 @@ class BaumWelch:
         return self.pseudo_count * float(sum(logarithm(table).sum() for table in free))
 
 
-def expected_counts(model: Parameters, readings: Readings) -> Counts:
+def expected_counts(model: HMMArrays, readings: Readings) -> Counts:
     """The expectation step. Jobs are added up in order, whichever thread ran them."""
     schedule = readings.schedule(model)
     totals: list[Counts] = []
@@ -93,13 +91,13 @@ def expected_counts(model: Parameters, readings: Readings) -> Counts:
     return totals[0]
 
 
-def _count(model: Parameters, readings: Readings, schedule: Schedule, job: Job) -> Counts:
+def _count(model: HMMArrays, readings: Readings, schedule: Schedule, job: Job) -> Counts:
     shape = (job.steps.stop - job.steps.start, len(model.state))
     require_memory(8 * shape[0] * shape[1], f"Fitting a sequence of {shape[0]:,} steps")
     weights = np.empty(shape)
     sweeps = smooth_job(model, readings, schedule, job, COUNT, weights)
 
-    def statistics(block: Block) -> list[Floats]:
+    def statistics(block: StepBlock) -> list[Floats]:
         return [
             sensor.statistics(values[block.steps], weights[job.within(block)])
             for sensor, values in zip(model.sensors, readings.columns, strict=True)

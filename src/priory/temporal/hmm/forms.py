@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import DataError, listing
 from priory.core.labels import Labels, is_blank
 from priory.data.cases import Cases
 from priory.data.matching import match_columns
 from priory.data.source import is_frame, open_cases, open_column
-from priory.temporal.sensors import Sensor
+from priory.runtime.errors import DataError
+from priory.runtime.wording import listing
+from priory.temporal.sensors.sensor import Sensor
 from priory.temporal.sequences import Sequences, split_sequences
 
 READING = "Reading"

@@ -6,17 +6,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints, starts
-from priory.core.errors import DataError
-from priory.data.blocks import Block
-from priory.data.cases import Cases
+from priory.data.cases import Cases, RowBlock
 from priory.data.encode import Encoder
 from priory.data.matching import Missing
 from priory.data.numeric import block_numbers
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.errors import DataError
 from priory.temporal.hmm.forms import cut, joined, open_sequence, split, step_counts
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.sensors import Categorical, LogLikelihoods, Sensor
-from priory.temporal.sensors.base import Values
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
+from priory.temporal.sensors.sensor import Sensor, Values
 from priory.temporal.sequences import Sequences, name_sequence
 
 _WORTH_STREAMING = 1 << 16
@@ -124,7 +124,7 @@ def _are_codes(sensor: Sensor, cells: Any) -> bool:
 
 
 def _values(
-    sensor: Sensor, cases: Cases, block: Block, columns: list[int], missing: Missing
+    sensor: Sensor, cases: Cases, block: RowBlock, columns: list[int], missing: Missing
 ) -> Values:
     if isinstance(sensor, Categorical):
         if not columns:
@@ -145,7 +145,7 @@ def _values(
 
 
 def _numbers(
-    sensor: Sensor, cases: Cases, block: Block, columns: list[int], missing: Missing
+    sensor: Sensor, cases: Cases, block: RowBlock, columns: list[int], missing: Missing
 ) -> Floats:
     if not isinstance(sensor, LogLikelihoods):
         return block_numbers(cases, block, columns, missing)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.kernel import inlined, lean_kernel
-from priory.temporal.hmm.scaled import Unrolled
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import inlined, lean_kernel
+from priory.temporal.hmm.recursions import Unrolled
 
 
 @lean_kernel

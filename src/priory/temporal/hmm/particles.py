@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.threads import spans
 from priory.core.variable import Variable
+from priory.runtime.arrays import Floats
+from priory.runtime.threads import spans
 from priory.temporal.beliefs import Beliefs
-from priory.temporal.hmm.parameters import Parameters
+from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.particles import Particles
-from priory.temporal.particles.swarm import Swarm
+from priory.temporal.particles.swarm import Particles, Swarm
 
 _BLOCK_STEPS = 1024
 
@@ -25,7 +24,7 @@ class SampledBeliefs(Beliefs):
 
 
 def filter_particles(
-    model: Parameters, readings: Readings, method: Particles
+    model: HMMArrays, readings: Readings, method: Particles
 ) -> list[SampledBeliefs]:
     """Each sequence's beliefs."""
     size = len(model.state)

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.settings import require_memory
-from priory.sampling.uniforms import Uniforms
+from priory.inference.sampling.uniforms import Uniforms
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.settings import require_memory
 from priory.temporal.beliefs import Forecast
 from priory.temporal.chain.simulation import simulate
-from priory.temporal.hmm.parameters import Parameters
+from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.sensors import Categorical
-from priory.temporal.sensors.base import Values
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.sensor import Values
 
 
 def forecasts(
-    model: Parameters, readings: Readings, beliefs: Floats, logs: Floats, steps: int
+    model: HMMArrays, readings: Readings, beliefs: Floats, logs: Floats, steps: int
 ) -> Any:
     """The steps after each sequence, from its last belief and its log-likelihood."""
     ends = zip(beliefs, np.diff(readings.bounds).tolist(), logs.tolist(), strict=True)
@@ -26,7 +26,7 @@ def forecasts(
 
 
 def forecast(
-    model: Parameters, belief: Floats, start: int, steps: int, log_likelihood: float
+    model: HMMArrays, belief: Floats, start: int, steps: int, log_likelihood: float
 ) -> Forecast:
     """The steps from `start` on, given the belief about the one before, if there is one."""
     widths = (
@@ -46,7 +46,7 @@ def forecast(
     return Forecast(model.state, beliefs, log_likelihood, span, readings)
 
 
-def draw(model: Parameters, steps: int, seed: int | None) -> tuple[Ints, list[Values]]:
+def draw(model: HMMArrays, steps: int, seed: int | None) -> tuple[Ints, list[Values]]:
     """A path of states, and each sensor's readings along it."""
     columns = 1 + sum(len(sensor.columns) for sensor in model.sensors)
     require_memory(24 * steps * columns, f"A sample of {steps:,} steps")

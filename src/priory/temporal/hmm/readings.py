@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.errors import ImpossibleEvidence
-from priory.core.settings import require_memory
-from priory.temporal.hmm.jobs import Schedule
-from priory.temporal.hmm.parameters import Parameters
-from priory.temporal.sensors import Categorical, Sensor
-from priory.temporal.sensors.base import Values
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import ImpossibleEvidence
+from priory.runtime.settings import require_memory
+from priory.temporal.hmm.arrays import HMMArrays
+from priory.temporal.hmm.schedule import Schedule
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.sensor import Sensor, Values
 from priory.temporal.sequences import Sequences
 
 
@@ -23,7 +23,7 @@ class Readings(NamedTuple):
     """Where each sequence starts, and then the number of steps."""
     sequences: Sequences
 
-    def schedule(self, model: Parameters) -> Schedule:
+    def schedule(self, model: HMMArrays) -> Schedule:
         """The jobs that these readings make for a model."""
         width = max(len(sensor.columns) for sensor in model.sensors)
         return Schedule(self.bounds, len(model.state), width)

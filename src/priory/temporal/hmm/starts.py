@@ -4,21 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.threads import spans
 from priory.core.variable import Variable
-from priory.sampling.uniforms import Uniforms
-from priory.temporal.hmm.parameters import Parameters
+from priory.inference.sampling.uniforms import Uniforms
+from priory.runtime.arrays import Floats
+from priory.runtime.threads import spans
+from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.sensors import Sensor
-from priory.temporal.sensors.base import Values
+from priory.temporal.sensors.sensor import Sensor, Values
 
 _CELLS = 1 << 18
 _CANDIDATES = 1_000
 _SEED_WEIGHT = 2.0  # Of a state's own step, against 1 for all the readings together.
 
 
-def pooled_start(state: Variable, sensors: Sequence[Sensor], readings: Readings) -> Parameters:
+def pooled_start(state: Variable, sensors: Sequence[Sensor], readings: Readings) -> HMMArrays:
     """Uniform transitions, and in every state the sensors that fit all the readings."""
     pooled = []
     for sensor, values in zip(sensors, readings.columns, strict=True):
@@ -26,12 +25,12 @@ def pooled_start(state: Variable, sensors: Sequence[Sensor], readings: Readings)
             sensor = sensor.refit(_average(sensor, values), 0).sensor
         pooled.append(sensor)
     uniform = np.full((len(state), len(state)), 1 / len(state))
-    return Parameters(state, uniform[0], uniform, pooled)
+    return HMMArrays(state, uniform[0], uniform, pooled)
 
 
 def random_starts(
-    pooled: Parameters, readings: Readings, count: int, seed: int | None
-) -> Iterator[Parameters]:
+    pooled: HMMArrays, readings: Readings, count: int, seed: int | None
+) -> Iterator[HMMArrays]:
     """Models in which each state leans towards the readings of one step.
 
     As in k-means++, a step is picked the more readily the worse the states so far explain it.
@@ -60,7 +59,7 @@ def random_starts(
         # Most hidden states persist, but some alternate, so only every other start leans that way.
         transition = generator.dirichlet(np.full(size, 2), size) + np.eye(size) * (1 - restart % 2)
         transition /= transition.sum(axis=1, keepdims=True)
-        yield Parameters(pooled.state, pooled.initial, transition, sensors)
+        yield HMMArrays(pooled.state, pooled.initial, transition, sensors)
 
 
 def _average(sensor: Sensor, values: Values) -> Floats:

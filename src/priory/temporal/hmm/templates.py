@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import DataError, ModelError, listing
 from priory.core.labels import Label, text_key
 from priory.core.variable import Variable
 from priory.data.matching import Missing
 from priory.data.source import open_cases
+from priory.data.spellings import labels_seen
+from priory.runtime.errors import DataError, ModelError
+from priory.runtime.wording import listing
 from priory.temporal.hmm.forms import READING, is_table, joined, open_sequence, split
-from priory.temporal.labels_seen import labels_seen
-from priory.temporal.sensors import Categorical, Gaussian, LogLikelihoods, Poisson, Sensor
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.gaussian import Gaussian
+from priory.temporal.sensors.log_likelihoods import LogLikelihoods
+from priory.temporal.sensors.poisson import Poisson
+from priory.temporal.sensors.sensor import Sensor
 
 _MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
 

@@ -3,24 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.arrays import Floats, Ints
-from priory.core.settings import require_memory
-from priory.temporal.hmm.jobs import Block, Job
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.settings import require_memory
+from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
+from priory.temporal.hmm.forward_backward import impossible, scratch
 from priory.temporal.hmm.max_product import max_sweep, trace_back
-from priory.temporal.hmm.parameters import BACKWARD, FORWARD, Parameters
 from priory.temporal.hmm.readings import Readings
-from priory.temporal.hmm.sweeps import impossible, scratch
+from priory.temporal.hmm.schedule import Job, StepBlock
 
 
-def best_paths(model: Parameters, readings: Readings) -> tuple[NDArray[np.int32], Floats]:
+def best_paths(model: HMMArrays, readings: Readings) -> tuple[NDArray[np.int32], Floats]:
     """The position of each step's state, and each path's log probability with its readings."""
-    search = _Search(model, readings)
+    search = _Trellis(model, readings)
     search.schedule.map(search.solve, search.schedule.jobs)
     return search.path, search.log_probabilities
 
 
-class _Search:
-    def __init__(self, model: Parameters, readings: Readings) -> None:
+class _Trellis:
+    def __init__(self, model: HMMArrays, readings: Readings) -> None:
         self.model, self.readings = model, readings
         self.schedule = readings.schedule(model)
         self.path = np.empty(readings.bounds[-1], np.int32)
@@ -61,7 +61,7 @@ class _Search:
         return logs
 
     def _sweep(
-        self, job: Job, blocks: list[Block], direction: int, scores: Floats
+        self, job: Job, blocks: list[StepBlock], direction: int, scores: Floats
     ) -> tuple[Floats, Floats]:
         """Gives the scores that arrive at the next step, and what was taken out of each run's."""
         model, schedule = self.model, self.schedule

@@ -9,16 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Flags, Floats
-from priory.core.errors import listing
 from priory.core.labels import Labels
-from priory.core.settings import require_memory
 from priory.learning.em import Improvement
-from priory.temporal.kalman.filtering import Series, covariances
+from priory.runtime.arrays import Flags, Floats
+from priory.runtime.settings import require_memory
+from priory.runtime.wording import listing
 from priory.temporal.kalman.jobs import map_sequences
-from priory.temporal.kalman.noise import symmetric, weighted_square
-from priory.temporal.kalman.smoothing import run_smoother
-from priory.temporal.kalman.system import PARTS, System, apply, at
+from priory.temporal.kalman.passes import Series, covariances, run_smoother
+from priory.temporal.kalman.system import PARTS, System, apply, at, symmetric, weighted_square
 
 _ROUNDING = 2.0**-48
 _NOISES = {

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from priory.core.threads import map_threads
+from priory.runtime.threads import map_threads
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -11,8 +11,8 @@ file because compiled kernels must.
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.kernel import inlined, lean_kernel
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import inlined, lean_kernel
 
 FINE, IMPOSSIBLE, OVERFLOW = range(3)
 

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.errors import DataError, ModelError, listing
 from priory.core.labels import is_blank, number_key
 from priory.core.variable import Names, check_name
 from priory.data.cases import Cases
 from priory.data.matching import Missing, match_columns
 from priory.data.numeric import read_numbers
 from priory.data.source import is_frame, open_cases
-from priory.temporal.kalman.filtering import Series
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import DataError, ModelError
+from priory.runtime.wording import listing
+from priory.temporal.kalman.passes import Series
 from priory.temporal.kalman.system import System
 from priory.temporal.sequences import Sequences, split_sequences
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.core.kernel import lean_kernel
-from priory.core.threads import spans
-from priory.temporal.kalman.filtering import refusal
+from priory.runtime.arrays import Floats
+from priory.runtime.kernel import lean_kernel
+from priory.runtime.threads import spans
+from priory.temporal.kalman.passes import refusal
 from priory.temporal.kalman.recursions import OVERFLOW
 from priory.temporal.kalman.system import System, apply, at
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.arrays import Floats
-from priory.temporal.kalman.noise import weighted_square
+from priory.runtime.arrays import Floats
 from priory.temporal.kalman.recursions import CANCELLED
-from priory.temporal.kalman.system import System, apply, at
+from priory.temporal.kalman.system import System, apply, at, weighted_square
 
 
 class Stages(NamedTuple):

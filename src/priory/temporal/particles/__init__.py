@@ -1,5 +1,1 @@
 """Particle filtering."""
-
-from priory.temporal.particles.method import Particles
-
-__all__ = ["Particles"]

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.arrays import Floats
-from priory.core.errors import ModelError
 from priory.core.labels import is_blank
-from priory.temporal.particles import Particles
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
+from priory.temporal.particles.swarm import Particles
 
 
 class Functions(NamedTuple):

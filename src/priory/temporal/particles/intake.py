@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.errors import DataError
 from priory.data.source import is_frame
+from priory.runtime.errors import DataError
 
 
 def step_rows(data: Any, what: str) -> Any:

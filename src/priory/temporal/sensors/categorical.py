@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Floats, Ints
-from priory.core.errors import ModelError
-from priory.core.kernel import lean_kernel
-from priory.core.keyed import arrange_rows, keyed_entries
 from priory.core.labels import Label
 from priory.core.notation import read_table
 from priory.core.numbers import read_numbers
+from priory.core.rows import arrange_rows, keyed_entries
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Variable
 from priory.display.blocks import Block
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import ModelError
+from priory.runtime.kernel import lean_kernel
 from priory.temporal.beliefs import Beliefs
-from priory.temporal.sensors.base import Refit, Sensor, Values
+from priory.temporal.sensors.sensor import Refit, Sensor, Values
 
 
 class Categorical(Sensor):

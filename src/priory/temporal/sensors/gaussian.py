@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Flags, Floats, Ints, frozen
-from priory.core.errors import ModelError
 from priory.core.variable import Names, check_name
-from priory.temporal.sensors.base import Refit, Sensor, Values
-from priory.temporal.sensors.moments import Moments, mix
+from priory.runtime.arrays import Flags, Floats, Ints, frozen
+from priory.runtime.errors import ModelError
+from priory.temporal.sensors.sensor import ReadingForecast, Refit, Sensor, Values, mix
 
 _LARGEST = 1e150  # Squares must not overflow.
 
@@ -142,7 +141,7 @@ class Gaussian(Sensor):
             values += lower[states, :, part] * generator.standard_normal((len(states), 1))
         return values
 
-    def forecast(self, beliefs: Floats, steps: range) -> Moments:
+    def forecast(self, beliefs: Floats, steps: range) -> ReadingForecast:
         """The mean and covariance of the reading at each step."""
         return mix(self, steps, beliefs, self._means, self.covariance)
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.arrays import Flags, Floats, Ints
-from priory.core.errors import ModelError
-from priory.temporal.sensors.base import Refit, Sensor, Values
-from priory.temporal.sensors.moments import Moments, mix
+from priory.runtime.arrays import Flags, Floats, Ints
+from priory.runtime.errors import ModelError
+from priory.temporal.sensors.sensor import ReadingForecast, Refit, Sensor, Values, mix
 
 _LARGEST_RATE = 1e15  # Floats hold every whole number up to about here.
 
@@ -59,7 +58,7 @@ class Poisson(Sensor):
         """A reading for each of these states."""
         return generator.poisson(self.rate[states])[:, None]
 
-    def forecast(self, beliefs: Floats, steps: range) -> Moments:
+    def forecast(self, beliefs: Floats, steps: range) -> ReadingForecast:
         """The mean and variance of the count at each step."""
         return mix(self, steps, beliefs, self.rate[:, None], self.rate[:, None, None])
 

@@ -1,0 +1,157 @@
+"""The arguments, options and output that the commands share."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import priory as pr
+from priory.core.labels import Labels
+from priory.display.blocks import Block
+from priory.display.text import to_text
+from priory.runtime.errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from priory.display.worked import Worked
+
+model_argument = click.argument("model", help="A model file, or the name of a bundled example.")
+output_option = click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="A CSV, TSV or Parquet file to write, in place of CSV on standard output.",
+)
+missing_option = click.option(
+    "--missing",
+    multiple=True,
+    metavar="TEXT",
+    help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
+given_option = click.option(
+    "--given",
+    "-g",
+    multiple=True,
+    metavar="NAME=STATE",
+    help="A finding; repeat it for more. NAME=A,B means one of those states, and "
+    "NAME=A:0.7,B:0.3 is a likelihood.",
+)
+evidence_option = click.option(
+    "--evidence", metavar="FILE", help="Apply the findings stored in this file."
+)
+explain_option = click.option("--explain", is_flag=True, help="Show the steps, in exact fractions.")
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "latex", "html"], case_sensitive=False),
+    help="The form of --explain; text by default.",
+)
+
+
+def open_model(source: str, *kinds: type) -> Any:
+    """The model in a file, or else the example of that name. It must be one of `kinds`, if any."""
+    is_file = os.path.isfile(source) or "." in source or os.sep in source
+    model = pr.load(source) if is_file else pr.example(source)
+    if kinds and not isinstance(model, kinds):
+        wanted = " or a ".join(kind.__name__ for kind in kinds)
+        raise ModelError(f"{source} holds a {type(model).__name__}; this command takes a {wanted}.")
+    return model
+
+
+def read_costs(texts: Sequence[str]) -> dict[str, str]:
+    """Each `--cost NAME=COST`."""
+    costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
+    if "" in costs or len(costs) < len(texts):
+        raise click.BadParameter("write each once, as NAME=COST", param_hint="--cost")
+    return costs
+
+
+@contextmanager
+def as_file(cases: str) -> Iterator[str]:
+    """A path that can be read twice, which a pipe cannot."""
+    is_pipe = os.path.exists(cases) and not (os.path.isfile(cases) or os.path.isdir(cases))
+    if cases != "-" and not is_pipe:
+        yield cases
+        return
+    import shutil
+    from tempfile import TemporaryDirectory
+
+    with ExitStack() as stack:
+        path = os.path.join(stack.enter_context(TemporaryDirectory(prefix="priory-")), "input")
+        pipe = stack.enter_context(open(cases, "rb")) if is_pipe else sys.stdin.buffer
+        with open(path, "wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+        try:
+            yield path
+        except DataError as fault:
+            raise DataError(str(fault).replace(path, "the input")) from None
+
+
+def show(blocks: Iterable[Block]) -> None:
+    """Print a result as aligned text."""
+    print(to_text(blocks))
+
+
+def show_json(document: object) -> None:
+    """Print a result as JSON."""
+    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def apply_findings(model: Any, given: Sequence[str], evidence: str | None) -> Any:
+    """The model's belief after the findings, which may come in any order."""
+    names = Labels(model.variables, are_states=False)
+    typed = [_read(model, names, text) for text in given]
+    stored = pr.load_evidence(evidence) if evidence else {}
+    turns = {names.find(d.name): turn for turn, d in enumerate(getattr(model, "decisions", ()))}
+    if not turns:
+        belief = model.given(stored)
+    else:  # Decisions are fixed in their order, and before what they lead to.
+        belief = model.given()
+        typed = sorted(
+            [*stored.items(), *typed], key=lambda pair: turns.get(names.find(pair[0]), math.inf)
+        )
+    for name, value in typed:
+        belief = belief.given({name: value})
+    return belief
+
+
+def _read(model: Any, names: Labels, text: str) -> tuple[str, object]:
+    # Names and states may hold "=" themselves, as in "Age=>=65".
+    splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
+    if not splits:
+        raise click.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
+    name, value = next((s for s in splits if names.find(s[0]) is not None), splits[0])
+    return name, _finding(Labels(model.states(name)), value)
+
+
+def _finding(states: Labels, text: str) -> object:
+    if "," not in text or states.find(text) is not None:
+        return text
+    parts = text.split(",")
+    if all(":" in part and states.find(part) is None for part in parts):
+        return pr.Likelihood(
+            {state: weight for state, _, weight in (p.rpartition(":") for p in parts)}
+        )
+    return parts
+
+
+def check_explain(explain: bool, form: str | None, **others: object) -> None:
+    """Refuse --format alone, and --explain beside any of these options that is set."""
+    if form is not None and not explain:
+        raise click.BadParameter("it goes with --explain", param_hint="--format")
+    for name, value in others.items():
+        if explain and value:
+            raise click.BadParameter(f"it cannot go with --{name}", param_hint="--explain")
+
+
+def show_worked(form: str | None, *solutions: "Worked") -> None:
+    """Print solutions as one document."""
+    from priory.display.worked import Worked
+
+    whole = Worked(tuple(step for solution in solutions for step in solution.steps), None)
+    print(whole if form in (None, "text") else getattr(whole, form)())

@@ -1,0 +1,192 @@
+"""Findings: a state, a set of states, or a likelihood."""
+
+from collections.abc import Callable, Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from priory.core.labels import is_blank
+from priory.core.numbers import Number, floats, read_number, read_numbers
+from priory.core.variable import Names, Variable
+from priory.runtime.arrays import Floats, Numbers
+from priory.runtime.errors import ImpossibleEvidence, ModelError
+from priory.runtime.wording import listing
+
+Finding = int | Numbers
+"""The position of the state observed, a flag for each state allowed, or a weight for each."""
+
+Findings = Mapping[int, Finding]
+"""Findings by the position of their variable."""
+
+
+class Likelihood(Mapping[Any, Number]):
+    """Uncertain evidence: how likely what was seen is in each state of a variable.
+
+    The weights multiply the probability as given, and need not sum to 1.
+    """
+
+    def __init__(self, weights: Mapping[Any, object]) -> None:
+        if not isinstance(weights, Mapping):
+            raise ModelError("A Likelihood takes a weight for each state: {state: weight, ...}.")
+        self._weights = {
+            state: read_number(weight, f"The likelihood of {state!r}")
+            for state, weight in weights.items()
+        }
+        if any(weight < 0 for weight in self._weights.values()):
+            raise ModelError(f"The weights of a Likelihood cannot be negative: {weights!r}.")
+
+    def __getitem__(self, state: object) -> Number:
+        return self._weights[state]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._weights)
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def __repr__(self) -> str:
+        return f"Likelihood({self._weights!r})"
+
+
+def read_finding(variable: Variable, value: object) -> Finding | None:
+    """What a user gave for a variable, or None if that means "not observed"."""
+    position = variable.labels.find(value)
+    if position is not None:
+        return position
+    if is_blank(value):
+        return None
+    if isinstance(value, Likelihood):
+        return _read_likelihood(variable, value)
+    if isinstance(value, Mapping):
+        raise ModelError(f"To weight the states of {variable.name}, wrap them in Likelihood(...).")
+    if not isinstance(value, Set | list | tuple):
+        return variable.index(value)
+    allowed = {variable.index(state) for state in value}
+    if len(allowed) == 1:
+        return allowed.pop()
+    return np.array([position in allowed for position in range(len(variable))])
+
+
+def add_findings(
+    known: Findings,
+    names: Names,
+    variables: tuple[Variable, ...],
+    mapping: Mapping[Any, object] | None,
+    keywords: Mapping[str, object],
+) -> dict[int, Finding]:
+    """The known findings with those of a call to `given`. A variable takes only one."""
+    if mapping is not None and not hasattr(mapping, "items"):
+        raise ModelError(f"Give findings as Name=state, or as one mapping, not {mapping!r}.")
+    findings = dict(known)
+    for given in (mapping, keywords):
+        for name, value in () if given is None else given.items():
+            # Text that is exactly a name and a state is by far the commonest, so it comes first.
+            position = names.positions.get(name)
+            if position is None:
+                position = names.index(name)
+            states = variables[position].labels.positions
+            finding: Finding | None = states.get(value) if type(value) is str else None
+            if finding is None and (finding := read_finding(variables[position], value)) is None:
+                continue
+            earlier = findings.setdefault(position, finding)
+            if earlier is not finding and not np.array_equal(earlier, finding):
+                variable = variables[position]
+                raise ModelError(
+                    f"{variable.name} is already given as {label_finding(variable, earlier)!r}, "
+                    f"so it cannot be {value!r} too. Withdraw the first with without()."
+                )
+    return findings
+
+
+def read_event(
+    names: Names, variables: tuple[Variable, ...], event: Mapping[str, object]
+) -> Findings:
+    """An event: a state or a set of states for each of some variables."""
+    findings = add_findings({}, names, variables, event, {})
+    if any(isinstance(value, Likelihood) for value in event.values()):
+        raise ModelError("An event takes states or sets of states. A Likelihood goes in given().")
+    return findings
+
+
+def label_finding(variable: Variable, finding: Finding) -> object:
+    """A finding as a user would give it."""
+    if isinstance(finding, int):
+        return variable.states[finding]
+    weights = dict(zip(variable.states, finding.tolist(), strict=True))
+    if finding.dtype == bool:
+        return {state for state, is_allowed in weights.items() if is_allowed}
+    return Likelihood(weights)
+
+
+def describe_finding(variable: Variable, finding: Finding) -> str:
+    """A finding in a sentence, such as "Gear=2" or "Gear in {1, 2}"."""
+    if isinstance(finding, int):
+        return f"{variable.name}={variable.states[finding]}"
+    pairs = list(zip(variable.states, finding.tolist(), strict=True))
+    if finding.dtype == bool:
+        return f"{variable.name} in {{{', '.join(str(s) for s, allowed in pairs if allowed)}}}"
+    return f"{variable.name} weighted ({', '.join(f'{s}: {weight}' for s, weight in pairs)})"
+
+
+def observed_states(findings: Findings) -> dict[int, int]:
+    """The findings that fix a variable to one state."""
+    return {variable: state for variable, state in findings.items() if isinstance(state, int)}
+
+
+def finding_weights(finding: Finding, size: int) -> Floats:
+    """A finding as a weight for each of `size` states."""
+    if isinstance(finding, int):
+        return floats(np.arange(size) == finding)
+    return floats(finding)
+
+
+def both(variables: tuple[Variable, ...], one: Findings, other: Findings) -> Findings:
+    """The findings that say both things."""
+    together = {**one, **other}
+    for v in one.keys() & other.keys():
+        size = len(variables[v])
+        together[v] = finding_weights(one[v], size) * finding_weights(other[v], size)
+    return together
+
+
+def impossible(variables: tuple[Variable, ...], findings: Findings) -> ImpossibleEvidence:
+    """The error for findings that have probability zero."""
+    named = listing(describe_finding(variables[i], finding) for i, finding in findings.items())
+    if not named:
+        return ImpossibleEvidence("The factors give 0 to every combination of states.")
+    return ImpossibleEvidence(
+        f"The evidence is impossible: the model gives probability 0 to {named}. "
+        "Withdraw or correct a finding.",
+        {variables[i].name: label_finding(variables[i], f) for i, f in findings.items()},
+    )
+
+
+def _read_likelihood(variable: Variable, likelihood: Likelihood) -> Numbers:
+    weights = {variable.index(state): weight for state, weight in likelihood.items()}
+    if len(weights) < len(likelihood):
+        raise ModelError(f"The likelihood on {variable.name} names a state twice.")
+    absent = [state for i, state in enumerate(variable.states) if i not in weights]
+    if absent:
+        raise ModelError(
+            f"The likelihood on {variable.name} has no weight for {listing(absent)}. "
+            "Give one for every state; 0 rules a state out."
+        )
+    return read_numbers([weights[i] for i in range(len(variable))], variable.name)
+
+
+def minimal_conflict(findings: Findings, is_impossible: Callable[[Findings], bool]) -> Findings:
+    """Some of these impossible findings that are impossible still, but not with any one fewer.
+
+    Halving (Junker's QuickXplain, 2004) takes about 2 k log(n / k) tests to find k among n.
+    """
+
+    def blame(assumed: list[int], is_new: bool, suspects: list[int]) -> list[int]:
+        if is_new and is_impossible({variable: findings[variable] for variable in assumed}):
+            return []
+        if len(suspects) <= 1:
+            return suspects
+        first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+        in_second = blame(assumed + first, True, second)
+        return blame(assumed + in_second, bool(in_second), first) + in_second
+
+    return {variable: findings[variable] for variable in blame([], True, list(findings))}

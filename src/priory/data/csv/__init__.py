@@ -1,0 +1,1 @@
+"""Text files of cases, as people and spreadsheets write them."""

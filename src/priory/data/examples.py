@@ -1,0 +1,173 @@
+"""The cases to learn from, as codes and weights."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.variable import Names, Variable, check_name
+from priory.data.distinct import Codes
+from priory.data.encode import Encoder
+from priory.data.matching import Missing, match_columns
+from priory.data.numeric import block_numbers, encode_numbers
+from priory.data.parts import Part, Parts, is_dask_frame, local_parts
+from priory.data.source import open_cases
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import DataError
+
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_HEAVIEST = 1e100
+
+
+class Examples(NamedTuple):
+    """Some cases."""
+
+    codes: Codes
+    """All the variables by cases, with -1 for a blank."""
+    weights: Floats | None
+    """How many times each case counts. None is once."""
+
+    @property
+    def repeats(self) -> Floats:
+        """The weights, spelled out."""
+        return np.ones(self.codes.shape[1]) if self.weights is None else self.weights
+
+    @property
+    def bytes(self) -> int:
+        """The memory that the cases take."""
+        return int(self.codes.nbytes + 8 * self.codes.shape[1])
+
+    def only(self, rows: Any) -> "Examples":
+        """The cases that are flagged."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.codes.compress(rows, axis=1), weights)
+
+    def merged(self) -> "Examples":
+        """Each distinct case once, with its weights added up, whatever order they came in."""
+        if not self.codes.shape[1]:
+            return Examples(self.codes, self.repeats)
+        keys = np.zeros(self.codes.shape[1], np.uint64)
+        for column in self.codes:
+            np.add(keys, column, out=keys, dtype=np.uint64, casting="unsafe")
+            keys *= _SCRAMBLE
+        order = keys.argsort()
+        codes = self.codes.take(order, axis=1)
+        is_new = np.ones(len(order), bool)  # Unlike cases may share a key, so compare the cells.
+        is_new[1:] = (codes[:, 1:] != codes[:, :-1]).any(axis=0)
+        weights = np.add.reduceat(self.repeats[order], np.flatnonzero(is_new))
+        return Examples(codes.compress(is_new, axis=1), weights)
+
+    def joined(self, other: "Examples") -> "Examples":
+        """These cases and then the others."""
+        return Examples(
+            np.hstack((self.codes, other.codes)), np.concatenate((self.repeats, other.repeats))
+        )
+
+
+class Reader(NamedTuple):
+    """How to read a part, on whichever machine holds it."""
+
+    missing: Missing
+    weights: int | Floats | None
+    """The position of the column of weights, or the weights themselves."""
+
+    def weigh(self, part: Part) -> Floats | None:
+        """The weights of a part's rows."""
+        cases, block, first = part
+        if self.weights is None:
+            return None
+        if isinstance(self.weights, int):
+            heading = cases.columns[self.weights]
+            weights: Floats = block_numbers(cases, block, [self.weights])[0]
+        else:
+            heading, weights = "weights", self.weights[first : first + block.rows]
+        if not (is_fine := (weights >= 0) & (weights <= _HEAVIEST)).all():
+            reason = f"a weight must be a number from 0 to {_HEAVIEST:g}, and cannot be blank."
+            raise block.refusal(int(is_fine.argmin()), heading, reason)
+        return weights
+
+    def read(self, variables: Sequence[Variable], part: Part) -> Examples:
+        """A part's examples, without those of weight 0."""
+        encoder = Encoder(part.cases, variables, self.missing)
+        codes = found = encoder.encode(part.block)
+        if len(found) < len(variables):
+            codes = np.full((len(variables), part.block.rows), -1, found.dtype)
+            codes[list(encoder.positions)] = found
+        weights = self.weigh(part)
+        examples = Examples(codes, weights)
+        return examples if weights is None or weights.all() else examples.only(weights > 0)
+
+
+class Source:
+    """A frame, a file or a Dask DataFrame, with the options for reading it."""
+
+    def __init__(
+        self, frame: Any, missing: Missing, weights: Any, expected: Iterable[str] = ()
+    ) -> None:
+        self.is_distributed = is_dask_frame(frame)
+        self.parts: Parts[Part]
+        if self.is_distributed:
+            from priory.data.partitions import open_partitions
+
+            self.cases = open_cases(dict.fromkeys(frame.columns, ()))
+            self.parts = open_partitions(frame)
+        else:
+            self.cases = open_cases(frame, expected=expected)
+            self.parts = local_parts(self.cases)
+        markers = list(missing) if isinstance(missing, Iterator) else missing
+        self.reader = Reader(markers, self._find_weights(weights))
+
+    @property
+    def is_all_text(self) -> bool:
+        """Whether the cells are from a text file, which has no types of its own."""
+        if not self.cases.file:
+            return False
+        from priory.data.csv.reading import TextCases
+
+        return isinstance(self.cases, TextCases)
+
+    @property
+    def names(self) -> list[str]:
+        """The headings, apart from empty ones and that of the weights."""
+        skipped = self.reader.weights if isinstance(self.reader.weights, int) else None
+        headings = (name.strip() for i, name in enumerate(self.cases.columns) if i != skipped)
+        return list(dict.fromkeys(filter(None, headings)))
+
+    def variable_names(self, chosen: Iterable[str] | None, target: str | None) -> Names:
+        """The names that were chosen, with the target among them, or else all the headings."""
+        names = Names(self.names if chosen is None else map(check_name, chosen))
+        if chosen is not None and target is not None and names.find(target) is None:
+            names = Names((check_name(target), *names.labels))
+        if not names.labels:
+            raise DataError("There are no columns to learn from. Each needs a heading.")
+        return names
+
+    def examples(self, variables: Sequence[Variable]) -> Parts[Examples]:
+        """Each part's examples of these variables."""
+        reader = self.reader
+        columns = match_columns(self.cases, [variable.name for variable in variables])
+        if isinstance(reader.weights, int) and reader.weights in columns.values():
+            heading = self.cases.columns[reader.weights]
+            raise DataError(f"{heading} is a variable, so it cannot hold the weights too.")
+        if self.is_distributed:
+            from priory.data.partitions import settle_missing
+
+            reader = reader._replace(missing=settle_missing(self.parts, variables, reader.missing))
+        return self.parts.map(partial(reader.read, variables))
+
+    def _find_weights(self, weights: Any) -> int | Floats | None:
+        if weights is None:
+            return None
+        if isinstance(weights, str):
+            headings = Names(dict.fromkeys(self.cases.columns))
+            if headings.find(weights) is None:
+                raise headings.unknown(weights, "a column, so it cannot hold the weights")
+            return match_columns(self.cases, [weights])[0]
+        if self.is_distributed:
+            raise DataError("With a Dask DataFrame, give weights= as the name of a column.")
+        numbers = encode_numbers(weights, "weights")
+        rows = sum(block.rows for block in self.cases.blocks())
+        if len(numbers) != rows:
+            raise DataError(f"There are {len(numbers):,} weights for {rows:,} rows. Give one each.")
+        return numbers

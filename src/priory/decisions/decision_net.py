@@ -1,0 +1,113 @@
+"""Decision networks."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+from priory.core.notation import read_tables
+from priory.core.table import Table
+from priory.decisions.belief import DecisionQuestions
+from priory.decisions.diagram import Diagram, all_of
+from priory.decisions.nodes import Decision, Utility, read_decisions, read_utilities
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.pictures.drawing import Appearance
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
+
+
+class DecisionNet(DecisionQuestions, Appearance):
+    """Chance variables, decisions made in the order declared, and utilities that add up.
+
+    Each argument is typed notation, or a list of `Table`, `Decision` or `Utility` values, and is
+    kept as such a tuple in `.tables`, `.decisions` or `.utilities`. `.graph` holds every node.
+
+    >>> bet = DecisionNet(
+    ...     chance={"Win": 0.25},
+    ...     decisions={"Bet": ["yes", "no"]},
+    ...     utilities={"Gain | Bet, Win": {"yes": {True: 9, False: -1}, "no": {True: 0, False: 0}}},
+    ... )
+    >>> bet.expected_utilities().to_dict()
+    {'yes': 1.5, 'no': 0.0}
+    """
+
+    def __init__(
+        self,
+        chance: Mapping[str, Any] | Iterable[Table] = (),
+        decisions: Mapping[str, Any] | Iterable[Decision] = (),
+        utilities: Mapping[str, Any] | Iterable[Utility] = (),
+        *,
+        titles: Mapping[str, str] | None = None,
+        positions: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        if isinstance(decisions, Mapping):
+            decisions = read_decisions(decisions)
+        decisions = all_of(Decision, decisions, "decisions")
+        choices = [decision.variable for decision in decisions]
+        if isinstance(chance, Mapping):
+            chance = read_tables(chance, choices)
+        chance = all_of(Table, chance, "chance")
+        if isinstance(utilities, Mapping):
+            utilities = read_utilities(utilities, [*(table.variable for table in chance), *choices])
+        self.diagram = Diagram(chance, decisions, all_of(Utility, utilities, "utilities"))
+        self.findings = {}
+        self.graph = self.diagram.graph
+        self.tables = self.diagram.tables
+        self.decisions = self.diagram.decisions
+        self.utilities = self.diagram.utilities
+        self._keep_appearance(self.graph.names, titles, positions)
+
+    @property
+    def model(self) -> "DecisionNet":
+        """The network itself."""
+        return self
+
+    def node(self, name: str) -> Table | Decision | Utility:
+        """The node of this name, of whichever kind."""
+        return self._nodes[self.graph.names.index(name)]
+
+    def table(self, variable: str) -> Table:
+        """A chance variable's table."""
+        node = self.node(variable)
+        if not isinstance(node, Table):
+            raise ModelError(f"{node.name} is not a chance variable. Get it with node().")
+        return node
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        """A node's parents, in the order given. A decision's are what it sees."""
+        return self.graph.parents(node)
+
+    def children(self, node: str) -> tuple[str, ...]:
+        """A node's children, of every kind."""
+        return self.graph.children(node)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DecisionNet) and self._nodes == other._nodes
+
+    def __hash__(self) -> int:
+        return hash(self._nodes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        drawing = {"_titles": self._titles, "_positions": self._positions}
+        return DecisionNet, (self.tables, self.decisions, self.utilities), drawing
+
+    def blocks(self) -> list[Block]:
+        """A row for each node."""
+        nodes = chain(
+            ((t.name, "chance", t.states, t.parents) for t in self.tables),
+            ((d.name, "decision", d.states, d.parents) for d in self.decisions),
+            ((u.name, "utility", (), u.parents) for u in self.utilities),
+        )
+        rows = [
+            (name, kind, listing(states, 6), listing(parents, 6))
+            for name, kind, states, parents in islice(nodes, SHOWN_ROWS)
+        ]
+        count = len(self.graph.variables)
+        return [
+            Paragraph(f"A decision network of {count:,} nodes and {len(self.graph.edges):,} arcs."),
+            Grid(("Node", "Kind", "States", "Parents"), rows, count - len(rows)),
+        ]
+
+    @cached_property
+    def _nodes(self) -> tuple[Table | Decision | Utility, ...]:
+        return (*self.tables, *self.decisions, *self.utilities)

@@ -1,0 +1,1 @@
+"""Worked solutions of decision problems."""

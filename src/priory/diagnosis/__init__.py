@@ -1,1 +1,0 @@
-"""What to observe next, and what drove an answer."""

@@ -1,0 +1,118 @@
+"""A worked solution as plain data, and the limits on how much one shows and works out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from priory.display.blocks import Block, Heading, Paragraph
+from priory.display.showable import Showable
+from priory.runtime.errors import ModelError, TooLarge
+from priory.runtime.wording import format_count
+
+ROWS = 64
+"""How many rows of a table are shown."""
+
+STEPS = 12
+"""How many steps of a long run are shown."""
+
+ONE_SEQUENCE = "Steps are shown for one sequence, of at least one step. Give one."
+
+_MOST_WORK = 1_500_000
+_BITS_TO_DOUBLE = 700  # Arithmetic on fractions slows with the square of their length.
+_ADVICE = "Ask without explain for the answer alone, or explain a smaller problem."
+
+
+class Step(NamedTuple):
+    """One stage of a solution."""
+
+    title: str
+    blocks: tuple[Block, ...]
+
+    def __str__(self) -> str:
+        return str(Worked((self,), None))
+
+
+def step(title: str, *parts: Block | str) -> Step:
+    """A step in which each string is a paragraph. An empty one is left out."""
+    return Step(title, tuple(Paragraph(p) if isinstance(p, str) else p for p in parts if p))
+
+
+@dataclass(frozen=True, repr=False)
+class Worked(Showable):
+    """The steps that lead to an answer, which is exact wherever it is rational."""
+
+    steps: tuple[Step, ...]
+    answer: Any
+
+    @classmethod
+    def sheet(cls, problems: Mapping[str, "Worked"]) -> "Worked":
+        """Several solutions as one, each under its title. The answer maps titles to answers."""
+        if not isinstance(problems, Mapping) or not all(
+            isinstance(worked, Worked) for worked in problems.values()
+        ):
+            raise ModelError("A sheet takes {title: solution}, with each solution from explain().")
+        steps = tuple(
+            Step(f"{title}: {part.title}", part.blocks)
+            for title, worked in problems.items()
+            for part in worked.steps
+        )
+        return cls(steps, {title: worked.answer for title, worked in problems.items()})
+
+    def blocks(self) -> list[Block]:
+        """Each step under its title."""
+        return [block for step in self.steps for block in (Heading(step.title), *step.blocks)]
+
+    def markdown(self) -> str:
+        """The solution in Markdown."""
+        from priory.display.markdown import to_markdown
+
+        return to_markdown(self.blocks())
+
+    def latex(self, *, standalone: bool = True) -> str:
+        """A LaTeX document, or else its body, for one that loads amsmath and array."""
+        from priory.display.latex import to_latex, to_latex_document
+
+        return (to_latex_document if standalone else to_latex)(self.blocks())
+
+    def html(self, *, standalone: bool = True) -> str:
+        """A page that needs no script or network, or else one element to put in another."""
+        from priory.display.html import to_html_page
+
+        return to_html_page(self.blocks(), "Worked solution") if standalone else self._repr_html_()
+
+
+def require(needed: float, limit: int, what: str, advice: str = _ADVICE) -> None:
+    """Refuse a problem that has more than `limit` of `what`."""
+    if needed > limit:
+        raise TooLarge(
+            f"This is too large to show step by step: it has {format_count(min(needed, 10**300))} "
+            f"{what}, and the limit is {limit:,}. {advice}",
+            needed,
+            limit,
+        )
+
+
+def is_shown(number: int, count: int) -> bool:
+    """Whether a step of a run is among the first few, or is the last."""
+    return number < STEPS - 1 or number == count - 1
+
+
+def skipped(count: int, what: str) -> str:
+    """A remark on the steps that `is_shown` leaves out, if there are any."""
+    if count <= STEPS:
+        return ""
+    return f"Of the {count:,} {what}, the first {STEPS - 1} and the last are shown."
+
+
+class Budget:
+    """Counts exact arithmetic, so that fractions which keep growing are refused in time."""
+
+    def __init__(self) -> None:
+        self._spent = 0.0
+
+    def spend(self, operations: int, numbers: Iterable[object]) -> None:
+        """Allow for operations on numbers as long as these."""
+        lengths = (n.denominator.bit_length() for n in numbers if isinstance(n, Fraction))
+        self._spent += operations * (1 + max(lengths, default=0) / _BITS_TO_DOUBLE) ** 2
+        require(self._spent, _MOST_WORK, "or more operations on fractions")

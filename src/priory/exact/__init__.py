@@ -1,1 +1,0 @@
-"""The exact engine: choose an order, plan pairwise contractions, run them."""

@@ -1,0 +1,1 @@
+"""Directed and partly directed graphs, and the independences that they assert."""

@@ -1,0 +1,1 @@
+"""The exact engine: a plan of pairwise contractions, run forward and backward."""

@@ -1,0 +1,267 @@
+"""A plan: a tree that is known to fit in memory, laid out, with memory to run it in."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from priory.inference.exact import passes
+from priory.inference.exact.balance import balanced
+from priory.inference.exact.layout import Layout, Steps, lay_out
+from priory.inference.exact.problem import UNOBSERVED, Problem
+from priory.inference.exact.search import HOPELESS, cost
+from priory.inference.exact.tree import ONES, Tree
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.errors import TooLarge
+from priory.runtime.kernel import lean_kernel
+from priory.runtime.settings import fits_in_memory, memory_limit, require_memory
+from priory.runtime.threads import map_threads
+from priory.runtime.wording import format_bytes
+
+_ADVICE = (
+    "Ask about fewer variables, or estimate the answer with "
+    "method=LikelihoodWeighting(n) or method=Gibbs(n)."
+)
+_WORTH_HALVING = 2e6  # The cost that repays handing work to another thread.
+_PIECE = 3e8  # Multiply-adds between chances to notice an interrupt.
+_FEW_ENTRIES = 1e6
+_KEPT_BYTES = 2e9  # A larger workspace goes back to the system after each run.
+_NONE = np.empty(0, np.int64)
+
+
+class Plan:
+    """The steps for one problem, with the options of `lay_out`.
+
+    If it sums every variable and keeps every table, it `may_halve` its tree between two threads.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        tree: Tree | None,
+        *,
+        lanes: int = 1,
+        wanted: Ints = _NONE,
+        wants_tables: bool = False,
+        keeps_all: bool = False,
+        may_halve: bool = False,
+    ) -> None:
+        halved = balanced(tree) if may_halve and tree and cost(tree) > _WORTH_HALVING else None
+        self.threads, tree = (2, halved) if halved else (1, tree)
+        self.problem = problem
+        self._tree = tree
+        self.lanes = lanes
+        self.wants_tables = wants_tables
+        self._options: dict[str, Any] = {
+            "wanted": wanted,
+            "wants_tables": wants_tables,
+            "keeps_all": keeps_all or wants_tables or len(wanted) > 0,
+        }
+        self.operations = tree.operations * lanes if tree else np.inf
+        self.memory_bytes = 8 * self._entries(tree) if tree else np.inf
+        self.idle: deque[Workspace] = deque(maxlen=64 if self.memory_bytes < _KEPT_BYTES else 0)
+
+    @property
+    def tree(self) -> Tree:
+        """The tree, unless the problem is hopeless."""
+        if self._tree is None:
+            raise TooLarge(
+                f"Exact inference needs over {format_bytes(8 * HOPELESS)} of memory for this "
+                f"question, and the limit is {format_bytes(memory_limit())}. {_ADVICE}",
+                8 * HOPELESS,
+                memory_limit(),
+            )
+        return self._tree
+
+    @property
+    def fits(self) -> bool:
+        """Whether running it is within the memory limit."""
+        return fits_in_memory(self.memory_bytes)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The steps."""
+        return lay_out(self.problem, self.tree, lanes=self.lanes, **self._options)
+
+    @cached_property
+    def input_starts(self) -> Ints:
+        """Where each input's weights start, and then how many there are."""
+        return starts(self.problem.sizes[self.problem.inputs])
+
+    @cached_property
+    def input_places(self) -> dict[int, int]:
+        """Which input each variable of the model is, if any."""
+        variables = self.problem.variables[self.problem.inputs].tolist()
+        return {variable: place for place, variable in enumerate(variables)}
+
+    @cached_property
+    def blank_inputs(self) -> tuple[Floats, Floats, Ints]:
+        """With no findings: the inputs' weights, their logarithms, and their codes."""
+        count = self.input_starts[-1]
+        return np.ones(count), np.zeros(count), np.full((len(self.problem.inputs), 1), UNOBSERVED)
+
+    @cached_property
+    def table_sources(self) -> Ints:
+        """For each entry of `layout.tables`, its place among the model's values; -1 holds a 1."""
+        problem, memory = self.problem, np.empty(self.layout.tables.stop)
+        reach = problem.bases.max(initial=0) + (
+            problem.strides * problem.sizes[problem.scopes]
+        ).max(initial=1)
+        load_tables(problem, self.tree, self.layout, np.arange(float(reach)), -1.0, memory)
+        return memory[self.layout.tables].astype(np.int64)
+
+    @cached_property
+    def result(self) -> slice:
+        """Where the result lies in memory."""
+        root, nodes = self.tree.root, self.tree.nodes
+        start = int(self.layout.addresses[root])
+        return slice(start, start + int(nodes.entries[root]) * self.lanes)
+
+    @cached_property
+    def waves(self) -> list[list[Steps]]:
+        """The steps in pieces that each end soon. The pieces of one wave can run side by side."""
+        steps = self.layout.steps
+        if self.threads == 1:
+            return [[piece] for piece in self._pieces(steps)]
+        branches = self.tree.nodes.children[self.tree.root]
+        middle = 1 + np.flatnonzero(np.isin(steps["node"], branches)).min(initial=len(steps) - 1)
+        halves = self._pieces(steps[:-1][:middle]), self._pieces(steps[middle:-1])
+        return [*map(list, zip_longest(*halves, fillvalue=steps[:0])), [steps[-1:]]]
+
+    def _pieces(self, steps: Steps) -> list[Steps]:
+        if self.operations < _PIECE:
+            return [steps]
+        done = np.cumsum(self.tree.nodes.operations[steps["node"]]) * self.lanes // _PIECE
+        return np.split(steps, np.flatnonzero(np.diff(done)) + 1)
+
+    def borrow(self) -> "Workspace":
+        """Memory for one run. Append it to `idle` afterwards, and it will be used again."""
+        if self.tree:
+            require_memory(self.memory_bytes, "Exact inference for this question", _ADVICE)
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return Workspace(self.layout, self.threads)
+
+    def _entries(self, tree: Tree) -> float:
+        """How many numbers a run holds. For a large one, its far smaller layout tells exactly."""
+        if tree.entries < _FEW_ENTRIES:
+            return tree.entries * self.lanes
+        is_reused = not self._options["keeps_all"]
+        least = self.lanes * (float(tree.nodes.entries.max()) if is_reused else tree.entries)
+        if not fits_in_memory(8 * least):
+            return least
+        layout = self.layout
+        return layout.memory_size + self.threads * layout.scratch_size + len(layout.offsets)
+
+
+class Workspace:
+    """The memory of one run of a plan."""
+
+    def __init__(self, layout: Layout, threads: int = 1) -> None:
+        self.memory = np.empty(layout.memory_size)
+        self.scratches = [np.empty(layout.scratch_size + 16) for _ in range(threads)]
+        self.in_logs = False
+        self._loaded: tuple[Floats, Ints] | None = None
+
+    def load(self, plan: Plan, problem: Problem, values: Floats, in_logs: bool) -> None:
+        """Put in the factors of a problem that has the plan's shape, unless they are there."""
+        loaded = self._loaded
+        if loaded is None or loaded[0] is not values or loaded[1] is not problem.bases:
+            self._loaded = None
+            load_tables(problem, plan.tree, plan.layout, values, float(not in_logs), self.memory)
+            self._loaded, self.in_logs = (values, problem.bases), in_logs
+
+    def forward(self, plan: Plan, weights: Floats, codes: Ints, arithmetic: int) -> Floats:
+        """Run forward, and give the result's entries, which the next run overwrites."""
+        if len(weights):
+            passes.enter.sized(4 * len(weights) * plan.lanes)(
+                plan.input_starts, weights, codes, plan.lanes, self.memory, self.in_logs
+            )
+        self._run(passes.forward.sized(4 * plan.operations), plan, plan.waves, arithmetic)
+        return self.memory[plan.result]
+
+    def backward(self, plan: Plan, at_zeros: bool = False) -> None:
+        """After `forward`, put the result's derivatives in place of the wanted tables."""
+        self.memory[plan.result.start] = not self.in_logs
+        if plan.wants_tables:
+            self._loaded = None
+        kernel = passes.backward.sized(8 * plan.operations)
+        self._run(kernel, plan, plan.waves[::-1], self.in_logs, at_zeros)
+
+    def posteriors(self, plan: Plan, weights: Floats, codes: Ints) -> Floats:
+        """After `forward`, run backward, and give the inputs' posteriors, end to end."""
+        self.backward(plan)
+        posteriors = np.empty((len(weights), 1))
+        passes.read.sized(8 * len(weights))(
+            plan.input_starts, weights, codes, 1, self.memory, self.in_logs, posteriors
+        )
+        return posteriors.ravel()
+
+    def _run(
+        self, kernel: Callable[..., None], plan: Plan, waves: list[list[Steps]], *options: int
+    ) -> None:
+        offsets, memory = plan.layout.offsets, self.memory
+        for wave in waves:
+            if len(wave) == 1:
+                kernel(wave[0], offsets, memory, self.scratches[0], *options)
+            else:
+                jobs = list(zip(wave, self.scratches, strict=True))
+                map_threads(lambda job: kernel(job[0], offsets, memory, job[1], *options), jobs)
+
+
+def load_tables(
+    problem: Problem, tree: Tree, layout: Layout, values: Floats, one: float, memory: Floats
+) -> None:
+    """Copy each factor to its place, in the order of axes that its step wants."""
+    counters = np.empty((2, layout.axes.shape[1]), np.int64)
+    _load.sized(min(3 * len(values), 3 * tree.entries))(
+        *(problem.scope_starts, problem.scopes, problem.strides, problem.bases, tree.nodes.sources),
+        *(layout.axes, layout.arities, layout.addresses, layout.sizes),
+        *(values, one, memory, counters),
+    )
+
+
+@lean_kernel
+def _load(
+    scope_starts: Ints,
+    scopes: Ints,
+    model_strides: Ints,
+    bases: Ints,
+    sources: Ints,
+    axes: Ints,
+    arities: Ints,
+    addresses: Ints,
+    sizes: Ints,
+    values: Floats,
+    one: float,
+    memory: Floats,
+    counters: Ints,
+) -> None:
+    states, strides = counters[0], counters[1]
+    for node in range(len(addresses)):
+        factor, arity, address = sources[node], arities[node], addresses[node]
+        if factor == ONES:
+            for entry in range(sizes[axes[node, 0]] if arity else 1):
+                memory[address + entry] = one
+        if factor < 0:
+            continue
+        for axis in range(arity):
+            states[axis] = 0
+            for entry in range(scope_starts[factor], scope_starts[factor + 1]):
+                if scopes[entry] == axes[node, axis]:
+                    strides[axis] = model_strides[entry]
+        source, axis = bases[factor], 0
+        while axis >= 0:
+            memory[address] = values[source]
+            address, axis = address + 1, arity - 1
+            while axis >= 0 and states[axis] == sizes[axes[node, axis]] - 1:
+                source -= states[axis] * strides[axis]
+                states[axis] = 0
+                axis -= 1
+            if axis >= 0:
+                states[axis] += 1
+                source += strides[axis]

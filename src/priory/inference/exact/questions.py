@@ -1,0 +1,183 @@
+"""Marginals, joint posteriors and the probability of the evidence."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.distribution import Distribution
+from priory.core.findings import Findings, finding_weights, impossible, minimal_conflict
+from priory.core.variable import Variable
+from priory.inference.exact.engine import Engine, ForwardPass
+from priory.inference.exact.passes import LOGS
+from priory.inference.exact.plan import Plan
+from priory.inference.exact.problem import Problem, restrict
+from priory.inference.exact.relevance import ancestral_factors, relevant_factors
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import ImpossibleEvidence, TooLarge
+from priory.runtime.settings import require_memory
+
+# A model this small answers every question from its one plan sooner than another could be made.
+_FEW_VARIABLES = 300
+_FEW_OPERATIONS = 1e5
+
+# Past this, slicing the findings in may save more than a plan of their own costs.
+_MANY_OPERATIONS = 1e8
+
+
+class Posteriors(NamedTuple):
+    """Every variable's posterior, end to end."""
+
+    variables: tuple[Variable, ...]
+    starts: list[int]
+    probabilities: Floats
+
+    def distribution(self, variable: int) -> Distribution:
+        """One variable's posterior."""
+        own = self.probabilities[self.starts[variable] : self.starts[variable + 1]]
+        return Distribution.from_array((self.variables[variable],), own)
+
+
+def is_small(engine: Engine) -> bool:
+    """Whether the plan for all marginals is the quickest way to any one of them."""
+    return (
+        len(engine.flat.sizes) <= _FEW_VARIABLES
+        and len(engine.flat.values) <= _FEW_OPERATIONS
+        and engine.whole.operations <= _FEW_OPERATIONS
+        and engine.whole.fits
+    )
+
+
+def plan_everything(engine: Engine, findings: Findings) -> tuple[Plan, Problem]:
+    """The cheaper way to every marginal: the plan for any findings, or one with these sliced in."""
+    whole = engine.whole
+    if findings and (whole.operations > _MANY_OPERATIONS or not whole.fits):
+        inputs = np.arange(len(engine.variables))
+        problem = restrict(engine.flat, engine.all_factors, engine.states(findings), inputs=inputs)
+        plan = engine.plan(problem, backward=True)
+        if 2 * plan.operations < whole.operations or not whole.fits:
+            return plan, problem
+    return whole, whole.problem
+
+
+def joint_problem(engine: Engine, findings: Findings, targets: Sequence[int]) -> Problem:
+    """What it takes to find the joint posterior of some variables."""
+    states, inputs = engine.states(findings), weighted(findings)
+    ruled_out = [variable for variable in inputs if not np.any(findings[variable])]
+    factors = relevant_factors(engine.flat, states, inputs, [*targets, *ruled_out])
+    return restrict(engine.flat, factors, states, inputs=inputs, kept=targets)
+
+
+def marginals(engine: Engine, findings: Findings) -> Posteriors:
+    """Forward, then backward."""
+    plan, problem = plan_everything(engine, findings)
+    run = possible(engine, engine.run(plan, problem, findings), findings)
+    probabilities = run.workspace.posteriors(plan, run.weights, run.codes)
+    run.release()
+    if plan is not engine.whole:
+        probabilities = _with_observed(engine, findings, plan, probabilities)
+    return Posteriors(engine.variables, engine.state_starts, probabilities)
+
+
+def joint(engine: Engine, findings: Findings, targets: Sequence[int]) -> Floats:
+    """The joint posterior of some variables, with an axis for each."""
+    problem = joint_problem(engine, findings, targets)
+    return joint_by(engine, engine.plan(problem), problem, findings, targets)
+
+
+def joint_by(
+    engine: Engine, plan: Plan, problem: Problem, findings: Findings, targets: Sequence[int]
+) -> Floats:
+    """As `joint`, by a given plan."""
+    run = possible(engine, engine.run(plan, problem, findings), findings)
+    weights = np.exp(run.result - run.result.max()) if run.workspace.in_logs else run.result
+    posterior = weights / weights.sum()
+    run.release()
+    return spread(engine.flat.sizes, findings, targets, posterior)
+
+
+def conditional(engine: Engine, findings: Findings, targets: Sequence[int]) -> Floats:
+    """As `joint`, with each row along the last axis on a scale of its own, so none underflows."""
+    problem = joint_problem(engine, findings, targets)
+    run = possible(engine, engine.run(engine.plan(problem), problem, findings, LOGS), findings)
+    is_observed = isinstance(findings.get(targets[-1]), int)
+    logs = run.result.reshape(-1, 1 if is_observed else engine.flat.sizes[targets[-1]])
+    rows = np.exp(logs - np.nan_to_num(logs.max(axis=1, keepdims=True), neginf=0))
+    run.release()
+    return spread(engine.flat.sizes, findings, targets, rows)
+
+
+def spread(sizes: Ints, findings: Findings, targets: Sequence[int], unobserved: Floats) -> Floats:
+    """A table over the targets, from one over those of them that are not observed."""
+    shape = [int(sizes[target]) for target in targets]
+    if unobserved.size == math.prod(shape):
+        return unobserved.reshape(shape)
+    require_memory(8 * math.prod(shape), "The joint table of these variables")
+    full = np.zeros(shape)
+    states = map(findings.get, targets)
+    where = (*(state if isinstance(state, int) else slice(None) for state in states), ...)
+    full[where] = unobserved.reshape(full[where].shape)
+    return full
+
+
+def log_total(engine: Engine, findings: Findings) -> float:
+    """The logarithm of the summed product of the factors and the findings."""
+    if is_small(engine):
+        plan, problem = engine.whole, engine.whole.problem
+    else:
+        factors = ancestral_factors(engine.flat, list(findings))
+        problem = restrict(engine.flat, factors, engine.states(findings), inputs=weighted(findings))
+        plan = engine.plan(problem)
+    run = engine.run(plan, problem, findings)
+    run.release()
+    return run.log_total
+
+
+def log_partition(engine: Engine) -> float:
+    """The logarithm of what the product of the factors is divided by to give probabilities."""
+    if engine.known_log_partition is None:
+        log_sum = log_total(engine, {})
+        if log_sum == -math.inf:
+            raise impossible(engine.variables, {})
+        engine.known_log_partition = log_sum
+    return engine.known_log_partition
+
+
+def possible(engine: Engine, run: ForwardPass, findings: Findings) -> ForwardPass:
+    """The run, unless it shows that the findings cannot occur."""
+    if run.log_total == -math.inf:
+        run.release()
+        raise contradiction(engine, findings)
+    return run
+
+
+def contradiction(engine: Engine, findings: Findings) -> ImpossibleEvidence:
+    """The error for impossible findings, which names as few of them as will do."""
+
+    def is_impossible(some: Findings) -> bool:
+        problem = joint_problem(engine, some, ())
+        run = engine.run(engine.plan(problem), problem, some)
+        run.release()
+        return run.log_total == -math.inf
+
+    with suppress(TooLarge):  # With fewer findings sliced in, the rest may be out of reach.
+        findings = minimal_conflict(findings, is_impossible)
+    return impossible(engine.variables, findings)
+
+
+def weighted(findings: Findings) -> list[int]:
+    """The variables whose findings cannot be sliced in."""
+    return [variable for variable, finding in findings.items() if not isinstance(finding, int)]
+
+
+def _with_observed(engine: Engine, findings: Findings, plan: Plan, rest: Floats) -> Floats:
+    sizes: Ints = engine.flat.sizes[: len(engine.variables)]
+    is_input = np.zeros(len(sizes), np.bool_)
+    is_input[list(plan.input_places)] = True
+    observed = [finding_weights(findings[v], sizes[v]) for v in np.flatnonzero(~is_input).tolist()]
+    probabilities = np.empty(sizes.sum())
+    probabilities[np.repeat(is_input, sizes)] = rest
+    probabilities[np.repeat(~is_input, sizes)] = np.concatenate([[], *observed])
+    return probabilities

@@ -1,0 +1,197 @@
+"""Tables or factors joined into a network, and as the flat arrays that kernels take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.factor import Factor
+from priory.core.noisy import NoisyTable
+from priory.core.notation import find_parents
+from priory.core.numbers import floats
+from priory.core.parameters import Parameters, list_parameters
+from priory.core.table import Table
+from priory.core.variable import Names, Variable
+from priory.graphs.graph import Graph
+from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.errors import ModelError
+
+
+class FlatModel(NamedTuple):
+    """Factors laid end to end, each in C order over its scope.
+
+    In a Bayesian network, factor `v` is the table of variable `v`, which is last in its scope.
+    A noisy table becomes a chain of small tables, whose inner variables follow the declared ones.
+    """
+
+    sizes: Ints
+    """How many states each variable has."""
+    scope_starts: Ints
+    scopes: Ints
+    """Factor `f` is over `scopes[scope_starts[f] : scope_starts[f + 1]]`."""
+    value_starts: Ints
+    values: Floats
+    """Factor `f` holds `values[value_starts[f] : value_starts[f + 1]]`."""
+    order: Ints
+    """The variables, parents first. It is empty if the factors are not conditional tables."""
+    inner: dict[int, range]
+    """The inner variables of each noisy variable, one for each parent but the last."""
+
+
+def flatten_factors(
+    sizes: Sequence[int], scopes: Sequence[Sequence[int]], arrays: Sequence[Floats]
+) -> FlatModel:
+    """Any factors, as arrays."""
+    return FlatModel(
+        sizes=np.array(sizes, np.int64),
+        scope_starts=starts([len(scope) for scope in scopes]),
+        scopes=np.fromiter(chain.from_iterable(scopes), np.int64),
+        value_starts=starts([array.size for array in arrays]),
+        values=np.concatenate(arrays, axis=None),
+        order=np.empty(0, np.int64),
+        inner={},
+    )
+
+
+def flatten_tables(tables: Sequence[Table], graph: Graph) -> FlatModel:
+    """A network's tables, as arrays."""
+    sizes = [len(table.variable) for table in tables]
+    scopes = [(*parents, own) for own, parents in enumerate(graph.parent_indexes)]
+    arrays = [t.leak if isinstance(t, NoisyTable) else t.probabilities for t in tables]
+    inner: dict[int, range] = {}
+    for own, table in enumerate(tables):
+        if isinstance(table, NoisyTable) and table.parents:
+            inner[own] = range(len(sizes), len(sizes) + len(table.parents) - 1)
+            so_far = [*inner[own], own]
+            links = [
+                (*so_far[i - 1 : i], parent, so_far[i]) if i else (parent, so_far[0])
+                for i, parent in enumerate(graph.parent_indexes[own])
+            ]
+            *inner_arrays, arrays[own] = table.chain()
+            scopes[own] = links.pop()
+            sizes += [sizes[own]] * len(links)
+            scopes += links
+            arrays += inner_arrays
+    order = [v for own in graph.topological_order for v in (*inner.get(own, ()), own)]
+    flat = flatten_factors(sizes, scopes, arrays)
+    return flat._replace(order=np.array(order, np.int64), inner=inner)
+
+
+class Factorisation:
+    """Variables, and a product of factors over them."""
+
+    variables: tuple[Variable, ...]
+    names: Names
+    scopes: Sequence[Sequence[int]]
+    """The variables of each factor."""
+
+    @cached_property
+    def flat(self) -> FlatModel:
+        """The factors as arrays, for kernels."""
+        return self._flatten()
+
+    @property
+    def no_effect_states(self) -> dict[int, int]:
+        """For each noisy variable that has causes, the state in which none of them acted."""
+        return {}
+
+    def factor_given(
+        self, position: int, observed: Mapping[int, int], exact: bool = False
+    ) -> Factor:
+        """One of the factors, labelled, with the observed states sliced in."""
+        raise NotImplementedError
+
+    def _flatten(self) -> FlatModel:
+        raise NotImplementedError
+
+
+class Network(Factorisation):
+    """Variables, their tables and the graph that those imply, all by position."""
+
+    def __init__(self, tables: Iterable[Table]) -> None:
+        given = _all_of_kind(tables, Table)
+        self.variables = tuple(table.variable for table in given)
+        self.names = Names(variable.name for variable in self.variables)
+        parents = [find_parents(self.names, table.name, table.parents) for table in given]
+        self.scopes = [(*own, position) for position, own in enumerate(parents)]
+        self.graph = Graph.from_indexes(self.names, parents)
+        self.tables: tuple[Table, ...] = tuple(
+            table.under(tuple(self.variables[parent] for parent in own))
+            for table, own in zip(given, parents, strict=True)
+        )
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """The numbers of all the tables, end to end."""
+        return list_parameters(self.tables)
+
+    @property
+    def no_effect_states(self) -> dict[int, int]:
+        """For each noisy variable that has causes, the state in which none of them acted."""
+        noisy = ((own, self.tables[own]) for own in self.flat.inner)
+        return {own: table.absent_index for own, table in noisy if isinstance(table, NoisyTable)}
+
+    def factor_given(
+        self, position: int, observed: Mapping[int, int], exact: bool = False
+    ) -> Factor:
+        """One of the tables, as a factor with the observed states sliced in."""
+        return self.tables[position].factor_given(
+            [*map(observed.get, self.scopes[position])], exact
+        )
+
+    def _flatten(self) -> FlatModel:
+        return flatten_tables(self.tables, self.graph)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.tables,)
+
+
+class UndirectedNetwork(Factorisation):
+    """Factors, and their variables in the order of `variables` and then of first appearance."""
+
+    def __init__(self, factors: Iterable[Factor], variables: Iterable[Variable] = ()) -> None:
+        self.factors: tuple[Factor, ...] = tuple(_all_of_kind(factors, Factor))
+        declared: dict[str, Variable] = {}
+        for variable in (*variables, *(axis for factor in self.factors for axis in factor.axes)):
+            declared.setdefault(variable.name, variable)
+        self.variables = tuple(declared.values())
+        self.names = Names(declared)
+        covered = {name for factor in self.factors for name in factor.variables}
+        alone = (variable for variable in self.variables if variable.name not in covered)
+        self._factors = [
+            Factor.from_array((variable,), np.ones(len(variable))) for variable in alone
+        ]
+        for factor in self.factors:
+            axes = tuple(declared[name] for name in factor.variables)
+            self._factors.append(Factor.from_array(axes, factor.aligned(axes)))
+        self.scopes = [self.names.indexes(factor.variables) for factor in self._factors]
+
+    def factor_given(
+        self, position: int, observed: Mapping[int, int], exact: bool = False
+    ) -> Factor:
+        """One of the factors, with the observed states sliced in."""
+        factor = self._factors[position]
+        for variable in observed.keys() & self.scopes[position]:
+            factor = factor.with_finding(self.variables[variable], observed[variable])
+        return factor.exact() if exact else Factor.from_array(factor.axes, floats(factor.array))
+
+    def _flatten(self) -> FlatModel:
+        sizes = [len(variable) for variable in self.variables]
+        return flatten_factors(sizes, self.scopes, [floats(f.array) for f in self._factors])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UndirectedNetwork, (self.factors, self.variables)
+
+
+def _all_of_kind(parts: object, kind: type) -> list[Any]:
+    given = list(parts) if isinstance(parts, Iterable) and not isinstance(parts, str) else [parts]
+    for part in given:
+        if not isinstance(part, kind):
+            raise ModelError(
+                f"This network is built from a list of {kind.__name__}s, not {part!r}."
+            )
+    if not given:
+        raise ModelError(f"A network needs at least one {kind.__name__}.")
+    return given

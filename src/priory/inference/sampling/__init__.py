@@ -1,0 +1,1 @@
+"""Draws from a network, and estimates with error bars."""

@@ -1,0 +1,89 @@
+"""The posterior that a Gibbs chain explores, as a product of factors."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.core.findings import Findings, observed_states
+from priory.core.noisy import NoisyTable
+from priory.inference.factorisation import Factorisation, FlatModel, Network
+from priory.inference.sampling.log_factors import (
+    DENSE,
+    LogFactor,
+    finding_logs,
+    is_large,
+    table_factor,
+)
+from priory.runtime.arrays import Ints, logarithm
+
+
+class Target(NamedTuple):
+    """The variables that the chain moves, and their factors with the evidence applied."""
+
+    sizes: Ints
+    free: list[int]
+    factors: list[LogFactor]
+    downstream: set[int]
+    """Variables with no finding at or below them. They are drawn from their parents afterwards."""
+
+
+def target(network: Factorisation, findings: Findings, *, chained: bool) -> Target:
+    """The model with these findings; if `chained`, with each large noisy table as a chain."""
+    flat, declared = network.flat, range(len(network.variables))
+    observed = observed_states(findings)
+    if isinstance(network, Network):
+        upstream = network.graph.with_ancestors(findings)
+        factors = [
+            f for v in sorted(upstream) for f in _factors_of(network, v, observed.get(v), chained)
+        ]
+    else:
+        upstream = set(declared)
+        factors = [_flat_factor(flat, f) for f in range(len(flat.scope_starts) - 1)]
+    factors += [
+        LogFactor((v,), finding_logs(findings[v], flat.sizes[v]))
+        for v in sorted(findings.keys() - observed.keys())
+    ]
+    factors = [_sliced(factor, observed) for factor in factors]
+    free = upstream.union(*(factor.scope for factor in factors)) - observed.keys()
+    return Target(flat.sizes, sorted(free), factors, set(declared) - upstream)
+
+
+def _factors_of(
+    network: Network, variable: int, seen: int | None, chained: bool
+) -> Iterator[LogFactor]:
+    table, parents = network.tables[variable], network.graph.parent_indexes[variable]
+    if isinstance(table, NoisyTable) and seen == table.absent_index:
+        # No effect means that each cause had none, which leaves the causes independent.
+        yield LogFactor((), logarithm(table.leak[seen, ...]))
+        for parent, link in zip(parents, table.links, strict=True):
+            yield LogFactor((parent,), logarithm(link[:, seen]))
+    elif (
+        isinstance(table, NoisyTable) and is_large(table) and (chained or _can_be_zero(table, seen))
+    ):
+        # A chain of small tables ties the causes, but lets them be summed out one by one.
+        for link_variable in (*network.flat.inner.get(variable, ()), variable):
+            yield _flat_factor(network.flat, link_variable)
+    else:
+        yield table_factor(table, (*parents, variable))
+
+
+def _can_be_zero(table: NoisyTable, seen: int | None) -> bool:
+    """Whether some states of the causes could rule out the level seen, or any if none was."""
+    levels = slice(None) if seen is None else seen
+    low, high = sorted((table.absent_index, table.absent_index if seen is None else seen))
+    can_stay_below = all(link[:, low : high + 1].any(axis=1).all() for link in table.links)
+    return not (table.leak[levels].all() and can_stay_below)
+
+
+def _flat_factor(flat: FlatModel, factor: int) -> LogFactor:
+    scope = flat.scopes[flat.scope_starts[factor] : flat.scope_starts[factor + 1]]
+    values = flat.values[flat.value_starts[factor] : flat.value_starts[factor + 1]]
+    return LogFactor(tuple(scope.tolist()), logarithm(values).reshape(flat.sizes[scope]))
+
+
+def _sliced(factor: LogFactor, observed: dict[int, int]) -> LogFactor:
+    if factor.absent != DENSE:
+        return factor
+    logs = np.asarray(factor.logs)[(*(observed.get(v, slice(None)) for v in factor.scope), ...)]
+    return LogFactor(tuple(v for v in factor.scope if v not in observed), logs)

@@ -1,0 +1,101 @@
+"""The samplers, as values to pass as `method=`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from priory.core.distribution import Distribution
+from priory.core.findings import Findings
+from priory.core.numbers import read_count
+from priory.inference.factorisation import Factorisation, Network
+from priory.inference.method import Method
+from priory.inference.sampling.gibbs import chain_lengths, gibbs
+from priory.inference.sampling.uniforms import Uniforms, read_seed
+from priory.inference.sampling.weighting import reject, weigh
+from priory.runtime.errors import ModelError
+from priory.runtime.immutable import Immutable
+
+MOST_DRAWS = 10**12
+MOST_CHAINS = 10_000
+_SHORTEST_CHAIN = 4
+
+
+class Sampler(Immutable, Method):
+    """A method that makes `n` draws. With no seed, each question gets fresh ones."""
+
+    def __init__(self, n: int = 100_000, seed: int | None = None) -> None:
+        self.n = _read_size(n, "The number of draws", 1, MOST_DRAWS)
+        self.seed = read_seed(seed)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({settings})"
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def _directed(self, network: Factorisation) -> Network:
+        if not isinstance(network, Network):
+            raise ModelError(
+                f"{type(self).__name__} draws each variable from its parents, and a Markov "
+                "network has none. Use Gibbs."
+            )
+        return network
+
+
+class Rejection(Sampler):
+    """Draw `n` cases from the prior, and keep those that agree with the evidence."""
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """An `Estimate` for each question, all from the same draws."""
+        return reject(self._directed(network), findings, questions, self.n, Uniforms(self.seed))
+
+
+class LikelihoodWeighting(Sampler):
+    """Draw `n` cases with the evidence held fixed, each weighted by how well it explains that."""
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """An `Estimate` for each question, all from the same draws."""
+        return weigh(self._directed(network), findings, questions, self.n, Uniforms(self.seed))
+
+
+class Gibbs(Sampler):
+    """Resample each variable in turn, given its Markov blanket; tied variables go together.
+
+    The `n` draws, one after each sweep, are shared among the chains. Each chain first makes
+    `burn_in` sweeps that do not count: by default a tenth of its share, and at least 100.
+    """
+
+    def __init__(
+        self, n: int = 100_000, burn_in: int | None = None, chains: int = 4, seed: int | None = None
+    ) -> None:
+        super().__init__(n, seed)
+        self.chains = _read_size(chains, "The number of chains", 1, MOST_CHAINS)
+        if burn_in is None:
+            burn_in = max(100, self.n // self.chains // 10)
+        self.burn_in = _read_size(burn_in, "The burn-in", 0, MOST_DRAWS)
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """An `Estimate` for each question, all from the same chains."""
+        if self.n < _SHORTEST_CHAIN * self.chains:
+            raise ModelError(
+                f"Each chain needs at least {_SHORTEST_CHAIN} draws to be checked. "
+                f"Raise n to {_SHORTEST_CHAIN * self.chains:,} or more, or run fewer chains."
+            )
+        lengths = chain_lengths(self.n, self.chains)
+        return gibbs(network, findings, questions, lengths, self.burn_in, Uniforms(self.seed))
+
+
+def _read_size(value: object, what: str, least: int, most: int) -> int:
+    count = read_count(value, what, least)
+    if count > most:
+        raise ModelError(f"{what} can be at most {most:,}.")
+    return count

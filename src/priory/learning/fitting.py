@@ -1,0 +1,133 @@
+"""`fit`: a network's tables from data, in a network that remembers how it was fitted."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from priory.data.column_states import Bins, States, find_variables
+from priory.data.examples import Source
+from priory.data.matching import Missing
+from priory.display.blocks import Block, Paragraph
+from priory.graphs.graph import Graph
+from priory.graphs.partly_directed import Arc, unoriented_arcs
+from priory.learning.em import MAX_ITERATIONS, FitReport
+from priory.learning.tables import RESTARTS, Fit, FitOptions, fit_tables, uniform_network
+from priory.networks.bayes_net import BayesNet
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
+
+if TYPE_CHECKING:
+    from priory.display.worked import Worked
+
+
+class Search(NamedTuple):
+    """How a structure was found."""
+
+    criterion: str
+    score: float
+    known_arcs: list[Arc]
+    """Those whose direction the user settled."""
+
+
+class FittedNet(BayesNet):
+    """A `BayesNet` from data. It saves and compares as one; a file keeps only the network."""
+
+    _fit: Fit | None = None
+    _search: Search | None = None
+
+    @classmethod
+    def from_fit(cls, fit: Fit, search: Search | None = None, **keywords: Any) -> Self:
+        """The network of these tables. The keywords go to the constructor."""
+        net = cls(fit.tables, **keywords)
+        net._fit, net._search = fit, search
+        return net
+
+    @property
+    def fit_report(self) -> FitReport:
+        """How the fit went."""
+        return self._fitted().report
+
+    def counts(self, variable: str) -> Floats:
+        """The cases behind each entry of a table, without any prior: expected ones under EM.
+
+        A noisy table has a row for its leak, and then one for each state of each parent.
+        """
+        return self._fitted().counts[self.network.names.index(variable)].copy()
+
+    def explain_counts(self) -> "Worked":
+        """Each table's counts and ratios. The answer is the network, in exact fractions."""
+        from priory.learning.worked import explain_fit
+
+        return explain_fit(self._fitted(), BayesNet)
+
+    @property
+    def score(self) -> float | None:
+        """The score of a learned structure, in natural logarithms. Higher is better."""
+        return self._search.score if self._search else None
+
+    @property
+    def undirected_edges(self) -> tuple[tuple[str, str], ...]:
+        """The arcs that the data cannot orient: some equivalent graph has each the other way."""
+        names, known = self.variables, self._search.known_arcs if self._search else ()
+        return tuple((names[a], names[b]) for a, b in unoriented_arcs(self.graph, known))
+
+    def blocks(self) -> list[Block]:
+        """The network and, if its structure was learned, what the data leaves open."""
+        blocks = super().blocks()
+        if self._search:
+            blocks.append(Paragraph(f"{self._search.criterion} score: {self.score:,.4f}."))
+            if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:
+                blocks.append(Paragraph(f"The data cannot orient: {listing(arcs, 100)}."))
+        return blocks
+
+    def _fitted(self) -> Fit:
+        if self._fit is None:
+            raise ModelError("This network was built from tables, not fitted to data.")
+        return self._fit
+
+
+def fit(
+    graph_or_net: Graph | BayesNet,
+    frame: Any,
+    pseudo_count: float = 0,
+    prior_weight: float = 0,
+    *,
+    weights: Any = None,
+    missing: Missing = None,
+    states: States = None,
+    bins: Bins = None,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float | None = None,
+    restarts: int = RESTARTS,
+    seed: int | None = 0,
+) -> FittedNet:
+    """The network whose tables fit the data: by counting, or by EM if cells are missing.
+
+    Each row of a table is proportional to count + `pseudo_count` + `prior_weight` × the given
+    network's row. `weights` names a column, or has a number for each case. A network keeps its
+    states; a graph takes them from `states`, from `bins` or from the data.
+
+    >>> net = fit(Graph([("Fault", "Alarm")]), {"Fault": [1, 1, 0, 0], "Alarm": [1, 0, 0, 0]})
+    >>> net.table("Alarm")[1, 1]
+    0.5
+    """
+    options = FitOptions(pseudo_count, prior_weight, max_iterations, tolerance, restarts, seed)
+    options = options.checked()
+    if isinstance(graph_or_net, BayesNet):
+        net = graph_or_net
+        if states is not None or bins is not None:
+            raise ModelError("A network keeps its states. To use states= or bins=, fit net.graph.")
+        parts = Source(frame, missing, weights, net.variables).examples(net.network.variables)
+        fitted = fit_tables(net.network, parts, options, has_numbers=True)
+        return FittedNet.from_fit(fitted, titles=net.titles, positions=net.positions)
+    graph = Graph(graph_or_net) if isinstance(graph_or_net, list | tuple) else graph_or_net
+    if not isinstance(graph, Graph):
+        raise ModelError(f"fit takes a Graph or a BayesNet first, not a {type(graph).__name__}.")
+    if not graph.variables:
+        raise ModelError("The graph has no variables. Give it arcs, or variables=[...].")
+    if options.prior_weight:
+        raise ModelError("prior_weight needs a network's tables. With a graph, use pseudo_count.")
+    source = Source(frame, missing, weights, graph.variables)
+    variables = find_variables(source, graph.names, states, bins)
+    network = uniform_network(variables, graph)
+    fitted = fit_tables(network, source.examples(variables), options, has_numbers=False)
+    return FittedNet.from_fit(fitted)

@@ -1,0 +1,132 @@
+"""Learning a graph from cases: the constraints, the choice of search, and structural EM."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory.core.numbers import read_count
+from priory.core.variable import Names
+from priory.data.examples import Examples
+from priory.data.parts import Parts
+from priory.graphs.graph import Graph
+from priory.learning.structure.completion import Completion
+from priory.learning.structure.parents import TIE, Constraints, ParentChooser
+from priory.learning.structure.scores import MOST_PARENTS, Criterion, FamilyScores, as_set, members
+from priory.learning.structure.search import search
+from priory.runtime.arrays import Ints
+from priory.runtime.errors import ModelError, TooLarge
+from priory.runtime.progress import progress
+from priory.runtime.settings import require_memory
+
+METHODS = ("search", "chow-liu", "tan")
+
+_KICKS_A_VARIABLE = 2
+_ROUNDS, _SWEEPS = 12, 4
+
+
+class Task(NamedTuple):
+    """What kind of structure to look for."""
+
+    method: str
+    constraints: Constraints
+    target: int | None
+    effort: float
+    seed: int
+
+
+def read_constraints(names: Names, required: Any, forbidden: Any, limit: Any) -> Constraints:
+    """Arcs and a limit on parents as the user gave them, checked against each other."""
+    most = MOST_PARENTS if limit is None else read_count(limit, "max_parents")
+    must, must_not = _parent_sets(names, required), _parent_sets(names, forbidden)
+    for name, own, banned in zip(names.labels, must, must_not, strict=True):
+        if own & banned:
+            arc = f"{names.labels[members(own & banned)[0]]} -> {name}"
+            raise ModelError(f"The arc {arc} is both required and forbidden. Keep one of them.")
+        if (count := own.bit_count()) > MOST_PARENTS:
+            message = f"{name} has {count} required parents, and a search allows {MOST_PARENTS}."
+            raise TooLarge(f"{message} Require fewer, or use fit.", count, MOST_PARENTS)
+        if count > most:
+            raise ModelError(f"{name} has {count} required parents. Raise max_parents from {most}.")
+    graph_of(names, must)  # It refuses a cycle.
+    return Constraints(must, must_not, min(most, MOST_PARENTS))
+
+
+def graph_of(names: Names, parents: Iterable[int]) -> Graph:
+    """The graph with these sets of parents."""
+    return Graph.from_indexes(names, (tuple(members(own)) for own in parents))
+
+
+def gather(parts: Parts[Examples]) -> Examples:
+    """All the distinct cases, on this machine."""
+    return parts.map(Examples.merged).total(_joined)
+
+
+def learn_structure(
+    names: Names, examples: Examples, sizes: Ints, criterion: Criterion, task: Task
+) -> tuple[Graph, float]:
+    """The best graph found, and its score on the cases with any blanks filled in."""
+    order: Sequence[int] = graph_of(names, task.constraints.required).topological_order
+
+    def best(complete: Examples, effort: float) -> tuple[list[int], FamilyScores]:
+        nonlocal order
+        if task.method == "search":
+            scores = FamilyScores(complete, sizes, criterion)
+            kicks = round(effort * _KICKS_A_VARIABLE * max(len(sizes), 9))
+            found, order = search(ParentChooser(scores, task.constraints), order, kicks, task.seed)
+            return found, scores
+        information = FamilyScores(complete, sizes, Criterion())
+        if task.method == "chow-liu":
+            return spanning_tree(information, task.target or 0), information
+        return spanning_tree(information, int(task.target == 0), task.target), information
+
+    if examples.codes.min() < 0:  # Structural EM (Friedman, 1997), with a sampled E-step.
+        completion = Completion(examples, sizes, task.seed)
+        with progress("Filling in blanks", _ROUNDS) as show:
+            for done in range(_ROUNDS):
+                parents, _ = best(completion.examples, task.effort * (done % 4 == 3))
+                completion.redraw(list(map(members, parents)), _SWEEPS)
+                show(done + 1)
+        examples = completion.examples
+    parents, scores = best(examples, task.effort)
+    if scores.criterion != criterion:
+        scores = FamilyScores(examples, sizes, criterion)
+    return graph_of(names, parents), float(np.sum(list(map(scores.of, range(len(sizes)), parents))))
+
+
+def _parent_sets(names: Names, arcs: Any) -> list[int]:
+    parents: list[list[int]] = [[] for _ in names.labels]
+    arcs = arcs.edges if isinstance(arcs, Graph) else () if arcs is None else arcs
+    for arc in arcs if isinstance(arcs, Iterable) and not isinstance(arcs, str) else [arcs]:
+        if not isinstance(arc, tuple | list) or len(arc) != 2:
+            raise ModelError(f"Give arcs as a list of pairs (parent, child), not {arc!r}.")
+        parents[names.index(arc[1])].append(names.index(arc[0]))
+    return list(map(as_set, parents))
+
+
+def _joined(one: Examples, other: Examples) -> Examples:
+    advice = "Learn the structure from a sample, and then fit it to all the rows."
+    require_memory(4 * (one.bytes + other.bytes), "Holding the distinct rows", advice)
+    return one.joined(other).merged()
+
+
+def spanning_tree(scores: FamilyScores, root: int, target: int | None = None) -> list[int]:
+    """Each variable's set of parents in the tree of greatest mutual information (Prim).
+
+    With a `target`, that is a parent of all the others, and the information is conditional on it.
+    """
+    count = len(scores.sizes)
+    shared = 0 if target is None else 1 << target
+    parents = [0 if variable == target else shared for variable in range(count)]
+    is_outside = np.arange(count) != target
+    best, nearest = np.full(count, -np.inf), np.zeros(count, int)
+    newest = root
+    while True:
+        is_outside[newest] = False
+        if not is_outside.any():
+            return parents
+        gains = np.round((scores.with_each(newest, shared) - scores.of(newest, shared)) / TIE)
+        nearest[gains > best] = newest
+        best = np.maximum(best, gains)
+        newest = int(np.where(is_outside, best, -np.inf).argmax())
+        parents[newest] |= 1 << int(nearest[newest])

@@ -1,1 +1,0 @@
-"""The classes that users hold. They check, label and delegate."""

@@ -1,0 +1,155 @@
+"""Bayesian networks."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priory.core.distribution import Distribution
+from priory.core.findings import add_findings, finding_weights
+from priory.core.notation import read_tables
+from priory.core.table import Table
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.inference.factorisation import Network
+from priory.networks.belief import NetworkModel
+from priory.pictures.drawing import Appearance
+from priory.runtime.errors import ModelError
+from priory.runtime.wording import format_count, listing
+
+if TYPE_CHECKING:
+    from priory.display.worked import Worked
+
+
+class BayesNet(NetworkModel, Appearance):
+    """A joint distribution, given as a table for each variable conditional on its parents.
+
+    Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
+    `positions` are kept for drawing.
+
+    >>> net = BayesNet({"Fault": 0.1, "Alarm | Fault": {True: 0.8, False: 0.2}})
+    >>> round(net.given(Alarm=True).query("Fault")[True], 4)
+    0.3077
+    """
+
+    def __init__(
+        self,
+        tables: Mapping[str, Any] | Iterable[Table],
+        *,
+        titles: Mapping[str, str] | None = None,
+        positions: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        self.network = Network(read_tables(tables) if isinstance(tables, Mapping) else tables)
+        super().__init__(self.network)
+        self.graph = self.network.graph
+        self.tables = self.network.tables
+        self._keep_appearance(self.network.names, titles, positions)
+
+    @staticmethod
+    def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
+        """The network of a joint table in which each variable has the fewest earlier parents."""
+        from priory.core.independence import chain_rule_tables, read_joint, read_order
+
+        joint = read_joint(distribution)
+        return BayesNet(chain_rule_tables(joint, read_order(joint, order)))
+
+    @staticmethod
+    def explain_from_joint(
+        distribution: Distribution, order: Sequence[str] | None = None
+    ) -> "Worked":
+        """Why each variable of `from_joint` has the parents that it has."""
+        from priory.core.worked_independence import explain_construction
+
+        return explain_construction(distribution, order, BayesNet)
+
+    def table(self, variable: str) -> Table:
+        """The variable's table."""
+        return self.tables[self.network.names.index(variable)]
+
+    @property
+    def free_parameters(self) -> int:
+        """How many numbers it takes to fix all the tables."""
+        return sum(table.free_parameters for table in self.tables)
+
+    @property
+    def joint_parameters(self) -> int:
+        """How many numbers the full joint table would take."""
+        sizes, counts = np.unique(
+            [len(table.variable) for table in self.tables], return_counts=True
+        )
+        return int(math.prod(map(pow, sizes.tolist(), counts.tolist()))) - 1
+
+    def parents(self, variable: str) -> tuple[str, ...]:
+        """The variable's parents, in the order given."""
+        return self.graph.parents(variable)
+
+    def children(self, variable: str) -> tuple[str, ...]:
+        """The variable's children, in the order declared."""
+        return self.graph.children(variable)
+
+    def markov_blanket(self, variable: str) -> set[str]:
+        """The variable's parents, children and children's other parents."""
+        return self.graph.markov_blanket(variable)
+
+    def d_separated(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> bool:
+        """Whether the graph makes `x` independent of `y` once `given` is known."""
+        return self.graph.d_separated(x, y, given)
+
+    def explain_d_separation(
+        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
+    ) -> "Worked":
+        """Each path between `x` and `y`, and why it is active or blocked."""
+        from priory.graphs.worked import explain_d_separation
+
+        return explain_d_separation(self.graph, x, y, given)
+
+    def explain_markov_blanket(self, variable: str) -> "Worked":
+        """The variable's parents, children and co-parents."""
+        from priory.graphs.worked import explain_markov_blanket
+
+        return explain_markov_blanket(self.graph, variable)
+
+    def explain_free_parameters(self) -> "Worked":
+        """The count for each table, beside the full joint's."""
+        from priory.networks.worked.free_parameters import explain_free_parameters
+
+        return explain_free_parameters(self.network, self.joint_parameters)
+
+    def do(self, settings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "BayesNet":
+        """The network after an intervention: each variable is cut from its parents, and set."""
+        tables = list(self.tables)
+        network = self.network
+        for v, state in add_findings(
+            {}, network.names, network.variables, settings, keywords
+        ).items():
+            variable = network.variables[v]
+            if not isinstance(state, int):
+                raise ModelError(f"An intervention sets {variable.name} to one state.")
+            tables[v] = Table(
+                variable.name, variable.states, (), finding_weights(state, len(variable))
+            )
+        return BayesNet(tables, titles=self._titles, positions=self._positions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BayesNet) and self.tables == other.tables
+
+    def __hash__(self) -> int:
+        return hash(self.tables)
+
+    def blocks(self) -> list[Block]:
+        """The size of the network, and a row for each variable."""
+        summary = (
+            f"A Bayesian network of {len(self.tables):,} variables and {len(self.graph.edges):,} "
+            f"arcs, with {self.free_parameters:,} free parameters "
+            f"(the full joint has {format_count(self.joint_parameters)})."
+        )
+        rows = [
+            (table.name, listing(table.states, 6), listing(table.parents, 6))
+            for table in self.tables[:SHOWN_ROWS]
+        ]
+        return [
+            Paragraph(summary),
+            Grid(("Variable", "States", "Parents"), rows, len(self.tables) - len(rows)),
+        ]

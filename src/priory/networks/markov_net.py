@@ -1,0 +1,60 @@
+"""Markov networks."""
+
+from collections.abc import Iterable
+
+from priory.core.factor import Factor
+from priory.core.findings import Findings
+from priory.core.variable import Variable
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.inference.exact.engine import engine_of
+from priory.inference.exact.questions import log_total
+from priory.inference.factorisation import UndirectedNetwork
+from priory.networks.belief import Belief, NetworkModel
+from priory.runtime.wording import listing
+
+
+class MarkovBelief(Belief):
+    """What a Markov network says once some findings are known."""
+
+    __slots__ = ()
+
+    @property
+    def log_partition(self) -> float:
+        """The logarithm of the factors' summed product, with the evidence applied."""
+        return log_total(engine_of(self._model), self._findings)
+
+
+class MarkovNet(NetworkModel):
+    """A joint distribution in proportion to a product of factors.
+
+    Variables come in order of first appearance, after any that `variables` declares.
+
+    >>> agree = Factor({(0, 0): 3, (0, 1): 1, (1, 0): 1, (1, 1): 3}, variables=["A", "B"])
+    >>> MarkovNet([agree]).given(A=0).query("B").to_dict()
+    {0: 0.75, 1: 0.25}
+    """
+
+    def __init__(self, factors: Iterable[Factor], *, variables: Iterable[Variable] = ()) -> None:
+        self.network = UndirectedNetwork(factors, variables)
+        super().__init__(self.network)
+        self.factors = self.network.factors
+
+    @property
+    def log_partition(self) -> float:
+        """The logarithm of the factors' summed product."""
+        return log_total(engine_of(self._model), {})
+
+    def blocks(self) -> list[Block]:
+        """The size of the network, and a row for each variable."""
+        variables = self.network.variables
+        rows = [(variable.name, listing(variable.states, 6)) for variable in variables[:SHOWN_ROWS]]
+        return [
+            Paragraph(
+                f"A Markov network of {len(variables):,} variables "
+                f"and {len(self.factors):,} factors."
+            ),
+            Grid(("Variable", "States"), rows, len(variables) - len(rows)),
+        ]
+
+    def _believing(self, findings: Findings) -> MarkovBelief:
+        return MarkovBelief(self._model, findings)

@@ -1,0 +1,137 @@
+"""Posteriors and a log-likelihood for each row of a table of cases."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from priory.data.cases import BLOCK_CELLS, RowBlock
+from priory.data.encode import Encoder
+from priory.data.frames import check_backend, number_frame, state_columns
+from priory.data.matching import Missing
+from priory.data.partitions import open_partitions, settle_missing
+from priory.data.source import open_cases
+from priory.inference.exact.batch import RowScorer
+from priory.inference.factorisation import Factorisation
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import DataError
+from priory.runtime.progress import progress
+from priory.runtime.settings import require_memory
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+_FIRST_ROWS = 1 << 17
+
+
+class Prediction:
+    """Cases matched to a model and scored a piece at a time, in bounded memory."""
+
+    def __init__(
+        self, network: Factorisation, cases: Any, targets: str | Iterable[str], missing: Missing
+    ) -> None:
+        wanted = network.names.distinct_indexes([targets])
+        self.headings = [*state_columns([network.variables[i] for i in wanted]), "log_likelihood"]
+        self.cases = open_cases(cases, expected=network.names.labels)
+        self.encoder = Encoder(
+            self.cases, network.variables, missing, skip=wanted, names=network.names
+        )
+        self._scorer = RowScorer(network, self.encoder.positions, wanted)
+        self._has_targets = bool(wanted)
+        self._impossible = 0
+        self._first_impossible = ""
+
+    def pieces(self, size: int = _FIRST_ROWS) -> Iterator[tuple[RowBlock, slice, list[Floats]]]:
+        """Some rows of a block, with an array for each heading; `size` rows to begin with.
+
+        An impossible row has NaN for its posteriors. Even no rows give one piece.
+        """
+        most, share = BLOCK_CELLS // len(self.headings) + 1, 0.0
+        with progress("Predicting", 1.0) as report:
+            for block, codes in self.encoder:
+                start = 0
+                while True:
+                    rows = slice(start, min(start + min(size, most), block.rows))
+                    began = time.monotonic()
+                    posteriors, log_likelihoods = self._scorer.score(codes[:, rows])
+                    if time.monotonic() - began < _SECONDS_BETWEEN_REPORTS / 4:
+                        size = max(size, 4 * len(log_likelihoods))
+                    self._count_impossible(block, start, log_likelihoods)
+                    yield block, rows, [*posteriors, log_likelihoods]
+                    start = rows.stop
+                    report(share + (block.share_read - share) * start / max(block.rows, 1))
+                    if start == block.rows:
+                        break
+                share = block.share_read
+
+    def impossible_notice(self) -> str | None:
+        """What to tell the user about the impossible rows so far, if there were any."""
+        if not self._impossible:
+            return None
+        if self._impossible == 1:
+            count = f"1 row is impossible under the model: {self._first_impossible}. It has"
+        else:
+            count = (
+                f"{self._impossible:,} rows are impossible under the model, the first being "
+                f"{self._first_impossible}. They have"
+            )
+        return f"{count} {'empty posteriors and ' * self._has_targets}a log_likelihood of -inf."
+
+    def _count_impossible(self, block: RowBlock, start: int, log_likelihoods: Floats) -> None:
+        rows = np.flatnonzero(log_likelihoods == -np.inf)
+        if len(rows) and not self._impossible:
+            self._first_impossible = block.place(start + int(rows[0]))
+        self._impossible += len(rows)
+
+
+def predict(
+    network: Factorisation,
+    cases: Any,
+    targets: str | Iterable[str] = (),
+    *,
+    missing: Missing = None,
+    backend: str | None = None,
+) -> Any:
+    """A frame with "Target=state" columns and the `log_likelihood` of each row's evidence."""
+    backend = backend and check_backend(backend)
+    prediction = Prediction(network, cases, targets, missing)
+    pieces, done = [], 0
+    for block, rows, piece in prediction.pieces():
+        done += block.rows * (rows.start == 0)
+        advice = "The command priory predict writes it to a file a piece at a time."
+        require_memory(8 * done * len(piece), "The result", advice)
+        pieces.append(piece)
+    columns = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+    if notice := prediction.impossible_notice():
+        warnings.warn(notice, stacklevel=3)
+    return number_frame(
+        dict(zip(prediction.headings, columns, strict=True)),
+        backend or prediction.cases.backend,
+        index=prediction.cases.index,
+    )
+
+
+def predict_partitions(
+    network: Factorisation,
+    frame: Any,
+    targets: str | Iterable[str] = (),
+    *,
+    missing: Missing = None,
+    backend: str | None = None,
+) -> Any:
+    """As `predict`, from a Dask DataFrame to a lazy one with the same index."""
+    if backend is not None:
+        raise DataError("A Dask DataFrame gives a Dask DataFrame. Leave out backend=.")
+    names = [network.names.labels[v] for v in network.names.distinct_indexes([targets])]
+    return map_partitions(partial(predict, network), network, frame, missing, targets=names)
+
+
+def map_partitions(
+    answer: Callable[..., Any], network: Factorisation, frame: Any, missing: Missing, **options: Any
+) -> Any:
+    """Apply `answer(partition, missing=, **options)` to each partition, lazily."""
+    # With no rows, this refuses a wrong call at once and shows what the result's columns are.
+    empty = answer(frame._meta, missing=[], **options)
+    missing = settle_missing(open_partitions(frame), network.variables, missing)
+    return frame.map_partitions(partial(answer, missing=missing, **options), meta=empty)

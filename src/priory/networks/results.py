@@ -1,0 +1,112 @@
+"""Answers about many variables, labelled only when they are looked at."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from math import exp
+from typing import Any
+
+import numpy as np
+
+from priory.core.distribution import Distribution
+from priory.core.labels import Label
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.display.showable import Showable
+from priory.inference.factorisation import Factorisation
+from priory.runtime.arrays import Floats, Ints
+
+
+class Marginals(Showable, Mapping[str, Distribution]):
+    """A mapping from every variable to its posterior.
+
+    As an array it is variables by states, filled out with zeros.
+    """
+
+    __slots__ = ("_distribution", "_model")
+
+    def __init__(self, model: Factorisation, distribution: Callable[[int], Distribution]) -> None:
+        self._model = model
+        self._distribution = distribution
+
+    def __getitem__(self, variable: str) -> Distribution:
+        position = self._model.names.positions.get(variable)
+        return self._distribution(
+            self._model.names.index(variable) if position is None else position
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._model.names.labels)
+
+    def __len__(self) -> int:
+        return len(self._model.variables)
+
+    def __contains__(self, variable: object) -> bool:
+        return self._model.names.find(variable) is not None
+
+    def to_dict(self) -> dict[str, dict[Label, float]]:
+        """Every posterior, as plain dictionaries."""
+        return {name: self._distribution(v).to_dict() for v, name in enumerate(self)}
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        array = np.zeros((len(self), max(map(len, self._model.variables))), dtype)
+        for row, distribution in zip(array, self.values(), strict=True):
+            row[: len(distribution)] = distribution.probabilities
+        return array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Marginals, (self._model, list(self.values()).__getitem__)
+
+    def blocks(self) -> list[Block]:
+        """One table of the posteriors, as many as are worth reading."""
+        shown = range(min(len(self), SHOWN_ROWS))
+        omitted = sum(map(len, self._model.variables[len(shown) :]))
+        return posterior_blocks([self._distribution(v) for v in shown], omitted)
+
+
+def posterior_blocks(distributions: Sequence[Distribution], omitted: int = 0) -> list[Block]:
+    """Several variables' distributions, aligned in one table."""
+    rows: list[tuple[object, ...]] = []
+    for distribution in distributions:
+        name: str | None = distribution.variables[0]
+        for entry, state in enumerate(distribution):
+            rows.append((name, state, *distribution._cells(entry)))
+            name = None
+    return [Grid(("Variable", "State", *distributions[0]._titles()), rows, omitted)]
+
+
+class Assignment(Showable):
+    """The likeliest states of some variables, and their probability jointly with the evidence."""
+
+    def __init__(
+        self,
+        model: Factorisation,
+        variables: Callable[[], Sequence[int]],
+        codes: Ints,
+        log_probability: float,
+    ) -> None:
+        self._model, self._variables, self._codes = model, variables, codes
+        self.log_probability = log_probability
+
+    @cached_property
+    def states(self) -> dict[str, Label]:
+        """The state of each variable."""
+        variables, codes = self._model.variables, self._codes.tolist()
+        return {variables[v].name: variables[v].states[codes[v]] for v in self._variables()}
+
+    @property
+    def probability(self) -> float:
+        """The probability, which can underflow to 0."""
+        return exp(self.log_probability)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(list(self.states.values()), dtype or object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"states": self.states, "log_probability": self.log_probability}
+
+    def blocks(self) -> list[Block]:
+        """Each variable's state, and the probability."""
+        rows = list(self.states.items())
+        return [
+            Grid(("Variable", "State"), rows[:SHOWN_ROWS], max(0, len(rows) - SHOWN_ROWS)),
+            Paragraph(f"With the evidence, ln P = {self.log_probability:.6g}."),
+        ]

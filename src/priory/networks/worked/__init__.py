@@ -1,0 +1,1 @@
+"""Worked solutions of a network's questions."""

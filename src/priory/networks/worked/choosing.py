@@ -1,0 +1,66 @@
+"""Which worked solution answers a network's question."""
+
+from typing import Any
+
+from priory.display.worked import Worked
+from priory.inference.exact.elimination import Elimination
+from priory.inference.exact.enumeration import Enumeration
+from priory.inference.method import Method
+from priory.networks.worked import bayes_rule
+from priory.networks.worked.question import Question
+from priory.runtime.errors import ModelError
+
+
+def explain(
+    question: Question, method: Method | None, samples: Any, uniforms: Any, state: Any
+) -> Worked:
+    """The solution by this method, or else by the one that suits the question."""
+    if sum(given is not None for given in (samples, uniforms, state)) > 1:
+        raise ModelError("Give only one of samples=, uniforms= and state=.")
+    is_replay = samples is not None or uniforms is not None
+    if is_replay or state is not None or not isinstance(method, Elimination | Enumeration | None):
+        return _by_sampling(question, method, samples, uniforms, state)
+    if isinstance(method, Enumeration):
+        from priory.networks.worked.enumeration import explain_enumeration
+
+        return explain_enumeration(question)
+    if method is None and bayes_rule.is_bayes_rule(question):
+        return bayes_rule.explain_bayes(question)
+    from priory.networks.worked.elimination import explain_elimination
+
+    return explain_elimination(question, method or Elimination())
+
+
+def explain_probability(question: Question, method: Method | None) -> Worked:
+    """The probability of the findings: one product if they fix all that it depends on."""
+    from priory.networks.worked.elimination import explain_elimination
+
+    if not question.findings:
+        raise ModelError("There is nothing to explain. Give some findings, or name a variable.")
+    if not isinstance(method, Elimination | None):
+        raise ModelError("The probability of the evidence is explained by Elimination alone.")
+    if method is None and bayes_rule.is_assignment(question):
+        return bayes_rule.explain_assignment(question)
+    return explain_elimination(question, method or Elimination())
+
+
+def _by_sampling(
+    question: Question, method: Method | None, samples: Any, uniforms: Any, state: Any
+) -> Worked:
+    from priory.inference.sampling.methods import Gibbs, LikelihoodWeighting, Rejection
+    from priory.networks.worked.gibbs import explain_gibbs, explain_gibbs_step
+    from priory.networks.worked.sampling import explain_sampling
+
+    if state is not None:
+        if not isinstance(method, Gibbs | None):
+            raise ModelError("state= is where a Gibbs step starts. Use it with method=Gibbs().")
+        return explain_gibbs_step(question, state)
+    if isinstance(method, Rejection | LikelihoodWeighting | None):
+        return explain_sampling(question, method or Rejection(), samples, uniforms)
+    if samples is not None or uniforms is not None:
+        raise ModelError("samples= and uniforms= go with Rejection() or LikelihoodWeighting().")
+    if not isinstance(method, Gibbs):
+        raise ModelError(
+            f"method= takes a value such as Elimination() or Gibbs(10_000), not {method!r}."
+        )
+    return explain_gibbs(question, method)

@@ -1,0 +1,1 @@
+"""Kernels, threads, settings, progress and errors: what any computation needs."""

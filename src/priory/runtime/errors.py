@@ -1,0 +1,77 @@
+"""Every refusal. Each message says what to change."""
+
+import os
+from collections.abc import Mapping
+
+
+class PrioryError(Exception):
+    """The base of every refusal."""
+
+
+class ModelError(PrioryError, ValueError):
+    """A model, or a question put to it, does not make sense."""
+
+
+class UnknownName(ModelError, KeyError):
+    """No variable, state or example has that name. `nearest` is the closest that does."""
+
+    def __init__(self, message: str, nearest: object = None) -> None:
+        super().__init__(message)
+        self.nearest = nearest
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put quotes around it.
+
+
+class DataError(PrioryError, ValueError):
+    """Data cannot be used. `row` and `column` say where, if one place is at fault."""
+
+    def __init__(self, message: str, row: int | None = None, column: str | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+        self.column = column
+
+
+class FormatError(PrioryError, ValueError):
+    """A model file cannot be read or written. `file` and `line` say where."""
+
+    def __init__(
+        self, message: str, file: str | os.PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = [str(self.file)] if self.file else []
+        place += [f"line {self.line}"] if self.line else []
+        return f"{', '.join(place)}: {self.args[0]}" if place else str(self.args[0])
+
+
+class ImpossibleEvidence(PrioryError):
+    """The evidence has probability zero. `findings` contradict each other.
+
+    In a sequence of readings, `step` is the first one that cannot happen, counted from 0.
+    """
+
+    def __init__(
+        self, message: str, findings: Mapping[str, object] | None = None, step: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.findings = dict(findings or {})
+        self.step = step
+
+
+class TooLarge(PrioryError):
+    """A job is past a limit. `needed` and `limit` are in the unit that the message names."""
+
+    def __init__(
+        self, message: str, needed: float | None = None, limit: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.needed = needed
+        self.limit = limit
+
+
+class NotConverged(PrioryError):
+    """An approximate method did not reach an answer that can be trusted."""

@@ -1,0 +1,79 @@
+"""The few things that a user may set, in Python or through the environment."""
+
+import os
+import re
+from functools import cache
+
+from priory.runtime.errors import PrioryError, TooLarge
+from priory.runtime.wording import format_bytes
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_FITS_ANY_MACHINE = 64 * 10**6
+
+
+class Settings:
+    """Process-wide settings. Each starts from the variable `PRIORY_<NAME>`, if that is set."""
+
+    __slots__ = ("compile", "memory_limit", "threads", "verbose")
+
+    def __init__(self) -> None:
+        self.memory_limit: float | str | None = os.environ.get("PRIORY_MEMORY_LIMIT") or None
+        """Bytes that one question may use, or text such as "2GB". None is half the machine's."""
+        self.threads: int | str | None = os.environ.get("PRIORY_THREADS") or None
+        """How many threads share large work. None is one per core."""
+        self.compile: str = os.environ.get("PRIORY_COMPILE") or "auto"
+        """When kernels are compiled: "auto", "always" or "never"."""
+        self.verbose: bool = bool(os.environ.get("PRIORY_VERBOSE"))
+        """Whether notices, such as that of a first compilation, go to standard error."""
+
+
+settings = Settings()
+
+
+def memory_limit() -> int:
+    """The limit in force, in bytes."""
+    limit = settings.memory_limit
+    if limit is None:
+        return _machine_memory() // 2
+    size = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?) *([kmgt]?)i?b?", str(limit).strip().lower())
+    if not size:
+        raise PrioryError(f"The memory limit {limit!r} is not a size. Write it like 500MB or 2GB.")
+    return int(float(size[1]) * _UNITS[size[2]])
+
+
+def fits_in_memory(size: float) -> bool:
+    """Whether this many bytes are within the limit."""
+    return (settings.memory_limit is None and size <= _FITS_ANY_MACHINE) or size <= memory_limit()
+
+
+def require_memory(size: float, what: str, advice: str = "") -> None:
+    """Refuse work that needs more bytes than the limit. Call it before allocating."""
+    if not fits_in_memory(size):
+        limit = memory_limit()
+        message = (
+            f"{what} needs {format_bytes(size)} of memory, and the limit is {format_bytes(limit)} "
+            f"(priory.settings.memory_limit, or PRIORY_MEMORY_LIMIT). {advice}"
+        )
+        raise TooLarge(message.strip(), size, limit)
+
+
+def thread_count() -> int:
+    """How many threads may share large work."""
+    if settings.threads is None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if not str(settings.threads).isdecimal() or int(settings.threads) < 1:
+        raise PrioryError(f"The number of threads must be 1 or more, not {settings.threads!r}.")
+    return int(settings.threads)
+
+
+@cache
+def _machine_memory() -> int:
+    import psutil
+
+    total = int(psutil.virtual_memory().total)
+    try:
+        with open("/sys/fs/cgroup/memory.max", encoding="ascii") as container_limit:
+            return min(total, int(container_limit.read()))
+    except (OSError, ValueError):
+        return total

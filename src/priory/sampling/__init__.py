@@ -1,1 +1,0 @@
-"""Drawing, weighting and resampling."""

@@ -1,0 +1,99 @@
+"""The pictures of models that move through time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from priory.display.numbers import format_float
+from priory.pictures.scene import (
+    MOST_ARCS,
+    Arc,
+    Readout,
+    Scene,
+    SceneNode,
+    amount,
+    percentages,
+    require_size,
+    written,
+)
+from priory.runtime.arrays import Floats
+from priory.temporal.chain.model import MarkovChain
+from priory.temporal.hmm.model import HMM
+from priory.temporal.kalman.model import Kalman
+from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.sensors.sensor import Sensor
+
+
+def time_scene(model: object) -> Scene | None:
+    """The state diagram of a chain, an HMM or a Kalman model."""
+    if isinstance(model, MarkovChain):
+        start = None if model.initial is None else model.initial.probabilities
+        return _state_diagram(model.states, model.matrix, start)
+    if isinstance(model, HMM):
+        moves = model.transition.probabilities
+        scene = _state_diagram(model.states, moves, model.initial.probabilities)
+        return _with_sensors(scene, list(model.sensors.values()))
+    return _kalman(model) if isinstance(model, Kalman) else None
+
+
+def _state_diagram(states: Sequence[object], moves: Floats, start: Floats | None) -> Scene:
+    nodes = [SceneNode(label, label, "state") for label in written(states)]
+    starts = [] if start is None else start.tolist()
+    notes = {v: f"start {_chance(p)}" for v, p in enumerate(starts) if p}
+    arcs = [Arc(i, j, _chance(moves[i, j])) for i, j in _entries(moves)]
+    return Scene(nodes, arcs, Readout(notes=notes))
+
+
+def _with_sensors(scene: Scene, sensors: Sequence[Sensor]) -> Scene:
+    """Each state as a card of what the sensors read in it."""
+    rows = [
+        [row for own in readings for row in own]
+        for readings in zip(*map(_readings, sensors), strict=True)
+    ]
+    nodes = [
+        node._replace(kind="hidden", labels=[label for label, _, _ in own])
+        for node, own in zip(scene.nodes, rows, strict=True)
+    ]
+    shares = [share for own in rows for _, share, _ in own]
+    texts = [text for own in rows for _, _, text in own]
+    return Scene(nodes, scene.arcs, scene.readout._replace(shares=shares, texts=texts))
+
+
+def _readings(sensor: Sensor) -> list[list[tuple[str, float | None, str]]]:
+    """For each state: a label, a bar and a figure for each symbol, or for each parameter."""
+    if isinstance(sensor, Categorical):
+        labels = [f"{sensor.name}={symbol}" for symbol in sensor.table.states]
+        return [
+            list(zip(labels, row.tolist(), percentages(row), strict=True))
+            for row in sensor.table.probabilities
+        ]
+    numbers = {label: own for label, own in sensor._shown().items() if own.dtype.kind == "f"}
+    return [
+        [(label, None, amount(own[v])) for label, own in numbers.items()]
+        for v in range(len(sensor.state))
+    ]
+
+
+def _kalman(model: Kalman) -> Scene:
+    """An arc for each coefficient that is not 0, labelled unless it changes with the step."""
+    nodes = [SceneNode(name, name, "state") for name in model.states]
+    nodes += [SceneNode(f"{name} (reading)", name, "sensor") for name in model.readings]
+    parts: list[tuple[Any, int]] = [(model.transition, 0), (model.observation, len(model.states))]
+    arcs = [
+        Arc(j, first + i, amount(matrix[i, j]) if matrix.ndim == 2 else "", first > 0)
+        for matrix, first in parts
+        for i, j in _entries(matrix if matrix.ndim == 2 else matrix.any(axis=0))
+    ]
+    return Scene(nodes, arcs)
+
+
+def _entries(matrix: Floats) -> list[list[int]]:
+    require_size(int(np.count_nonzero(matrix)), MOST_ARCS, "arcs")
+    entries: list[list[int]] = np.argwhere(matrix).tolist()
+    return entries
+
+
+def _chance(probability: float) -> str:
+    text = format_float(float(probability))
+    return f"{probability:.3g}" if "e" in text else text.rstrip("0").rstrip(".")

@@ -1,1 +1,0 @@
-"""Worked solutions: the steps of an algorithm, in exact arithmetic."""
