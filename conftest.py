@@ -15,6 +15,14 @@ def shared():
     return folder
 
 
+def pytest_collection_modifyitems(items):
+    """`-m "not slow"` is the quick tier: no reference files, and no second run when compiled."""
+    for item in items:
+        kernels = getattr(item, "callspec", None) and item.callspec.params.get("both_kernels")
+        if kernels == "always" or "shared" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(params=["never", "always"], ids=["uncompiled", "compiled"])
 def both_kernels(request, monkeypatch):
     """Run a test once with kernels as plain Python and once compiled."""

@@ -22,7 +22,7 @@ import numpy as np
 
 import priory as pr
 from benchmarks.harness import Comparison, duration, network_path, seconds
-from tests.networks import grid
+from tests.random_networks import grid
 
 REFERENCE = "alarm hepar2 insurance pathfinder andes pigs munin2 diabetes munin barley link munin1"
 PEER_BYTES = 12e9

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Unpack
 
 import priory as pr
+from priory.data.frame_types import TableOptions
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Reference
@@ -20,32 +21,34 @@ The names that `import priory as pr` gives, and the results that their calls ret
 TOPICS = {
     "Networks": r"",
     "Methods of inference": r"exact\.e|sampling",
-    "Decisions": r"decision",
-    "Time": r"temporal|hmm|kalman|markov_chain|dynamic_net|particle",
-    "Learning": r"learning|fitted|fitting|naive_bayes|models\.structure",
-    "Worked solutions and pictures": r"worked|pictures|drawing",
+    "Decisions": r"decisions",
+    "Time": r"temporal",
+    "Learning": r"learning",
+    "Worked solutions and pictures": r"worked|pictures",
     "Files": r"formats",
-    "Errors and settings": r"core\.(errors|settings)",
+    "Errors and settings": r"runtime",
 }
-# Classes that users receive and never build.
+# Classes that users receive and never build: those in `pr`, and then the others.
+RECEIVED = """
+    Assignment Belief Beliefs Estimate Estimates FitReport Forecast Marginals Picture Ranking
+    Several Solution StatePath Tracker Worked
+""".split()  # noqa: SIM905
 RESULTS = """
-    models.results:Marginals models.results:Assignment exact.cost:Cost models.diagnoses:NextTest
-    models.diagnoses:Impact models.diagnoses:Slope decisions.policy:Options
-    decisions.solution:Solution decisions.policy:Policy decisions.policy:Rule
-    decisions.information:InformationValue decisions.information:Outcome
-    decisions.ranking:Observation decisions.stability:StableRange temporal.beliefs:Beliefs
-    temporal.beliefs:StatePath models.hmm_tracker:HMMTracker models.kalman_results:Estimates
-    models.kalman_tracker:KalmanTracker models.dynamic_net_tracker:DynamicTracker
-    learning.report:FitReport
+    inference.exact.cost:Cost networks.diagnosis:NextTest networks.diagnosis:Impact
+    networks.diagnosis:Slope decisions.solution:Options decisions.solution:Policy
+    decisions.solution:Rule decisions.information:InformationValue decisions.information:Outcome
+    decisions.observations:Observation decisions.stability:StableRange
 """.split()  # noqa: SIM905
 # What only the package calls: a member's name, the class that introduces it, or both.
 PLUMBING = """
-    Method Sensor aligned arguments axes blocks chain chain_derivatives d_connected exact_parts
-    factor_given from_array from_arrays from_fit from_indexes from_rows has_fractions
-    impossible_rows is_numbered label_row layout likelihoods logarithms of parameters
-    parent_variables require_memory strongest typed under with_ancestors with_descendants
-    with_finding Elimination.plan Table.from_joint
+    Method Sensor aligned appearance_of arguments as_given axes blocks can_rule_out d_connected
+    describe_row end_to_end exact_parts factor_given factor_terms from_array from_arrays from_fit
+    from_indexes from_rows has_fractions hazards held_rows impossible_rows is_counted label_row
+    layout likelihoods logarithms of parameter_axes parameters parent_variables readout
+    require_memory scene separate_likelihoods strongest typed under with_ancestors
+    with_descendants with_finding with_parameters Elimination.plan Node.factors Table.from_joint
 """.split()  # noqa: SIM905
+READING = dict.fromkeys(TableOptions.__annotations__)
 _ATTRIBUTE = re.compile(r'^ +(?:self\.)?([a-z]\w*): .*\n +"""(.+)"""', re.MULTILINE)
 
 
@@ -76,7 +79,7 @@ def _entry(name: str, value: Any, listed: list[Any]) -> Iterator[str]:
 
 
 def _is_received(kind: type) -> bool:
-    return issubclass(kind, Exception) or kind in (pr.Belief, pr.Estimate, pr.Picture, pr.Worked)
+    return issubclass(kind, Exception) or kind.__name__ in RECEIVED
 
 
 def _members(kind: type, base: type) -> Iterator[str]:
@@ -103,8 +106,14 @@ def _members(kind: type, base: type) -> Iterator[str]:
 
 def _parameters(function: Any) -> str:
     """The signature without annotations, whose text differs between versions of Python."""
-    parameters = inspect.signature(function).parameters.values()
-    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    bare = []
+    for p in inspect.signature(function).parameters.values():
+        if p.annotation == Unpack[TableOptions]:
+            bare += [
+                inspect.Parameter(key, p.KEYWORD_ONLY, default=v) for key, v in READING.items()
+            ]
+        elif p.name != "self":
+            bare.append(p.replace(annotation=p.empty))
     return str(inspect.Signature(bare))
 
 

@@ -4,6 +4,7 @@ from .core.findings import Likelihood as Likelihood
 from .core.noisy import NoisyMax as NoisyMax
 from .core.noisy import NoisyOr as NoisyOr
 from .core.noisy import NoisyTable as NoisyTable
+from .core.ranking import Ranking as Ranking
 from .core.table import Table as Table
 from .core.worked_independence import explain_independence as explain_independence
 from .decisions.decision_net import DecisionNet as DecisionNet
@@ -13,6 +14,7 @@ from .decisions.nodes import Utility as Utility
 from .decisions.risk import Exponential as Exponential
 from .decisions.risk import Logarithmic as Logarithmic
 from .decisions.risk import Power as Power
+from .decisions.solution import Solution as Solution
 from .decisions.worked.risk import explain_lottery as explain_lottery
 from .display.worked import Worked as Worked
 from .formats.bundled import example as example
@@ -28,6 +30,7 @@ from .inference.sampling.estimate import Estimate as Estimate
 from .inference.sampling.methods import Gibbs as Gibbs
 from .inference.sampling.methods import LikelihoodWeighting as LikelihoodWeighting
 from .inference.sampling.methods import Rejection as Rejection
+from .learning.em import FitReport as FitReport
 from .learning.fitting import FittedNet as FittedNet
 from .learning.fitting import fit as fit
 from .learning.naive_bayes import NaiveBayes as NaiveBayes
@@ -35,6 +38,8 @@ from .learning.structure.learn import learn as learn
 from .networks.bayes_net import BayesNet as BayesNet
 from .networks.belief import Belief as Belief
 from .networks.markov_net import MarkovNet as MarkovNet
+from .networks.results import Assignment as Assignment
+from .networks.results import Marginals as Marginals
 from .pictures.drawing import draw as draw
 from .pictures.picture import Picture as Picture
 from .runtime.errors import DataError as DataError
@@ -46,13 +51,19 @@ from .runtime.errors import PrioryError as PrioryError
 from .runtime.errors import TooLarge as TooLarge
 from .runtime.errors import UnknownName as UnknownName
 from .runtime.settings import settings as settings
+from .temporal.beliefs import Beliefs as Beliefs
+from .temporal.beliefs import Forecast as Forecast
+from .temporal.beliefs import StatePath as StatePath
 from .temporal.chain.model import MarkovChain as MarkovChain
 from .temporal.dynamic.model import DynamicNet as DynamicNet
 from .temporal.hmm.model import HMM as HMM
+from .temporal.hmm.sensors.categorical import Categorical as Categorical
+from .temporal.hmm.sensors.gaussian import Gaussian as Gaussian
+from .temporal.hmm.sensors.log_likelihoods import LogLikelihoods as LogLikelihoods
+from .temporal.hmm.sensors.poisson import Poisson as Poisson
 from .temporal.kalman.model import Kalman as Kalman
+from .temporal.kalman.results import Estimates as Estimates
 from .temporal.particles.model import ParticleFilter as ParticleFilter
 from .temporal.particles.swarm import Particles as Particles
-from .temporal.sensors.categorical import Categorical as Categorical
-from .temporal.sensors.gaussian import Gaussian as Gaussian
-from .temporal.sensors.log_likelihoods import LogLikelihoods as LogLikelihoods
-from .temporal.sensors.poisson import Poisson as Poisson
+from .temporal.results import Several as Several
+from .temporal.tracker import Tracker as Tracker

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import priory as pr
 from priory.core.variable import Variable
-from priory.data.encode import encode, encode_labels
 from priory.data.numeric import encode_numbers
+from tests.data.reading import encode, encode_labels
 
 GEAR = Variable("Gear", [1, 2, 3])
 SKY = Variable("Sky", ["sun", "rain"])
@@ -192,8 +192,7 @@ def test_numeric_text(hold):
 
 def test_plain_lists_load_no_frame_library():
     program = (
-        "import sys; from priory.data.encode import Variable, encode_labels;"
-        "encode_labels(['a'], Variable('X', ['a']));"
+        "import sys, priory as pr; pr.fit(pr.Graph([], ['X']), {'X': ['a']});"
         "sys.exit(bool({'polars', 'pandas', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

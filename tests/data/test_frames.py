@@ -7,9 +7,9 @@ import pytest
 import priory as pr
 from priory.core.variable import Variable
 from priory.data import parquet
-from priory.data.encode import encode
 from priory.data.frames import BACKENDS, labelled_frame, number_frame
 from priory.data.writing import write_frames
+from tests.data.reading import encode
 
 VARIABLES = [
     Variable("Sky", ["sun", "None", "NA"]),

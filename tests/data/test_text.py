@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 import priory as pr
 from priory.core.variable import Variable
 from priory.data.csv import cells as text_rows
-from priory.data.encode import encode
-from priory.data.numeric import read_numbers
 from priory.data.source import open_cases
+from tests.data.reading import encode, first_numbers
 
 VARIABLES = [Variable("Sky", ["sun", "rain"]), Variable("Gear", [1, 2, 3])]
 CLEAN = "id,Sky,Gear\n1,sun,2\n2,,3\n3,rain,\n"
@@ -136,7 +135,7 @@ def test_a_file_that_cannot_be_read_says_why(save, content, name, message):
     "text", ["x;y\n1,500;1\n2,250;1\n", "x\n1,5\n2,25\n", "Run 4\n\nx,y\n1.5,1\n2.25,1\n"]
 )
 def test_numbers_in_a_file(save, text):
-    assert read_numbers(open_cases(save(text)), [0]).tolist() == [[1.5, 2.25]]
+    assert first_numbers(save(text)).tolist() == [1.5, 2.25]
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -229,7 +229,7 @@ def test_ranking_tests_of_tests():
 
 def test_the_kernel_runs_on_fractions():
     problem = oil().diagram.posed({1: 0})
-    program, _, _, value = _induction_plan(problem.pattern, False)
+    program, _, _, value = _induction_plan(problem.outline, False)
     cells = [*map(exact, [*problem.tables, *problem.terms.cells]), *[None] * program.cells]
     ((steps, start, stop, room),) = program.rounds[0]
     run_steps.source(cells, steps, program.axes, [0], [0] * room, start, stop, False, 0)

@@ -31,7 +31,7 @@ def test_nothing_in_a_file_is_lost(path, tmp_path):
 def test_every_kind_has_its_files():
     from priory.formats.native.kinds import _KINDS
 
-    expected = {kind + suffix for kind in _KINDS.values() for suffix in PARSERS}
+    expected = {kind + suffix for kind, _ in _KINDS.values() for suffix in PARSERS}
     assert expected <= {path.name for path in FOLDER.iterdir()}
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 import priory as pr
-from tests.networks import brute_force
+from tests.random_networks import brute_force
 
 
 def columns_of(frame):

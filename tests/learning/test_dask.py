@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import priory as pr
-from priory.networks.predicting import predict_partitions
 from tests.learning.oracle import assert_same_tables
+
+pytestmark = pytest.mark.slow
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -41,7 +42,7 @@ def test_counting_finds_states_and_bins_across_partitions():
 
 def test_predict_and_classify():
     parts = dd.from_pandas(CASES, 3)
-    answer = predict_partitions(NET.network, parts, "A")
+    answer = NET.predict(parts, "A")
     pd.testing.assert_frame_equal(answer.compute(), NET.predict(CASES, "A"))
     net = pr.NaiveBayes.fit(dd.from_pandas(WHOLE, 3), "A")
     assert net == pr.NaiveBayes.fit(WHOLE, "A")

@@ -3,7 +3,7 @@ import pytest
 
 import priory as pr
 from tests.learning.oracle import assert_same_tables, columns_of, expected_joint, with_blanks
-from tests.networks import random_net, summed
+from tests.random_networks import random_net, summed
 
 PAIR = pr.Graph([("A", "B")])
 

@@ -8,7 +8,7 @@ import pytest
 
 import priory as pr
 from priory.data.examples import Examples
-from priory.graphs.partly_directed import unoriented_arcs
+from priory.graphs.partly_directed import PartlyDirectedGraph
 from priory.learning.structure.parents import Constraints, ParentChooser
 from priory.learning.structure.scores import Criterion, FamilyScores
 from priory.learning.structure.search import add_greedily, strong_parents
@@ -95,9 +95,12 @@ def test_unoriented_arcs_are_those_that_equivalent_graphs_disagree_on():
         for graph in graphs:
             for known in ((), *([arc] for arc in graph.edges)):
                 seen = {arc for g in graphs if set(known) <= set(g.edges) for arc in g.edges}
-                found = unoriented_arcs(graph, [tuple(map(NAMES.index, arc)) for arc in known])
-                expected = {arc for arc in graph.edges if arc[::-1] in seen}
-                assert {(NAMES[a], NAMES[b]) for a, b in found} == expected
+                pairs = [tuple(map(NAMES.index, arc)) for arc in known]
+                found = PartlyDirectedGraph.equivalence_class(graph, pairs)
+                expected = {frozenset(arc) for arc in graph.edges if arc[::-1] in seen}
+                assert {frozenset((NAMES[a], NAMES[b])) for a, b in found.edges} == expected
+                directed = {(NAMES[a], NAMES[b]) for a, b in found.arcs}
+                assert directed == {arc for arc in graph.edges if arc[::-1] not in seen}
 
 
 @pytest.mark.parametrize("seed", range(4))

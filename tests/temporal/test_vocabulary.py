@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import priory as pr
-from priory.temporal.kalman.jobs import map_sequences
+from priory.runtime.threads import map_threads
 from priory.temporal.kalman.passes import Series, run_filter
 
 MOVES = {"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.4, "b": 0.6}}
@@ -189,5 +189,5 @@ def test_an_interrupt_stops_the_sequence_on_another_thread(monkeypatch):
             passes.append(run_filter(KALMAN._system, Series(np.ones((1, 1)), None), "nothing"))
 
     with pytest.raises(KeyboardInterrupt):
-        map_sequences(job, range(2))
+        map_threads(job, range(2))
     assert len(passes) < 20_000

@@ -7,7 +7,10 @@ from tests.viewer.driver import find, row, serving, settled
 expect = pytest.importorskip("playwright.sync_api").expect
 pytest.importorskip("uvicorn")
 pytest.importorskip("pygraphviz")
-pytestmark = pytest.mark.skipif(not driver.CHROMIUM, reason="needs chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not driver.CHROMIUM, reason="needs chromium on the PATH"),
+]
 expect.set_options(timeout=20_000)
 
 

@@ -10,6 +10,7 @@ import priory as pr
 from priory.cli.options import (
     apply_findings,
     check_explain,
+    costs_by_name,
     evidence_option,
     explain_option,
     format_option,
@@ -17,7 +18,6 @@ from priory.cli.options import (
     json_option,
     model_argument,
     open_model,
-    read_costs,
     show,
     show_json,
     show_worked,
@@ -71,7 +71,7 @@ def decide(
         raise click.BadParameter(
             "it goes with --explain, and with no attitude to risk", param_hint="--value-of"
         )
-    costs = read_costs(cost)
+    costs = costs_by_name(cost)
     net = open_model(model, pr.DecisionNet)
     belief = apply_findings(net, given, evidence)
     if explain:

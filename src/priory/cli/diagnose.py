@@ -9,12 +9,12 @@ import click
 import priory as pr
 from priory.cli.options import (
     apply_findings,
+    costs_by_name,
     evidence_option,
     given_option,
     json_option,
     model_argument,
     open_model,
-    read_costs,
     show,
     show_json,
 )
@@ -45,7 +45,7 @@ def diagnose(
     as_json: bool,
 ) -> None:
     """Rank next tests, findings and parameters for a target."""
-    costs = read_costs(cost) or None
+    costs = costs_by_name(cost) or None
     net = open_model(model, NetworkModel)
     belief = apply_findings(net, given, evidence)
     if state is None and "=" in target and net.network.names.find(target) is None:

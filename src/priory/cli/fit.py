@@ -11,9 +11,11 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.options import as_file, missing_option, open_model
+from priory.cli.options import as_file, exclude_option, missing_option, open_model
+from priory.data.frame_types import TableOptions
 from priory.runtime.errors import FormatError, ModelError
 from priory.runtime.progress import notify
+from priory.runtime.whole_files import FilePath
 
 cases_argument = click.argument(
     "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
@@ -61,6 +63,7 @@ seed_option = click.option("--seed", type=int, default=0, help="The seed of all 
 )
 @weights_option
 @missing_option
+@exclude_option
 @states_option
 @bins_option
 @click.option("--max-iterations", type=int, help="The most that EM may take.")
@@ -75,6 +78,7 @@ def fit(
     prior_weight: float,
     weights: str | None,
     missing: Sequence[str],
+    exclude: Sequence[str],
     states: Sequence[str],
     bins: Sequence[str],
     max_iterations: int | None,
@@ -90,7 +94,7 @@ def fit(
     structure = read_graph([model]) if is_arcs else open_model(model)
     em: dict[str, Any] = {"max_iterations": max_iterations, "restarts": restarts}
     em = {name: value for name, value in em.items() if value is not None}
-    options = reading_options(weights, missing, states, bins) | em
+    options = reading_options(weights, missing, exclude, states, bins) | em
     with model_file(output) as path, as_file(cases) as data:
         options |= {"tolerance": tolerance}
         if isinstance(structure, pr.Graph | pr.BayesNet):
@@ -114,13 +118,18 @@ def read_arcs(texts: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def reading_options(
-    weights: str | None, missing: Sequence[str], states: Sequence[str], bins: Sequence[str]
+    weights: str | None,
+    missing: Sequence[str],
+    exclude: Sequence[str],
+    states: Sequence[str],
+    bins: Sequence[str],
 ) -> dict[str, Any]:
     """The keywords that say how to read the cases."""
     is_one_count = bins and len(bins) == 1 and bins[0].isdecimal()
     return {
         "weights": weights,
         "missing": missing or None,
+        "exclude": exclude,
         "states": _by_name(states, "--states"),
         "bins": int(bins[0]) if bins and is_one_count else _by_name(bins, "--bins"),
     }
@@ -150,12 +159,14 @@ def report(result: object) -> None:
         notify(line)
 
 
-def _fit_over_time(model: Any, readings: str, options: dict[str, Any]) -> Any:
+def _fit_over_time(model: Any, readings: FilePath, options: dict[str, Any]) -> Any:
     kind = type(model).__name__
     if not isinstance(model, pr.HMM | pr.Kalman | pr.DynamicNet):
         raise ModelError(f"This command fits a BayesNet, HMM, Kalman or DynamicNet, not a {kind}.")
     given = {name: value for name, value in options.items() if value is not None}
-    if unused := sorted(given.keys() - signature(model.fit).parameters.keys()):
+    if unused := sorted(
+        given.keys() - signature(model.fit).parameters.keys() - TableOptions.__optional_keys__
+    ):
         raise click.UsageError(f"--{unused[0].replace('_', '-')} does not apply to this {kind}.")
     return model.fit(readings, **given)
 

@@ -6,7 +6,7 @@ import click
 
 import priory as pr
 from priory.cli import fit
-from priory.cli.options import as_file, missing_option
+from priory.cli.options import as_file, exclude_option, missing_option
 
 
 @click.command
@@ -28,6 +28,7 @@ from priory.cli.options import as_file, missing_option
 @fit.pseudo_count_option
 @fit.weights_option
 @missing_option
+@exclude_option
 @fit.states_option
 @fit.bins_option
 @fit.seed_option
@@ -46,6 +47,7 @@ def learn(
     pseudo_count: float,
     weights: str | None,
     missing: Sequence[str],
+    exclude: Sequence[str],
     states: Sequence[str],
     bins: Sequence[str],
     seed: int,
@@ -66,7 +68,7 @@ def learn(
             effort=effort,
             equivalent_sample_size=equivalent_sample_size,
             pseudo_count=pseudo_count,
-            **fit.reading_options(weights, missing, states, bins),
+            **fit.reading_options(weights, missing, exclude, states, bins),
         )
         pr.save(net, path)
     fit.report(f"{net}\n\n{net.fit_report}")

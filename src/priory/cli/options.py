@@ -14,7 +14,8 @@ import priory as pr
 from priory.core.labels import Labels
 from priory.display.blocks import Block
 from priory.display.text import to_text
-from priory.runtime.errors import DataError, ModelError
+from priory.runtime.errors import ModelError
+from priory.runtime.whole_files import FilePath
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
@@ -31,6 +32,13 @@ missing_option = click.option(
     multiple=True,
     metavar="TEXT",
     help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
+)
+
+exclude_option = click.option(
+    "--exclude",
+    multiple=True,
+    metavar="COLUMN",
+    help="A column to pass over; repeat it for more.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
 given_option = click.option(
@@ -63,7 +71,7 @@ def open_model(source: str, *kinds: type) -> Any:
     return model
 
 
-def read_costs(texts: Sequence[str]) -> dict[str, str]:
+def costs_by_name(texts: Sequence[str]) -> dict[str, str]:
     """Each `--cost NAME=COST`."""
     costs = {name: amount for name, _, amount in (text.rpartition("=") for text in texts)}
     if "" in costs or len(costs) < len(texts):
@@ -71,8 +79,21 @@ def read_costs(texts: Sequence[str]) -> dict[str, str]:
     return costs
 
 
+class _Piped(os.PathLike[str]):
+    """The copy of a pipe, which messages call by what it holds and not by its path."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    def __str__(self) -> str:
+        return "the input"
+
+
 @contextmanager
-def as_file(cases: str) -> Iterator[str]:
+def as_file(cases: str) -> Iterator[FilePath]:
     """A path that can be read twice, which a pipe cannot."""
     is_pipe = os.path.exists(cases) and not (os.path.isfile(cases) or os.path.isdir(cases))
     if cases != "-" and not is_pipe:
@@ -86,10 +107,7 @@ def as_file(cases: str) -> Iterator[str]:
         pipe = stack.enter_context(open(cases, "rb")) if is_pipe else sys.stdin.buffer
         with open(path, "wb") as copy:
             shutil.copyfileobj(pipe, copy)
-        try:
-            yield path
-        except DataError as fault:
-            raise DataError(str(fault).replace(path, "the input")) from None
+        yield _Piped(path)
 
 
 def show(blocks: Iterable[Block]) -> None:

@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.options import as_file, missing_option, model_argument, open_model, output_option
+from priory.cli.options import (
+    as_file,
+    exclude_option,
+    missing_option,
+    model_argument,
+    open_model,
+    output_option,
+)
 from priory.runtime.progress import notify
 from priory.runtime.wording import listing
 
@@ -27,16 +34,23 @@ _FIRST_ROWS = 1024
 )
 @output_option
 @missing_option
+@exclude_option
 def predict(
-    model: str, cases: str, target: Sequence[str], output: str | None, missing: Sequence[str]
+    model: str,
+    cases: str,
+    target: Sequence[str],
+    output: str | None,
+    missing: Sequence[str],
+    exclude: Sequence[str],
 ) -> None:
     """Add posteriors and a log-likelihood to each row of a table."""
     from priory.data.writing import write_frames
+    from priory.inference.exact.automatic import EXACT
     from priory.networks.predicting import Prediction
 
     network = open_model(model, pr.BayesNet, pr.MarkovNet).network
     with as_file(cases) as path:
-        prediction = Prediction(network, path, target, missing or None)
+        prediction = Prediction(network, EXACT, path, target, missing or None, exclude)
         write_frames(_scored_frames(prediction), output, kept=prediction.cases.columns)
     if notice := prediction.impossible_notice():
         notify(notice)
@@ -48,9 +62,9 @@ def _scored_frames(prediction: Any) -> Iterator[Any]:
 
     headings, used = prediction.cases.columns, prediction.encoder.columns
     notify(f"Columns used as evidence: {listing(map(str.strip, used), len(used)) or 'none'}.")
-    if prediction.encoder.skipped:
-        notify(f"Targets, so not used as evidence: {listing(prediction.encoder.skipped)}.")
-    matched = {"", *used, *prediction.encoder.skipped}
+    if prediction.target_columns:
+        notify(f"Targets, so not used as evidence: {listing(prediction.target_columns)}.")
+    matched = {"", *used, *prediction.target_columns}
     if others := [heading for heading in headings if heading not in matched]:
         notify(f"Other columns, copied as they are: {listing(others, 50)}.")
     for block, rows, columns in prediction.pieces(_FIRST_ROWS):

@@ -96,7 +96,9 @@ def query(
         (_show_joint if joint else _show_marginals)(belief, variables, chosen, as_json)
 
 
-def _method(name: str, order: str | None, draws: int, seed: int | None) -> Method | None:
+def _method(
+    name: str, order: str | None, draws: int, seed: int | None
+) -> Method[Distribution] | None:
     if order is not None and name not in ("exact", "elimination"):
         raise click.BadParameter("it goes with --method elimination", param_hint="--order")
     if order is not None or name == "elimination":
@@ -105,7 +107,7 @@ def _method(name: str, order: str | None, draws: int, seed: int | None) -> Metho
         return None
     if name == "enumeration":
         return pr.Enumeration()
-    sampler: Method = getattr(pr, name.title().replace("-", ""))(draws, seed=seed)
+    sampler: Method[Distribution] = getattr(pr, name.title().replace("-", ""))(draws, seed=seed)
     return sampler
 
 
@@ -118,14 +120,14 @@ def _show_likeliest(belief: Any, variables: Sequence[str], as_json: bool) -> Non
 
 
 def _show_joint(
-    belief: Any, variables: Sequence[str], method: Method | None, as_json: bool
+    belief: Any, variables: Sequence[str], method: Method[Distribution] | None, as_json: bool
 ) -> None:
     table = belief.query(*variables, method=method)
     _report(belief, method, as_json, _joint_document(table) if as_json else table.blocks())
 
 
 def _show_marginals(
-    belief: Any, variables: Sequence[str], method: Method | None, as_json: bool
+    belief: Any, variables: Sequence[str], method: Method[Distribution] | None, as_json: bool
 ) -> None:
     if variables:
         answers = [belief.query(variable, method=method) for variable in variables]
@@ -153,7 +155,7 @@ def _document(answers: list[Distribution]) -> dict[str, object]:
     return document
 
 
-def _report(belief: Any, method: Method | None, as_json: bool, result: Any) -> None:
+def _report(belief: Any, method: Method[Distribution] | None, as_json: bool, result: Any) -> None:
     """Print a result with the probability of the evidence, where that can be had exactly."""
     try:
         log_probability = belief.log_probability if method is None or method.is_exact else None

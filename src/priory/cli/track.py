@@ -1,7 +1,6 @@
 """`priory track`: follow a hidden state through a file of readings."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ import priory as pr
 from priory.cli.options import (
     as_file,
     check_explain,
+    exclude_option,
     explain_option,
     format_option,
     missing_option,
@@ -19,8 +19,8 @@ from priory.cli.options import (
     show_worked,
 )
 from priory.core.labels import Labels
-from priory.runtime.errors import DataError, ImpossibleEvidence, ModelError, NotConverged
-from priory.runtime.progress import notify, progress
+from priory.runtime.errors import ImpossibleEvidence, ModelError, NotConverged
+from priory.runtime.progress import notify
 from priory.runtime.wording import listing
 
 
@@ -38,6 +38,7 @@ from priory.runtime.wording import listing
 @click.option("--seed", type=click.IntRange(0), help="The seed for --particles.")
 @output_option
 @missing_option
+@exclude_option
 @explain_option
 @format_option
 def track(
@@ -50,6 +51,7 @@ def track(
     seed: int | None,
     output: str | None,
     missing: Sequence[str],
+    exclude: Sequence[str],
     explain: bool,
     form: str | None,
 ) -> None:
@@ -57,8 +59,7 @@ def track(
 
     MODEL is an HMM, a Kalman model or a dynamic network.
     """
-    from priory.cli.tracking import column_names
-    from priory.data.grouping import Record
+    from priory.data.grouping import GroupedFile
     from priory.data.writing import beside, write_frames
 
     check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
@@ -67,7 +68,7 @@ def track(
     opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
     if decode and not isinstance(opened, pr.HMM):
         raise ModelError(f"--decode takes an HMM. For a {type(opened).__name__}, use --smooth.")
-    options: dict[str, Any] = {"missing": missing or None}
+    options: dict[str, Any] = {"missing": missing or None, "exclude": exclude}
     if particles is not None:
         if isinstance(opened, pr.Kalman):
             raise ModelError("A Kalman model is filtered exactly. Leave out --particles.")
@@ -75,37 +76,37 @@ def track(
     if explain and isinstance(opened, pr.DynamicNet):
         raise ModelError("--explain takes an HMM or a Kalman model. Leave it out.")
     question = "viterbi" if decode else "smooth" if smooth else "filter"
-    names = column_names(opened)
+    names = _column_names(opened)
     with as_file(readings) as path:
-        record = Record(path, names, sequence)
-        results = _results(opened, question, record, options, explain)
+        record = GroupedFile(path, names, sequence)
+        ask = getattr(opened, f"explain_{question}" if explain else question)
+        try:
+            result = ask(record.sequences(), **options)
+        except (ImpossibleEvidence, NotConverged) as fault:
+            if place := record.place(fault.sequence, fault.step):
+                fault.args = (f"{place}: {fault}",)
+            raise
     if explain:
-        show_worked(form, *results)
+        show_worked(form, result)
         return
-    table = beside(record.frame, record.columns, record.in_file_order(results))
-    write_frames([table], output, kept=record.columns)
+    results = result.end_to_end() if isinstance(result, pr.Several) else [result]
+    added = record.in_file_order([_frame(opened, result) for result in results])
+    write_frames([beside(record.frame, record.columns, added)], output, kept=record.columns)
     known = Labels([*names, sequence or ""], are_states=False)
     if others := [heading for heading in record.columns if heading and known.find(heading) is None]:
         notify(f"Columns that the model does not name: {listing(others, 50)}.")
 
 
-def _results(
-    model: Any, question: str, record: Any, options: dict[str, Any], explain: bool
-) -> list[Any]:
-    from priory.cli.tracking import all_at_once, result_frame
+def _column_names(model: Any) -> list[str]:
+    if isinstance(model, pr.HMM):
+        return [column for sensor in model.sensors.values() for column in sensor.columns]
+    return [*model.readings, *model.inputs] if isinstance(model, pr.Kalman) else [*model.variables]
 
-    if len(record.labels) > 1 and not isinstance(model, pr.Kalman) and "method" not in options:
-        with suppress(ImpossibleEvidence):  # One at a time, the message can name the sequence.
-            return [all_at_once(model, question, *record.end_to_end(), **options)]
-    ask = getattr(model, f"explain_{question}" if explain else question)
-    results = []
-    with progress("Tracking", len(record.labels)) as report:
-        for label, cases in zip(record.labels, record.sequences(), strict=True):
-            try:
-                result = ask(cases, **options)
-                results.append(result if explain else result_frame(model, result))
-            except (DataError, ImpossibleEvidence, NotConverged) as fault:
-                fault.args = (record.explain(fault, label, cases),)
-                raise
-            report(len(results))
-    return results
+
+def _frame(model: Any, result: Any) -> Any:
+    if isinstance(model, pr.DynamicNet):
+        return result
+    frame = result.to_frame("polars")
+    if isinstance(model, pr.Kalman):  # A state often has the name of the column that reads it.
+        return frame.rename({name: f"{name}_mean" for name in model.states})
+    return frame.rename({"State": "likeliest_state"}) if isinstance(result, pr.StatePath) else frame

@@ -1,7 +1,7 @@
 """A probability for each state of one variable, or for each combination of several."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -78,7 +78,13 @@ class Distribution(Labelled):
             raise impossible(self._axes, conflict)
         return Distribution.from_array(self._axes, weighted.normalized().array)
 
-    def query(self, *variables: str, by: Sequence[str] | str | None = None) -> Any:
+    @overload
+    def query(self, *variables: str, by: None = None) -> "Distribution": ...
+    @overload
+    def query(self, *variables: str, by: Sequence[str] | str) -> Table: ...
+    def query(
+        self, *variables: str, by: Sequence[str] | str | None = None
+    ) -> "Distribution | Table":
         """The distribution of some of the variables; with `by`, their conditional `Table`."""
         names = Names(self.variables)
         conditions = [] if by is None else [by]
@@ -98,14 +104,15 @@ class Distribution(Labelled):
         """Each variable's own distribution."""
         return {name: self.query(name) for name in self.variables}
 
-    def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> Any:
+    def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
         """The probability that at least one event holds."""
         holds = np.zeros(self._array.shape, bool)
         for each in (event, *or_events):
             findings = read_event(Names(self.variables), self._axes, each)
             everywhere = Distribution.from_array(self._axes, np.ones(self._array.shape))
             holds |= everywhere._weighted(findings).array > 0
-        return np.asarray((self._array * holds).sum()).item()
+        probability: float = np.asarray((self._array * holds).sum()).item()
+        return probability
 
     def independent(
         self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()

@@ -19,7 +19,7 @@ from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
 
 
-class Labelled(Showable, Mapping[Any, Any]):
+class Labelled(Showable, Mapping[Any, float]):
     """A read-only mapping from states (tuples of them, for several variables) to numbers."""
 
     __slots__ = ("_array", "_axes")
@@ -75,13 +75,15 @@ class Labelled(Showable, Mapping[Any, Any]):
         """The entries as a plain dictionary, in the declared order."""
         return dict(zip(self, self._array.ravel().tolist(), strict=True))
 
-    def __getitem__(self, key: object) -> Any:
+    def __getitem__(self, key: object) -> float:
         axes = self._axes
         if len(axes) == 1 and not isinstance(key, tuple):
-            return self._array.item(axes[0].index(key))
+            number: float = self._array.item(axes[0].index(key))
+            return number
         if not isinstance(key, tuple) or len(key) != len(axes):
             raise ModelError(f"Index this by a state for each of ({', '.join(self.variables)}).")
-        return self._array.item(*(axis.index(state) for axis, state in zip(axes, key, strict=True)))
+        number = self._array.item(*map(Variable.index, axes, key))
+        return number
 
     def __contains__(self, key: object) -> bool:
         try:

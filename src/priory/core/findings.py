@@ -1,11 +1,11 @@
 """Findings: a state, a set of states, or a likelihood."""
 
 from collections.abc import Callable, Iterator, Mapping, Set
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from priory.core.labels import is_blank
+from priory.core.labels import Label, is_blank
 from priory.core.numbers import Number, floats, read_number, read_numbers
 from priory.core.variable import Names, Variable
 from priory.runtime.arrays import Floats, Numbers
@@ -17,6 +17,7 @@ Finding = int | Numbers
 
 Findings = Mapping[int, Finding]
 """Findings by the position of their variable."""
+B = TypeVar("B", covariant=True)
 
 
 class Likelihood(Mapping[Any, Number]):
@@ -118,6 +119,16 @@ def label_finding(variable: Variable, finding: Finding) -> object:
     return Likelihood(weights)
 
 
+def label_findings(variables: tuple[Variable, ...], findings: Findings) -> dict[str, object]:
+    """Findings as a user would give them."""
+    return {variables[v].name: label_finding(variables[v], f) for v, f in findings.items()}
+
+
+def describe_findings(variables: tuple[Variable, ...], findings: Findings, most: int = 12) -> str:
+    """Findings in a sentence, which is empty if there are none."""
+    return listing((describe_finding(variables[v], f) for v, f in findings.items()), most)
+
+
 def describe_finding(variable: Variable, finding: Finding) -> str:
     """A finding in a sentence, such as "Gear=2" or "Gear in {1, 2}"."""
     if isinstance(finding, int):
@@ -131,6 +142,11 @@ def describe_finding(variable: Variable, finding: Finding) -> str:
 def observed_states(findings: Findings) -> dict[int, int]:
     """The findings that fix a variable to one state."""
     return {variable: state for variable, state in findings.items() if isinstance(state, int)}
+
+
+def weighted(findings: Findings) -> list[int]:
+    """The variables whose findings weight their states, and so cannot be sliced in."""
+    return [variable for variable, finding in findings.items() if not isinstance(finding, int)]
 
 
 def finding_weights(finding: Finding, size: int) -> Floats:
@@ -151,13 +167,13 @@ def both(variables: tuple[Variable, ...], one: Findings, other: Findings) -> Fin
 
 def impossible(variables: tuple[Variable, ...], findings: Findings) -> ImpossibleEvidence:
     """The error for findings that have probability zero."""
-    named = listing(describe_finding(variables[i], finding) for i, finding in findings.items())
+    named = describe_findings(variables, findings)
     if not named:
         return ImpossibleEvidence("The factors give 0 to every combination of states.")
     return ImpossibleEvidence(
         f"The evidence is impossible: the model gives probability 0 to {named}. "
         "Withdraw or correct a finding.",
-        {variables[i].name: label_finding(variables[i], f) for i, f in findings.items()},
+        label_findings(variables, findings),
     )
 
 
@@ -190,3 +206,50 @@ def minimal_conflict(findings: Findings, is_impossible: Callable[[Findings], boo
         return blame(assumed + in_second, bool(in_second), first) + in_second
 
     return {variable: findings[variable] for variable in blame([], True, list(findings))}
+
+
+class Declared(Protocol):
+    """A model's variables, by position."""
+
+    variables: tuple[Variable, ...]
+    names: Names
+
+
+class Conditioned(Generic[B]):
+    """A model with findings, of which there may be none. `B` is its kind of belief."""
+
+    __slots__ = ()
+    _model: Declared
+    _findings: Findings
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variables' names, in the order declared. Any decisions come last."""
+        return self._model.names.labels
+
+    def states(self, variable: str) -> tuple[Label, ...]:
+        """A variable's states, or a decision's options, in the order declared."""
+        return self._model.variables[self._model.names.index(variable)].states
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """The findings, and any decisions that have been made."""
+        return label_findings(self._model.variables, self._findings)
+
+    def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> B:
+        """The belief after more findings: each a state, a set of states or a `Likelihood`.
+
+        Giving a decision fixes it.
+        """
+        model = self._model
+        return self._believing(
+            add_findings(self._findings, model.names, model.variables, findings, keywords)
+        )
+
+    def without(self, *variables: str) -> B:
+        """The belief with the findings on these variables withdrawn, or decisions open again."""
+        withdrawn = {v for names in variables for v in self._model.names.indexes(names)}
+        return self._believing({v: f for v, f in self._findings.items() if v not in withdrawn})
+
+    def _believing(self, findings: Findings) -> B:
+        raise NotImplementedError

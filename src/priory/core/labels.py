@@ -133,3 +133,8 @@ class Labels:
     def is_boolean(self) -> bool:
         """Whether the labels are a pair such as true/false, yes/no or 1/0."""
         return len(self.labels) == 2 and set(map(truth_key, self.labels)) == {True, False}
+
+    @cached_property
+    def are_positions(self) -> bool:
+        """Whether the labels are 0, 1, ..., and so are their own codes."""
+        return all(type(label) is int and label == i for i, label in enumerate(self.labels))

@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from priory.core.labels import Label, truth_key
-from priory.core.numbers import Number, exact, read_number
-from priory.core.rows import Rows
+from priory.core.numbers import exact_array
+from priory.core.rows import Rows, read_row
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.runtime.arrays import Floats, Numbers, frozen
+from priory.runtime.arrays import Flags, Floats, Ints, Numbers, frozen
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
 from priory.runtime.settings import require_memory
 from priory.runtime.wording import listing
+
+_QUICKER_IN_FULL = 1024  # Entries. A sampler reads a larger table cause by cause.
 
 
 class NoisyTable(Table):
@@ -39,7 +40,7 @@ class NoisyTable(Table):
     ) -> None:
         self._declare(name, states, parents)
         size = len(self.variable)
-        self.absent_index = self.variable.index(absent)
+        self.absent_index = self.no_effect = self.variable.index(absent)
         if self.absent_index not in (0, size - 1):
             raise ModelError(f"The state of {name} that means no effect must be its first or last.")
         if len(links) != len(self.parents):
@@ -72,10 +73,29 @@ class NoisyTable(Table):
         """The leak, and then each link."""
         return (self.leak, *self.links)
 
-    def label_row(self, number: int) -> dict[str, Label]:
-        """The one cause, with its state, that a row of `parameters` is for; none for the leak."""
-        causes = ({p.name: state} for p in self.parent_variables for state in p.states)
-        return next(islice(causes, number - 1, None)) if number else {}
+    @property
+    def parameter_axes(self) -> tuple[tuple[Variable, ...], ...]:
+        """No parent for the leak, and then each alone."""
+        return ((), *zip(self.parent_variables))
+
+    def held_rows(self) -> Flags:
+        """The states of parents that cannot cause anything."""
+        is_held: Flags = np.vstack(self.parameters)[:, self.absent_index] == 1
+        is_held[0] = False
+        return is_held
+
+    def with_parameters(
+        self, parameters: Sequence[Numbers], family: Sequence[Variable] | None = None
+    ) -> Self:
+        """The table with another leak and links."""
+        *parents, own = family or (*self.parent_variables, self.variable)
+        leak, *links = parameters
+        return type(self)(own.name, own.states, parents, links, leak, own.states[self.absent_index])
+
+    def describe_row(self, number: int) -> str:
+        """The leak, or the effect of one cause."""
+        causes = [f"effect of {name}={state} on" for name, state in self.label_row(number).items()]
+        return f"the {causes[0] if causes else 'leak of'} {self.name}"
 
     @property
     def free_parameters(self) -> int:
@@ -106,28 +126,58 @@ class NoisyTable(Table):
         stronger: Numbers = first * np.cumsum(second, axis=-1) + first_weaker * second
         return stronger[..., upward]
 
-    def chain(self) -> list[Floats]:
-        """Tables that take in one parent each, with the strongest effect so far between them.
+    def factors(self, exact: bool = False) -> list[Numbers]:
+        """A chain of tables, with the strongest effect so far between them."""
+        leak, links = self.exact_parts() if exact else (self.leak, self.links)
+        if not links:
+            return [leak]
+        before = np.eye(len(leak))[:, None, :]
+        before = exact_array(before) if exact else before
+        return [self.strongest(before if i else leak, link) for i, link in enumerate(links)]
 
-        The first is P(so far | parent), and the rest are P(so far | before, parent).
-        """
+    def factor_terms(self) -> Ints:
+        """An entry sums over the effects whose stronger it is."""
         if not self.parents:
-            return [self.leak]
-        before = np.eye(len(self.variable))[:, None, :]
-        first, *rest = self.links
-        return [self.strongest(self.leak, first), *(self.strongest(before, link) for link in rest)]
+            return super().factor_terms()
+        size, stronger = len(self.variable), np.minimum if self.absent_index else np.maximum
+        terms, first_entry, first_parameter = [], 0, size
+        for place, causes in enumerate(self.shape[:-1]):
+            before, cause, effect = np.indices((size, causes, size)).reshape(3, -1)
+            # The first table sums over the leak, which the others have as an axis.
+            row = before * causes + cause if place else cause
+            entries = first_entry + row * size + stronger(before, effect)
+            leak = np.full(len(row), -1) if place else before
+            terms.append((entries, first_parameter + cause * size + effect, leak))
+            first_entry += (size if place else 1) * causes * size
+            first_parameter += causes * size
+        return np.hstack(terms)
 
-    def chain_derivatives(self, by_chain: Sequence[Floats]) -> list[Floats]:
-        """Derivatives by `parameters`, from those by the entries of each table of `chain`."""
-        size = len(self.variable)
-        outcomes = self.strongest(np.eye(size)[:, None], np.eye(size))  # Before, effect, so far.
-        first, *rest = by_chain
-        by_pair = np.einsum("ps,bes->bpe", first.reshape(-1, size), outcomes)
-        return [
-            np.einsum("bpe,pe->b", by_pair, self.links[0]),
-            np.einsum("bpe,b->pe", by_pair, self.leak),
-            *(np.einsum("bps,bes->pe", link.reshape(size, -1, size), outcomes) for link in rest),
-        ]
+    @property
+    def hazards(self) -> Floats | None:
+        """log P(effect < level | effect <= level), for the leak and each state of each cause.
+
+        Levels run upward from no effect. These add up over independent causes, and unlike a
+        difference of cumulative probabilities they keep a rare effect to full precision.
+        """
+        if math.prod(self.shape) <= _QUICKER_IN_FULL:
+            return None
+        rows = np.vstack(self.parameters)[:, :: -1 if self.absent_index else 1]
+        at_most = rows.cumsum(axis=1)
+        below = np.pad(at_most[:, :-1], ((0, 0), (1, 0)))
+        with np.errstate(all="ignore"):
+            hazards = np.where(rows < below, np.log1p(-rows / at_most), np.log(below / at_most))
+        return np.where(at_most > 0, hazards, -np.inf)
+
+    def separate_likelihoods(self, state: int) -> list[Floats] | None:
+        """No effect means that each cause had none, which leaves the causes independent."""
+        return [rows[..., state] for rows in self.parameters] if state == self.no_effect else None
+
+    def can_rule_out(self, state: int | None) -> bool:
+        """It cannot if the leak may give the level, and every cause may stay at or below it."""
+        levels = slice(None) if state is None else state
+        low, high = sorted((self.absent_index, self.absent_index if state is None else state))
+        can_stay_below = all(link[:, low : high + 1].any(axis=1).all() for link in self.links)
+        return not (self.leak[levels].all() and can_stay_below)
 
     def blocks(self) -> list[Block]:
         """The effect of each cause alone."""
@@ -166,13 +216,6 @@ class NoisyTable(Table):
         )
 
     __hash__ = Table.__hash__
-
-
-def _effects(values: Any, what: str, shape: tuple[int, ...]) -> Rows:
-    rows = Rows(values, f"In {what}", lambda _: what)
-    if rows.given.ndim != len(shape) or rows.given.shape[-1] != shape[-1]:
-        raise ModelError(f"Each row of {what} needs {shape[-1]} probabilities, one for each state.")
-    return rows
 
 
 class NoisyMax(Immutable):
@@ -242,18 +285,8 @@ class NoisyMax(Immutable):
         return [self._distribution(variable, by_state.get(i)) for i in range(len(parent))]
 
     def _distribution(self, variable: Variable, effect: Any) -> Sequence[Any]:
-        if isinstance(effect, list | tuple):
-            return effect
-        if effect is not None and not isinstance(effect, Mapping):
-            raise ModelError(f"Give each effect on {variable.name} as {{state: probability}}.")
-        given: dict[int, Number] = {
-            variable.index(state): read_number(probability, f"An effect on {variable.name}")
-            for state, probability in (effect or {}).items()
-        }
-        rest = 1 - sum(map(exact, given.values()))
-        is_exact = any(not isinstance(number, float) for number in given.values())
-        given.setdefault(variable.index(self.absent), max(0, rest if is_exact else float(rest)))
-        return [given.get(i, 0) for i in range(len(variable))]
+        row, what = {} if effect is None else effect, f"an effect on {variable.name}"
+        return read_row(variable, row, what, is_sparse=True, remainder=variable.index(self.absent))
 
 
 class NoisyOr(NoisyMax):
@@ -281,3 +314,10 @@ class NoisyOr(NoisyMax):
     def _distribution(self, variable: Variable, effect: Any) -> Sequence[Any]:
         chance = 0 if effect is None else effect
         return super()._distribution(variable, {self.states[self._present]: chance})
+
+
+def _effects(values: Any, what: str, shape: tuple[int, ...]) -> Rows:
+    rows = Rows(values, f"In {what}", lambda _: what)
+    if rows.given.ndim != len(shape) or rows.given.shape[-1] != shape[-1]:
+        raise ModelError(f"Each row of {what} needs {shape[-1]} probabilities, one for each state.")
+    return rows

@@ -1,17 +1,16 @@
 """Tables as people type them: `{"Name | Parent, Parent": rows}`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from priory.core.noisy import NoisyMax
-from priory.core.numbers import complement, read_number, read_numbers
-from priory.core.rows import arrange_rows, keyed_entries, split_heading
+from priory.core.numbers import read_numbers
+from priory.core.rows import arrange_rows, keyed_entries, read_row, split_heading, true_index
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
 from priory.runtime.errors import ModelError
-from priory.runtime.wording import listing
 
 
 def read_tables(entries: Mapping[str, Any], others: Sequence[Variable] = ()) -> list[Table]:
@@ -38,9 +37,13 @@ def find_parents(names: Names, child: str, parents: Sequence[str]) -> tuple[int,
     for parent in parents:
         position = names.find(parent)
         if position is None:
-            raise names.unknown(parent, f"a variable, so it cannot be a parent of {child}")
+            fault = names.unknown(parent, f"a variable, so it cannot be a parent of {child}")
+            fault.variable = child
+            raise fault
         if position in positions:
-            raise ModelError(f"{child} lists the parent {parent} twice. List it once.")
+            raise ModelError(
+                f"{child} lists the parent {parent} twice. List it once.", variable=child
+            )
         positions[position] = None
     return tuple(positions)
 
@@ -51,10 +54,20 @@ def read_table(variable: Variable, parents: Sequence[Variable], rows: Any) -> Ta
     if isinstance(rows, NoisyMax):
         return rows.table(name, parents)
     arranged = arrange_rows(name, parents, keyed_entries(name, rows, len(parents)))
-    numbers = read_numbers([_read_row(variable, row) for row in arranged], f"The table of {name}")
+    if any(isinstance(row, list | tuple | np.ndarray) for row in arranged):
+        raise _unnamed_states(name)
+    return table_of_rows(variable, parents, arranged, alone=true_index(variable))
+
+
+def table_of_rows(
+    variable: Variable, parents: Sequence[Variable], rows: Iterable[object], **form: Any
+) -> Table:
+    """One table, from rows with the last parent changing fastest. `form` is for `read_row`."""
+    what = f"the table of {variable.name}"
+    numbers = read_numbers([read_row(variable, row, what, **form) for row in rows], f"In {what}")
     if numbers.ndim != 2:
-        raise ModelError(f"Each row of {name} must give one number for each state.")
-    return Table(name, variable.states, parents, numbers.reshape(*map(len, parents), -1))
+        raise ModelError(f"Each row of {variable.name} must give one number for each state.")
+    return Table(variable.name, variable.states, parents, numbers.reshape(*map(len, parents), -1))
 
 
 def _states(name: str, rows: Any, depth: int) -> Sequence[object]:
@@ -63,10 +76,7 @@ def _states(name: str, rows: Any, depth: int) -> Sequence[object]:
     states: dict[object, None] = {}
     for _, row in keyed_entries(name, rows, depth):
         if isinstance(row, list | tuple | np.ndarray):
-            raise ModelError(
-                f"The rows of {name} must name their states, as in {{'sun': 0.7, 'rain': 0.3}}. "
-                "To build from arrays, use Table."
-            )
+            raise _unnamed_states(name)
         if isinstance(row, Mapping):
             if any(isinstance(value, Mapping) for value in row.values()):
                 raise ModelError(f"{name} has rows for a parent that its heading does not list.")
@@ -75,18 +85,8 @@ def _states(name: str, rows: Any, depth: int) -> Sequence[object]:
     return list(states) or BOOLEAN
 
 
-def _read_row(variable: Variable, row: object) -> list[Any]:
-    name = variable.name
-    if not isinstance(row, Mapping):
-        if not variable.labels.is_boolean:
-            raise ModelError(f"Each row of {name} must give a probability for each of its states.")
-        true = read_number(row, f"The table of {name}")
-        pair = [true, complement(true)]
-        return pair[::-1] if variable.index(True) else pair
-    given = {variable.index(state): probability for state, probability in row.items()}
-    if len(given) != len(row) or len(given) != len(variable):
-        raise ModelError(
-            f"The row {dict(row)!r} of {name} must name each of {listing(variable.states)} once. "
-            "Write 0 for a state that cannot occur."
-        )
-    return [given[position] for position in range(len(variable))]
+def _unnamed_states(name: str) -> ModelError:
+    return ModelError(
+        f"The rows of {name} must name their states, as in {{'sun': 0.7, 'rain': 0.3}}. "
+        "To build from arrays, use Table."
+    )

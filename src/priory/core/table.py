@@ -9,18 +9,17 @@ import numpy as np
 
 from priory.core.factor import Factor
 from priory.core.labels import Label
+from priory.core.node import Node
 from priory.core.rows import Rows, describe_row
-from priory.core.variable import Variable, check_name
+from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.display.showable import Showable
-from priory.runtime.arrays import Floats, Numbers
+from priory.runtime.arrays import Floats, Ints, Numbers
 from priory.runtime.errors import ModelError
-from priory.runtime.immutable import Immutable
 
 _BATCH = 1 << 16
 
 
-class Table(Immutable, Showable):
+class Table(Node):
     """P(variable | parents): an axis for each parent, in order, and then the variable's own.
 
     A parent is a name. A network labels the rows with the parents' states when it takes the table.
@@ -48,7 +47,7 @@ class Table(Immutable, Showable):
                 f"The table of {name} needs an array as probabilities=. Rows keyed by states, and "
                 "NoisyOr, go in the mapping that BayesNet takes."
             )
-        self._rows = Rows(probabilities, f"The table of {name}", self._describe_row)
+        self._rows = Rows(probabilities, f"The table of {name}", self._describe_index)
         self.shape: tuple[int, ...] = self._rows.given.shape
         if len(self.shape) != len(self.parents) + 1 or self.shape[-1] != len(self.variable):
             raise ModelError(
@@ -86,30 +85,6 @@ class Table(Immutable, Showable):
         )
         return table
 
-    def _declare(
-        self, name: str, states: Iterable[object], parents: Iterable[str | Variable]
-    ) -> None:
-        self.variable = Variable(name, states)
-        given = [parents] if isinstance(parents, str) else list(() if parents is None else parents)
-        known = tuple(parent for parent in given if isinstance(parent, Variable))
-        self._parents = tuple(p.name if isinstance(p, Variable) else check_name(p) for p in given)
-        self._parent_variables = known if len(known) == len(given) else None
-
-    @property
-    def name(self) -> str:
-        """The variable's name."""
-        return self.variable.name
-
-    @property
-    def states(self) -> tuple[Label, ...]:
-        """The variable's states."""
-        return self.variable.states
-
-    @property
-    def parents(self) -> tuple[str, ...]:
-        """The parents' names."""
-        return self._parents
-
     @property
     def parent_variables(self) -> tuple[Variable, ...]:
         """The parents with their states, which are positions until a network labels them."""
@@ -122,15 +97,35 @@ class Table(Immutable, Showable):
         """The read-only array."""
         return self._rows.probabilities
 
+    def factors(self, exact: bool = False) -> list[Numbers]:
+        """The table itself."""
+        return [self.exact() if exact else self.probabilities]
+
     @property
     def parameters(self) -> tuple[Floats, ...]:
-        """The arrays whose rows define the table."""
+        """The table itself."""
         return (self.probabilities,)
 
-    def label_row(self, number: int) -> dict[str, Label]:
-        """The parents' states for one of the rows of `parameters`, counted from 0."""
-        row = np.unravel_index(number, self.shape[:-1])
-        return {p.name: p.states[i] for p, i in zip(self.parent_variables, row, strict=True)}
+    @property
+    def parameter_axes(self) -> tuple[tuple[Variable, ...], ...]:
+        """All the parents."""
+        return (self.parent_variables,)
+
+    def factor_terms(self) -> Ints:
+        """Each entry is its own parameter."""
+        entries = np.arange(math.prod(self.shape))
+        return np.array([entries, entries, np.full(len(entries), -1)])
+
+    def with_parameters(
+        self, parameters: Sequence[Numbers], family: Sequence[Variable] | None = None
+    ) -> Self:
+        """The table with other rows."""
+        *parents, own = family or (*self.parent_variables, self.variable)
+        return type(self)(own.name, own.states, parents, parameters[0])
+
+    def describe_row(self, number: int) -> str:
+        """The row's name, by the parents' states."""
+        return self._describe_index(tuple(map(int, np.unravel_index(number, self.shape[:-1]))))
 
     @property
     def impossible_rows(self) -> tuple[tuple[Label, ...], ...]:
@@ -152,14 +147,13 @@ class Table(Immutable, Showable):
         """`parameters` as they were given: not normalised, and fractions if they were."""
         return (self._rows.given,)
 
-    @property
-    def has_fractions(self) -> bool:
-        """Whether any number was given as a fraction."""
-        return any(numbers.dtype == object for numbers in self.typed)
-
     def exact(self) -> Numbers:
         """The probabilities as the fractions that they were given as."""
         return self._rows.exact()
+
+    def as_given(self) -> Numbers:
+        """The probabilities: fractions if any was given as one, and otherwise floats."""
+        return self.exact() if self.has_fractions else self.probabilities
 
     def factor_given(self, observed: Sequence[int | None], exact: bool = False) -> Factor:
         """The factor with an observed state, or None, for each parent and then the variable."""
@@ -176,7 +170,8 @@ class Table(Immutable, Showable):
             if known.states != parent.states:
                 raise ModelError(
                     f"The table of {self.name} is for the states {known.states} of {parent.name}, "
-                    f"which has {parent.states} here."
+                    f"which has {parent.states} here.",
+                    variable=self.name,
                 )
         table = object.__new__(type(self))
         table.__dict__.update(self.__dict__)
@@ -226,7 +221,7 @@ class Table(Immutable, Showable):
         rows: Numbers = self._rows.exact(where) if exact else self.probabilities[where]
         return rows
 
-    def _describe_row(self, row: tuple[int, ...]) -> str:
+    def _describe_index(self, row: tuple[int, ...]) -> str:
         try:
             return describe_row(self.name, self._parent_variables or (), row)
         except (IndexError, ValueError):  # The parents' states are not known, or do not fit.
@@ -237,14 +232,16 @@ class Table(Immutable, Showable):
             if len(parent) != size:
                 raise ModelError(
                     f"The table of {self.name} has {size} rows along {parent.name}, "
-                    f"which has {len(parent)} states. The parents' axes come first, in order."
+                    f"which has {len(parent)} states. The parents' axes come first, in order.",
+                    variable=self.name,
                 )
 
 
 def make_tables(families: Sequence[tuple[Variable, ...]], arrays: Sequence[Floats]) -> list[Table]:
     """A table for each family (parents, then the variable), from an array of the right shape.
 
-    A `RowError` from here does not say which table is at fault: build them singly to find out.
+    Checking each alone would cost far more than its few numbers do. A `RowError` from here does
+    not say which table is at fault: build them singly to find out.
     """
     tables = {}
     for batch in _batches(arrays):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.numbers import floats, read_count, read_numbers
-from priory.data.examples import Reader, Source
-from priory.data.numeric import block_numbers
+from priory.data.examples import PartReader, Source
+from priory.data.numeric import column_numbers
 from priory.data.parts import Part
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
@@ -68,12 +68,12 @@ def _edges(histogram: _Histogram, count: int) -> list[float]:
     return [float(values[cut + 1]) for cut in cuts[1:]]
 
 
-def _histograms(reader: Reader, columns: Sequence[int], part: Part) -> list[_Histogram]:
+def _histograms(reader: PartReader, columns: Sequence[int], part: Part) -> list[_Histogram]:
     weights = reader.weigh(part)
     weights = np.ones(part.block.rows) if weights is None else weights
     histograms = []
     for column in columns:
-        (numbers,) = block_numbers(part.cases, part.block, [column], reader.missing)
+        numbers = column_numbers(part.cases, part.block, column, reader.missing)
         counted = ~np.isnan(numbers) & (weights > 0)
         histograms.append(_pooled(numbers[counted] + 0.0, weights[counted], 0))
     return histograms

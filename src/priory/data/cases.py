@@ -61,11 +61,13 @@ class RowBlock:
         is_from_zero = isinstance(self.row_numbers, range)
         return f"row {self.row_numbers[row]}{' (counted from 0)' * is_from_zero}"
 
-    def refusal(self, row: int, column: str, reason: object) -> DataError:
+    def refusal(
+        self, row: int, column: str, reason: object, kind: type[DataError] = DataError
+    ) -> DataError:
         """The error for one cell."""
         source = f"{self.file}, " if self.file else ""
         message = f"In {source}{self.place(row)}, column {column}: {reason}"
-        return DataError(message, int(self.row_numbers[row]), column)
+        return kind(message, int(self.row_numbers[row]), column)
 
 
 class PandasBlock(RowBlock):

@@ -15,7 +15,8 @@ from priory.data.bins import quantile_edges, read_cut
 from priory.data.cases import HeldCases, RowBlock
 from priory.data.distinct import Distinct, code_type
 from priory.data.examples import Source
-from priory.data.matching import Markers, Missing, match_columns
+from priory.data.frame_types import Missing
+from priory.data.matching import Markers
 from priory.data.parts import Part, Parts
 from priory.data.spellings import (
     MOST_CODES,
@@ -54,7 +55,7 @@ def find_variables(
 
     `takes_codes` allows a column more whole numbers than usual, if they are ordinal codes.
     """
-    columns = match_columns(source.cases, names)
+    columns = source.columns_of(names)
     found = {v: _declared(names.labels[v], own) for v, own in _by_position(names, states).items()}
     is_for_all = bins is not None and not isinstance(bins, Mapping)
     count = read_cut("every column", read_count(bins, "bins", 2)) if is_for_all else 0

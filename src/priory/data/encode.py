@@ -1,7 +1,6 @@
 """Cells to integer codes: the position of each one's state, or -1 for "not observed"."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,11 +8,11 @@ from priory.core.labels import Labels, is_blank
 from priory.core.variable import Variable
 from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
-from priory.data.matching import Markers, Missing, match_columns
+from priory.data.frame_types import Missing
+from priory.data.matching import Markers
 from priory.data.numeric import plain_numbers
-from priory.data.source import open_cases, open_column
 from priory.data.spreadsheet_formulas import find_label
-from priory.runtime.errors import DataError
+from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.threads import spans
 
 _UNKNOWN = -2
@@ -25,46 +24,24 @@ LOST_BY_PANDAS = frozenset(
 )
 
 
-class Encoded(NamedTuple):
-    """Cases as numbers."""
-
-    positions: tuple[int, ...]
-    """Which of the variables have a column, in ascending order."""
-    columns: tuple[str, ...]
-    """The headings of those columns."""
-    codes: Codes
-    """Shaped (len(positions), rows) and contiguous, with -1 for "not observed"."""
-
-    @property
-    def rows(self) -> int:
-        """How many cases there are."""
-        return int(self.codes.shape[1])
-
-
 class Encoder:
     """The columns of some cases, matched to variables and ready to encode block after block.
 
-    Columns of the variables at the positions in `skip` count as matches, but are not read.
-    `names`, if the model has them at hand, are the variables' names.
+    `columns` has the position of each variable that is to be read, with that of its column.
     """
 
     def __init__(
         self,
         cases: Cases,
-        variables: Sequence[Variable],
+        variables: Sequence[Variable] | Mapping[int, Variable],
+        columns: Mapping[int, int],
         missing: Missing = None,
-        *,
-        skip: Sequence[int] = (),
-        names: Labels | None = None,
     ) -> None:
-        matched = match_columns(cases, names or [variable.name for variable in variables])
         self.cases = cases
-        self.skipped = tuple(cases.columns[matched.pop(v)] for v in skip if v in matched)
-        """The headings of the columns that were matched but are not read."""
-        self.positions = tuple(matched)
-        self.columns = tuple(cases.columns[column] for column in matched.values())
-        self._sources = list(matched.values())
-        self._variables = [variables[position] for position in matched]
+        self.positions = tuple(columns)
+        self.columns = tuple(cases.columns[column] for column in columns.values())
+        self._sources = list(columns.values())
+        self._variables = [variables[position] for position in columns]
         self._markers = Markers(missing)
         self._type = code_type(max(map(len, self._variables), default=0))
 
@@ -109,7 +86,7 @@ class Encoder:
             row = int(out.argmin())
             reason = labels.unknown(values[column.indexes[row]], f"a state of {variable.name}")
             advice = 'If it means "not observed", list it as missing.'
-            raise block.refusal(row, heading, f"{reason} {advice}")
+            raise block.refusal(row, heading, f"{reason} {advice}", UnknownInData)
         if block.is_from_pandas and self._markers.are_default:
             check_nothing_lost(variable, heading, out)
 
@@ -136,25 +113,6 @@ class Encoder:
                 table[index] = self._code(labels, values[index])
                 faults += table[index] == _UNKNOWN
         return table
-
-
-def encode(cases: Any, variables: Sequence[Variable], missing: Missing = None) -> Encoded:
-    """All the cases at once. They are `Cases`, or anything that `open_cases` takes.
-
-    >>> encode({"id": [7, 8], "gear": [" 2", "?"]}, [Variable("Gear", [1, 2, 3])]).codes.tolist()
-    [[1, -1]]
-    """
-    opened = open_cases(cases, expected=(variable.name for variable in variables))
-    encoder = Encoder(opened, variables, missing)
-    parts = [codes for _, codes in encoder]
-    codes = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-    return Encoded(encoder.positions, encoder.columns, codes)
-
-
-def encode_labels(cells: Any, variable: Variable, missing: Missing = None) -> Codes:
-    """The codes of a flat list, array or series of one variable's states."""
-    codes: Codes = encode(open_column(cells, variable.name), [variable], missing).codes[0]
-    return codes
 
 
 def check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:

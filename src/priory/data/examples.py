@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.labels import Labels
 from priory.core.variable import Names, Variable, check_name
 from priory.data.distinct import Codes
 from priory.data.encode import Encoder
-from priory.data.matching import Missing, match_columns
-from priory.data.numeric import block_numbers, encode_numbers
+from priory.data.frame_types import Missing
+from priory.data.matching import as_names, kept_columns, match_columns
+from priory.data.numeric import column_numbers, encode_numbers
 from priory.data.parts import Part, Parts, is_dask_frame, local_parts
 from priory.data.source import open_cases
 from priory.runtime.arrays import Floats
@@ -65,7 +67,7 @@ class Examples(NamedTuple):
         )
 
 
-class Reader(NamedTuple):
+class PartReader(NamedTuple):
     """How to read a part, on whichever machine holds it."""
 
     missing: Missing
@@ -79,7 +81,7 @@ class Reader(NamedTuple):
             return None
         if isinstance(self.weights, int):
             heading = cases.columns[self.weights]
-            weights: Floats = block_numbers(cases, block, [self.weights])[0]
+            weights = column_numbers(cases, block, self.weights)
         else:
             heading, weights = "weights", self.weights[first : first + block.rows]
         if not (is_fine := (weights >= 0) & (weights <= _HEAVIEST)).all():
@@ -87,9 +89,9 @@ class Reader(NamedTuple):
             raise block.refusal(int(is_fine.argmin()), heading, reason)
         return weights
 
-    def read(self, variables: Sequence[Variable], part: Part) -> Examples:
+    def read(self, variables: Sequence[Variable], columns: dict[int, int], part: Part) -> Examples:
         """A part's examples, without those of weight 0."""
-        encoder = Encoder(part.cases, variables, self.missing)
+        encoder = Encoder(part.cases, variables, columns, self.missing)
         codes = found = encoder.encode(part.block)
         if len(found) < len(variables):
             codes = np.full((len(variables), part.block.rows), -1, found.dtype)
@@ -103,8 +105,14 @@ class Source:
     """A frame, a file or a Dask DataFrame, with the options for reading it."""
 
     def __init__(
-        self, frame: Any, missing: Missing, weights: Any, expected: Iterable[str] = ()
+        self,
+        frame: Any,
+        missing: Missing,
+        weights: Any,
+        expected: Iterable[str] = (),
+        exclude: Iterable[str] | str = (),
     ) -> None:
+        self.exclude = as_names(exclude)
         self.is_distributed = is_dask_frame(frame)
         self.parts: Parts[Part]
         if self.is_distributed:
@@ -116,7 +124,7 @@ class Source:
             self.cases = open_cases(frame, expected=expected)
             self.parts = local_parts(self.cases)
         markers = list(missing) if isinstance(missing, Iterator) else missing
-        self.reader = Reader(markers, self._find_weights(weights))
+        self.reader = PartReader(markers, self._find_weights(weights))
 
     @property
     def is_all_text(self) -> bool:
@@ -129,9 +137,10 @@ class Source:
 
     @property
     def names(self) -> list[str]:
-        """The headings, apart from empty ones and that of the weights."""
+        """The headings, apart from empty ones, excluded ones and that of the weights."""
         skipped = self.reader.weights if isinstance(self.reader.weights, int) else None
-        headings = (name.strip() for i, name in enumerate(self.cases.columns) if i != skipped)
+        kept = kept_columns(self.cases.columns, self.exclude)
+        headings = (self.cases.columns[i].strip() for i in kept if i != skipped)
         return list(dict.fromkeys(filter(None, headings)))
 
     def variable_names(self, chosen: Iterable[str] | None, target: str | None) -> Names:
@@ -143,10 +152,14 @@ class Source:
             raise DataError("There are no columns to learn from. Each needs a heading.")
         return names
 
+    def columns_of(self, names: Labels | Sequence[str]) -> dict[int, int]:
+        """For the position of each name that has a column, the position of that column."""
+        return match_columns(self.cases, names, self.exclude)
+
     def examples(self, variables: Sequence[Variable]) -> Parts[Examples]:
         """Each part's examples of these variables."""
         reader = self.reader
-        columns = match_columns(self.cases, [variable.name for variable in variables])
+        columns = self.columns_of([variable.name for variable in variables])
         if isinstance(reader.weights, int) and reader.weights in columns.values():
             heading = self.cases.columns[reader.weights]
             raise DataError(f"{heading} is a variable, so it cannot hold the weights too.")
@@ -154,7 +167,7 @@ class Source:
             from priory.data.partitions import settle_missing
 
             reader = reader._replace(missing=settle_missing(self.parts, variables, reader.missing))
-        return self.parts.map(partial(reader.read, variables))
+        return self.parts.map(partial(reader.read, variables, columns))
 
     def _find_weights(self, weights: Any) -> int | Floats | None:
         if weights is None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,25 @@ BACKENDS = ("polars", "pandas", "pyarrow")
 
 _FEW_ROWS = 64
 _WORTH_THREADS = 50_000
+
+
+class FrameStyle(NamedTuple):
+    """The kind of frame that data came in, and so that its results go out in."""
+
+    backend: str = "polars"
+    labels: Any = None
+    """A pandas index."""
+
+    def choosing(self, backend: str | None) -> "FrameStyle":
+        """The same, or the kind of frame that a user asked for."""
+        return self if backend is None else self._replace(backend=check_backend(backend))
+
+    def rows(self, rows: slice) -> "FrameStyle":
+        """The style of some of the rows."""
+        return self if self.labels is None else self._replace(labels=self.labels[rows])
+
+
+POLARS_STYLE = FrameStyle()
 
 
 def check_backend(backend: object) -> str:

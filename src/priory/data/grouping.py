@@ -1,6 +1,6 @@
 """A file of readings, cut into sequences by one of its columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,33 @@ import polars as pl
 
 from priory.core.labels import Labels
 from priory.data.cases import Cases, HeldCases
+from priory.data.frames import POLARS_STYLE
 from priory.data.matching import match_columns
 from priory.data.polars_block import PolarsBlock
+from priory.data.sequences import Sequences
 from priory.data.source import open_cases
 from priory.runtime.arrays import Ints, starts
 from priory.runtime.errors import DataError
+from priory.runtime.whole_files import FilePath
 
 
-class Record:
+class _Each(Sequence[Cases]):
+    """Each sequence's cases, made only if they are asked for."""
+
+    def __init__(self, make: Callable[[Ints], Cases], rows: list[Ints]) -> None:
+        self._make, self._rows = make, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._make(self._rows[number])
+
+
+class GroupedFile:
     """Every row of a file. A row that names no sequence continues the one above it."""
 
-    def __init__(self, path: str, expected: Sequence[str], separator: str | None) -> None:
+    def __init__(self, path: FilePath, expected: Sequence[str], separator: str | None) -> None:
         names = [*expected, *([separator] if separator else [])]
         self._cases = open_cases(path, keep_empty_rows=True, expected=names)
         blocks = list(self._cases.blocks())
@@ -34,27 +50,31 @@ class Record:
             order = groups.argsort(kind="stable")
             self._rows = np.split(order, np.bincount(groups).cumsum()[:-1])
 
-    def sequences(self) -> Iterator[Cases]:
-        """Each sequence, without the column that names it."""
-        return map(self._cases_of, self._rows)
+    def sequences(self) -> Sequences:
+        """The sequences, without the column that names them."""
+        whole = self._cases_of(np.concatenate(self._rows))
+        if len(self._rows) == 1:
+            return Sequences([whole], False, [POLARS_STYLE])
+        stacked = whole, starts(list(map(len, self._rows)))
+        return Sequences(_Each(self._cases_of, self._rows), True, stacked=stacked)
 
-    def end_to_end(self) -> tuple[Cases, Ints]:
-        """The sequences one after another, and where each starts and the last ends."""
-        return self._cases_of(np.concatenate(self._rows)), starts(list(map(len, self._rows)))
+    def place(self, sequence: int | None, step: int | None) -> str:
+        """Where a step of a sequence is in the file, for a message."""
+        label = (
+            self.labels[sequence or 0] if sequence is not None or len(self.labels) == 1 else None
+        )
+        places = [] if label is None else [f"Sequence {label}"]
+        if step is not None:
+            row = self._numbers[self._rows[sequence or 0][step]]
+            places.append(
+                f"{self._cases.file}, row {row}{' (counted from 0)' * self._are_from_zero}"
+            )
+        return " in ".join(places)
 
     def in_file_order(self, results: list[pl.DataFrame]) -> pl.DataFrame:
         """One frame, from a row for each step of each sequence."""
         joined = pl.concat(results, rechunk=True)
         return joined if len(self._rows) == 1 else joined[np.concatenate(self._rows).argsort()]
-
-    def explain(self, fault: Exception, label: Any, sequence: Cases) -> str:
-        """A refusal about one sequence, with its place in the file."""
-        places = [] if label is None else [f"Sequence {label}"]
-        if (step := getattr(fault, "step", None)) is not None:
-            row = next(sequence.blocks()).row_numbers[step]
-            places.append(f"{sequence.file}, row {row}{' (counted from 0)' * self._are_from_zero}")
-        message = str(fault).replace("leave it out with None", "leave its cell empty")
-        return f"{' in '.join(places)}: {message}" if places else message
 
     def _cases_of(self, rows: Ints) -> Cases:
         kept = [i for i in range(len(self.columns)) if i != self._separator]

@@ -13,18 +13,13 @@ from priory.core.labels import plain
 from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Distinct
 from priory.data.forks import can_query_polars
-from priory.data.matching import Markers, Missing
+from priory.data.frame_types import Missing
+from priory.data.matching import Markers
 from priory.data.source import open_column
 from priory.runtime.arrays import Floats
 
 _DECIMAL_POINT = re.compile(r"\.\d")
 _MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
-
-
-def read_numbers(cases: Cases, columns: Sequence[int], missing: Missing = None) -> Floats:
-    """The columns at these positions (see `match_columns`), shaped (len(columns), rows)."""
-    parts = [block_numbers(cases, block, columns, missing) for block in cases.blocks()]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def encode_numbers(cells: Any, name: str, missing: Missing = None) -> Floats:
@@ -33,25 +28,22 @@ def encode_numbers(cells: Any, name: str, missing: Missing = None) -> Floats:
     >>> encode_numbers([1, None, " 2.5", "NA"], "heat").tolist()
     [1.0, nan, 2.5, nan]
     """
-    numbers: Floats = read_numbers(open_column(cells, name), [0], missing)[0]
-    return numbers
+    cases = open_column(cells, name)
+    return np.concatenate([column_numbers(cases, block, 0, missing) for block in cases.blocks()])
 
 
-def block_numbers(
-    cases: Cases, block: RowBlock, columns: Sequence[int], missing: Missing = None
-) -> Floats:
-    """As `read_numbers`, for one block."""
-    markers = Markers(missing)
-    numbers = np.empty((len(columns), block.rows))
-    for out, column in zip(numbers, columns, strict=True):
-        out[:], others = plain_numbers(cases, block, column, markers)
-        if others is not None and (is_faulty := others.indexes >= 0).any():
-            row = int(is_faulty.argmax())
-            reason = (
-                f"{plain(others.values[others.indexes[row]])!r} is not a plain, finite number. "
-                'Write it like 1234.5 or, if it means "not observed", list it as missing.'
-            )
-            raise block.refusal(row, cases.columns[column], reason)
+def column_numbers(cases: Cases, block: RowBlock, column: int, missing: Missing = None) -> Floats:
+    """One column of a block, in which every cell must be a finite number or a blank."""
+    numbers, others = plain_numbers(cases, block, column, Markers(missing))
+    if others is not None and (is_faulty := others.indexes >= 0).any():
+        row = int(is_faulty.argmax())
+        cell = plain(others.values[others.indexes[row]])
+        fault = "infinite, not" if isinstance(cell, float) and math.isinf(cell) else "not"
+        reason = (
+            f"{cell!r} is {fault} a plain, finite number. "
+            'Write it like 1234.5 or, if it means "not observed", list it as missing.'
+        )
+        raise block.refusal(row, cases.columns[column], reason)
     return numbers
 
 

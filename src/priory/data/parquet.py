@@ -13,13 +13,14 @@ from priory.data.forks import fork_refusal
 from priory.data.polars_block import ArrowBlock, PolarsBlock
 from priory.runtime.errors import DataError
 from priory.runtime.threads import spans
+from priory.runtime.whole_files import FilePath
 
 
 class ParquetCases(Cases):
     """A Parquet file, read a slice of rows at a time."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__((), file=path)
+    def __init__(self, path: FilePath) -> None:
+        super().__init__((), file=str(path))
         with _refusing(path):
             self._scan = pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
             self.columns = tuple(self._scan.collect_schema().names())
@@ -37,21 +38,22 @@ class ParquetCases(Cases):
 class ArrowParquetCases(Cases):
     """The same through PyArrow, for a process in which Polars cannot read."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: FilePath) -> None:
         if find_spec("pyarrow") is None:
             raise fork_refusal(f"{path} cannot be read", "Install pyarrow")
         import pyarrow.parquet as pq
 
+        self._path = os.fspath(path)
         with _refusing(path, ValueError, OSError):
-            self._schema = pq.read_schema(path)
-        super().__init__(self._schema.names, file=path)
+            self._schema = pq.read_schema(self._path)
+        super().__init__(self._schema.names, file=str(path))
 
     def blocks(self) -> Iterator[RowBlock]:
         """The rows in order."""
         import pyarrow.parquet as pq
 
         done = 0
-        with _refusing(self.file, ValueError, OSError), pq.ParquetFile(self.file) as file:
+        with _refusing(self.file, ValueError, OSError), pq.ParquetFile(self._path) as file:
             for batch in file.iter_batches(_block_rows(self), use_threads=False):
                 rows = range(done, done := done + len(batch))
                 yield ArrowBlock(batch, rows, self.file, done / file.metadata.num_rows)
@@ -64,7 +66,7 @@ def _block_rows(cases: Cases) -> int:
 
 
 @contextmanager
-def _refusing(path: str, *faults: type[Exception]) -> Iterator[None]:
+def _refusing(path: FilePath, *faults: type[Exception]) -> Iterator[None]:
     caught: tuple[Any, ...] = (pl.exceptions.PolarsError, pl.exceptions.PanicException, *faults)
     try:
         yield

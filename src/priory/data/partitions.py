@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import dask
 import numpy as np
 
-from priory.core.variable import Variable
+from priory.core.variable import Names, Variable
 from priory.data.encode import LOST_BY_PANDAS, Encoder, check_nothing_lost
-from priory.data.matching import MARKERS, Missing
+from priory.data.frame_types import Missing
+from priory.data.matching import MARKERS, match_headings
 from priory.data.parts import Part, Parts
 from priory.data.source import open_cases
 from priory.runtime.threads import spans
@@ -79,7 +80,10 @@ def _open(frame: Any, number: int) -> Part:
 
 def _codes_shown(variables: Sequence[Variable], part: Part) -> set[tuple[int, str, int]]:
     safe = [v for v, each in enumerate(variables) if LOST_BY_PANDAS.isdisjoint(each.states)]
-    encoder = Encoder(part.cases, variables, MARKERS, skip=safe)
+    names = Names(variable.name for variable in variables)
+    found = match_headings(part.cases.columns, names, targets=range(len(variables)))
+    at_risk = {v: column for v, column in found.items() if v not in safe}
+    encoder = Encoder(part.cases, variables, at_risk, MARKERS)
     columns = zip(encoder.positions, encoder.columns, encoder.encode(part.block), strict=True)
     return {
         (v, heading, code) for v, heading, codes in columns for code in np.unique(codes).tolist()

@@ -10,8 +10,10 @@ import numpy as np
 from priory.data.cases import Cases, HeldCases, PandasBlock, RowBlock
 from priory.data.forks import can_query_polars, fork_refusal
 from priory.runtime.errors import DataError
+from priory.runtime.whole_files import FilePath
 
 _PARQUET_MARK = b"PAR1\x15"
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
 
 
 def open_cases(
@@ -25,7 +27,7 @@ def open_cases(
     if isinstance(source, Cases):
         return source
     if isinstance(source, str | os.PathLike):
-        return _open_file(os.fspath(source), keep_empty_rows, expected)
+        return _open_file(source, keep_empty_rows, expected)
     if isinstance(source, Mapping):
         return _open_columns(source)
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
@@ -36,7 +38,7 @@ def open_cases(
             "Give the cases as a pandas, Polars or PyArrow frame, as {column: values}, or as the "
             f"path of a CSV, TSV or Parquet file, not as {type(source).__name__}."
         )
-    library = _library(source)
+    library = library_of(source)
     if library == "pandas":
         return HeldCases(source.columns.tolist(), PandasBlock(source, range(len(source))), library)
     return _open_with_polars(source, library)
@@ -44,9 +46,9 @@ def open_cases(
 
 def open_column(cells: Any, name: str) -> Cases:
     """A flat list, array or series, as cases with one column of this name."""
-    if _library(cells) == "pandas" and hasattr(cells, "to_frame") and cells.ndim == 1:
+    if library_of(cells) == "pandas" and hasattr(cells, "to_frame") and cells.ndim == 1:
         return open_cases(cells.to_frame(name=name))
-    if _library(cells) in ("polars", "pyarrow"):
+    if library_of(cells) in ("polars", "pyarrow"):
         import polars as pl
 
         return open_cases(pl.Series(name, cells).to_frame())
@@ -55,10 +57,11 @@ def open_column(cells: Any, name: str) -> Cases:
 
 def is_frame(source: object) -> bool:
     """Whether this is a table of pandas, Polars or PyArrow. It imports none of them."""
-    return bool(_library(source)) and hasattr(type(source), "columns")
+    return bool(library_of(source)) and hasattr(type(source), "columns")
 
 
-def _library(source: object) -> str:
+def library_of(source: object) -> str:
+    """Which of pandas, Polars and PyArrow an object is from, if any. It imports none of them."""
     for kind in type(source).__mro__:
         library = kind.__module__.partition(".")[0]
         if library in ("pandas", "polars", "pyarrow"):
@@ -96,7 +99,7 @@ def _flat(name: str, cells: Any) -> Sequence[Any] | np.ndarray:
     raise DataError(f"Give the values of {name} as a flat list, with one for each row.")
 
 
-def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cases:
+def _open_file(path: FilePath, keep_empty_rows: bool, expected: Iterable[str]) -> Cases:
     from priory.data.csv.reading import TextCases
     from priory.data.parquet import ArrowParquetCases, ParquetCases
 
@@ -104,7 +107,7 @@ def _open_file(path: str, keep_empty_rows: bool, expected: Iterable[str]) -> Cas
         fault = "is not a regular file" if os.path.exists(path) else "does not exist"
         raise DataError(f"{path} {fault}. Give the path of a CSV, TSV or Parquet file.")
     with open(path, "rb") as file:
-        is_parquet = path.lower().endswith(".parquet") or file.read(5) == _PARQUET_MARK
+        is_parquet = os.fspath(path).lower().endswith(".parquet") or file.read(5) == _PARQUET_MARK
     if not is_parquet:
         return TextCases(path, keep_empty_rows, expected)
     return ParquetCases(path) if can_query_polars() else ArrowParquetCases(path)

@@ -11,7 +11,8 @@ import numpy as np
 from priory.core.intervals import read_intervals
 from priory.core.labels import Label, number_key, plain, text_key
 from priory.data.cases import Cases
-from priory.data.matching import Markers, Missing
+from priory.data.frame_types import Missing
+from priory.data.matching import Markers
 from priory.runtime.errors import DataError
 
 Spellings = Counter[tuple[type, Any]]

@@ -3,13 +3,12 @@
 import gzip
 import io
 import os
-import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from itertools import chain
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -104,24 +103,40 @@ def _check_flat(frame: pl.DataFrame) -> None:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Polars cannot add to a Parquet file, so blocks wait on disk and are then joined."""
-    with TemporaryDirectory(prefix="priory-") as folder, _plain_os_errors():
+    with TemporaryDirectory(prefix="priory-") as folder:
         parts = []
         for number, frame in enumerate(frames):
             parts.append(os.path.join(folder, f"{number}.arrow"))
-            frame.write_ipc(parts[-1], compression="lz4")
+            with open(parts[-1], "wb") as part, _Sink(part) as sink:
+                frame.write_ipc(sink, compression="lz4")
         rows = BLOCK_CELLS // (frame.width + 4) + 1
-        pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=rows)
+        with _Sink(file) as sink:
+            pl.scan_ipc(parts, glob=False).sink_parquet(sink, row_group_size=rows)
 
 
-@contextmanager
-def _plain_os_errors() -> Iterator[None]:
-    """Polars reports a full disk in errors of its own, with the system's number in their text."""
-    try:
-        yield
-    except (OSError, pl.exceptions.PolarsError) as fault:
-        if found := re.search(r"\(os error (\d+)\)", str(fault)):
-            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
-        raise
+class _Sink:
+    """A file for Polars to write to. A full disk then raises the system's own error."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._fault: OSError | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as fault:
+            self._fault = fault
+            raise
+
+    def flush(self) -> None:
+        """Closing the file does this."""
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._fault:
+            raise self._fault
 
 
 def _distinct_names(headings: Sequence[str]) -> list[str]:

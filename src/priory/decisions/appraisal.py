@@ -22,10 +22,10 @@ class Stakes:
     """
 
     def __init__(self, diagram: Diagram, problem: DecisionProblem) -> None:
-        pattern = problem.pattern
-        counted = [variable for scope in pattern.term_scopes for variable in scope]
-        decisions = pattern.open_decisions
-        self._keep = pattern.bearing_on(decisions[-1], counted) if decisions else ()
+        outline = problem.outline
+        counted = [variable for scope in outline.term_scopes for variable in scope]
+        decisions = outline.open_decisions
+        self._keep = outline.bearing_on(decisions[-1], counted) if decisions else ()
         self._problem = problem
         self._totals = total_distribution(problem, diagram.utilities, self._keep)
         self.outcomes = self._totals.outcomes
@@ -87,9 +87,9 @@ def appraise(
 
 def decision_at_hand(diagram: Diagram, problem: DecisionProblem) -> int:
     """The first open decision, of which everything that it sees must have been given."""
-    pattern = problem.pattern
+    outline = problem.outline
     decision = diagram.open_decision(problem.findings, None)
-    if missing := unseen(pattern, decision):
+    if missing := unseen(outline, decision):
         raise ModelError(
             f"{diagram.names.labels[decision]} is decided after seeing {diagram.listed(missing)}. "
             "Give one state for each, or use solve() for the choice in every case."

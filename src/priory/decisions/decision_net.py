@@ -49,8 +49,10 @@ class DecisionNet(DecisionQuestions, Appearance):
         chance = all_of(Table, chance, "chance")
         if isinstance(utilities, Mapping):
             utilities = read_utilities(utilities, [*(table.variable for table in chance), *choices])
-        self.diagram = Diagram(chance, decisions, all_of(Utility, utilities, "utilities"))
-        self.findings = {}
+        self._model = self.diagram = Diagram(
+            chance, decisions, all_of(Utility, utilities, "utilities")
+        )
+        self._findings = {}
         self.graph = self.diagram.graph
         self.tables = self.diagram.tables
         self.decisions = self.diagram.decisions

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from priory.core.findings import Findings
-from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
@@ -110,7 +109,7 @@ class Diagram:
     @cached_property
     def _arrays(self) -> tuple[Structure, Floats, Terms]:
         parents = self.graph.parent_indexes
-        if any(isinstance(table, NoisyTable) for table in self.tables):
+        if not all(table.is_counted for table in self.tables):
             flat = Network(self.as_tables({})).flat
             sizes = tuple(flat.sizes.tolist())
             families = [tuple(f.tolist()) for f in np.split(flat.scopes, flat.scope_starts[1:-1])]
@@ -137,7 +136,8 @@ class Diagram:
                     seen = names[max(parents, key=last.__getitem__)]
                     raise ModelError(
                         f"{names[node]} sees {seen}, which is not settled until the later decision "
-                        f"{names[last[node]]}. Declare the decisions in the order they are made."
+                        f"{names[last[node]]}. Declare the decisions in the order they are made.",
+                        variable=names[node],
                     )
                 last[node] = node
         return last

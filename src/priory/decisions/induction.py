@@ -8,7 +8,7 @@ import numpy as np
 
 from priory.decisions.problem import Cells, DecisionProblem
 from priory.decisions.program import Builder, Choice, Program
-from priory.decisions.relevance import Pattern, windows
+from priory.decisions.relevance import Outline, subproblems
 from priory.decisions.structure import Scope, Structure
 from priory.runtime.arrays import Floats, Ints
 
@@ -45,7 +45,7 @@ class Solved(NamedTuple):
 
 def induce(problem: DecisionProblem, aversion: float = 0.0) -> Solved:
     """Solve each open decision, from the last to the first."""
-    program, choices, weight, value = _induction_plan(problem.pattern, aversion != 0)
+    program, choices, weight, value = _induction_plan(problem.outline, aversion != 0)
     cells = problem.run(program, aversion)
     is_possible = cells.array.item(weight) > (-math.inf if cells.in_logs else 0)
     return Solved(problem.structure, cells, choices, cells.array.item(value), is_possible)
@@ -55,7 +55,7 @@ def expect(problem: DecisionProblem, keep: Scope = ()) -> tuple[Floats, Floats, 
     """For each state of `keep`: the log probability with the evidence, the expected utility and
     the expected size of the utilities. Each option of an open decision has the weight 1.
     """
-    program, start = _expectation_plan(problem.pattern, keep)
+    program, start = _expectation_plan(problem.outline, keep)
     return problem.run(program).table(start, problem.structure.shape(keep))
 
 
@@ -68,21 +68,21 @@ def shares(logs: Floats) -> Floats:
 
 @lru_cache(maxsize=PLANS_KEPT)
 def _induction_plan(
-    pattern: Pattern, multiplies: bool
+    outline: Outline, multiplies: bool
 ) -> tuple[Program, dict[int, Choice], int, int]:
-    builder = Builder(pattern)
+    builder = Builder(outline)
     choices = {}
-    for window in windows(pattern, multiplies=multiplies):
-        if window.decision is None:
-            total = best = builder.add(window).start
+    for subproblem in subproblems(outline, multiplies=multiplies):
+        if subproblem.decision is None:
+            total = best = builder.add(subproblem).start
         else:
-            choices[window.decision] = choice = builder.decide(window)
+            choices[subproblem.decision] = choice = builder.decide(subproblem)
             total, best = choice.options, choice.best
     return builder.program(), dict(reversed(choices.items())), total, best + 1
 
 
 @lru_cache(maxsize=PLANS_KEPT)
-def _expectation_plan(pattern: Pattern, keep: Scope) -> tuple[Program, int]:
-    builder = Builder(pattern)
-    start = builder.add(pattern.whole(keep)).start
+def _expectation_plan(outline: Outline, keep: Scope) -> tuple[Program, int]:
+    builder = Builder(outline)
+    start = builder.add(outline.whole(keep)).start
     return builder.program(), start

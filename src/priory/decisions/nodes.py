@@ -108,7 +108,8 @@ class Utility(Immutable, Showable):
         if (shape := tuple(map(len, parents))) != self._given.shape:
             raise ModelError(
                 f"The utility {self.name} has the shape {self._given.shape}, but its parents' "
-                f"states need {shape}. The axes follow the order of the parents."
+                f"states need {shape}. The axes follow the order of the parents.",
+                variable=self.name,
             )
         utility = copy.copy(self)
         utility._parents = tuple(parent.name for parent in parents)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.findings import Findings
+from priory.core.findings import Findings, observed_states, weighted
 from priory.core.numbers import floats
 from priory.decisions.kernel import run_steps
 from priory.decisions.pairing import ADVICE
 from priory.decisions.program import HEAD, KernelCall, Program
-from priory.decisions.relevance import Pattern
+from priory.decisions.relevance import Outline
 from priory.decisions.structure import Scope, Structure, structure_of
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.settings import require_memory
@@ -62,13 +62,11 @@ class DecisionProblem(NamedTuple):
     findings: Findings
 
     @property
-    def pattern(self) -> Pattern:
+    def outline(self) -> Outline:
         """What plans are made for."""
-        fixed = tuple([v for v, finding in self.findings.items() if isinstance(finding, int)])
-        weighted: Scope = ()
-        if len(fixed) < len(self.findings):
-            weighted = tuple(v for v, f in self.findings.items() if not isinstance(f, int))
-        return Pattern(self.structure, self.terms.scopes, fixed, weighted)
+        fixed = tuple(observed_states(self.findings))
+        others = tuple(weighted(self.findings)) if len(fixed) < len(self.findings) else ()
+        return Outline(self.structure, self.terms.scopes, fixed, others)
 
     def table(self, variable: int) -> Floats:
         """A variable's table, flat."""

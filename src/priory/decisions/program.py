@@ -1,4 +1,7 @@
-"""Windows lowered to steps for the kernel, over one array of cells."""
+"""Backward induction written out as steps for the kernel: multiply two tables, or choose an option.
+
+All the tables lie in one array, whose numbers are called cells here.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -9,7 +12,7 @@ import numpy as np
 
 from priory.decisions import kernel
 from priory.decisions.pairing import ADVICE, Pairing, pairings
-from priory.decisions.relevance import Pattern, Window
+from priory.decisions.relevance import Outline, Subproblem
 from priory.decisions.structure import Scope
 from priory.runtime.arrays import Ints
 from priory.runtime.settings import require_memory
@@ -49,7 +52,7 @@ class KernelCall(NamedTuple):
 
 
 class Program(NamedTuple):
-    """What the kernel runs. The cells start with `HEAD`, the tables, findings and terms."""
+    """What the kernel runs. Its array starts with `HEAD`, the tables, findings and utilities."""
 
     rounds: list[list[KernelCall]]
     """Rounds run one after another, and the blocks of one run side by side."""
@@ -65,30 +68,30 @@ _NOTHING = Slot(0, (), {}, True)
 class Builder:
     """Collects the steps of a program."""
 
-    def __init__(self, pattern: Pattern) -> None:
-        self.structure = pattern.structure
-        self._fixed = {variable: i for i, variable in enumerate(pattern.fixed)}
+    def __init__(self, outline: Outline) -> None:
+        self.structure = outline.structure
+        self._fixed = {variable: i for i, variable in enumerate(outline.fixed)}
         self._steps: list[tuple[int, ...]] = []
         self._axes: list[int] = []
         self._cells = len(HEAD) + self.structure.starts[-1]
-        self._findings = {v: self._allot((v,), False) for v in pattern.weighted}
-        self.terms = [self._allot(scope, True) for scope in pattern.term_scopes]
+        self._findings = {v: self._allot((v,), False) for v in outline.weighted}
+        self.terms = [self._allot(scope, True) for scope in outline.term_scopes]
 
-    def add(self, window: Window) -> Slot:
-        """The window's table of weights and expected utilities."""
-        return self._forward(window)[0][-1]
+    def add(self, subproblem: Subproblem) -> Slot:
+        """The subproblem's table of weights and expected utilities."""
+        return self._forward(subproblem)[0][-1]
 
     def add_with_each(
-        self, window: Window, variables: Sequence[int], offspring: Mapping[int, int]
+        self, subproblem: Subproblem, variables: Sequence[int], offspring: Mapping[int, int]
     ) -> tuple[Slot, int]:
-        """The window's table, and the start of its table jointly with each variable, end to end.
+        """The subproblem's table, and where its tables jointly with each variable start.
 
         One backward pass gives what lies outside each factor, so this costs a few sums in all.
         The `offspring` follow: variables that bear on the rest only through the parent given.
         """
-        slots, tree = self._forward(window)
+        slots, tree = self._forward(subproblem)
         leaves = len(slots) - len(tree)
-        own = {variable: leaf for leaf, variable in enumerate(window.tables)}
+        own = {variable: leaf for leaf, variable in enumerate(subproblem.tables)}
         wanted = {own[variable] for variable in variables}
         for node, (left, right, _) in enumerate(tree, leaves):
             if left in wanted or right in wanted:
@@ -99,15 +102,16 @@ class Builder:
                 if part in wanted:
                     sibling = _ONE if other < 0 else slots[other]
                     present = {*outside[node].scope, *sibling.scope}
-                    scope = present.intersection((*slots[part].scope, *window.keep))
+                    scope = present.intersection((*slots[part].scope, *subproblem.keep))
                     outside[part] = self._contract(outside[node], sibling, tuple(sorted(scope)))
         start = self._cells
         joints = {
-            v: self._contract(outside[own[v]], slots[own[v]], (v, *window.keep)) for v in variables
+            v: self._contract(outside[own[v]], slots[own[v]], (v, *subproblem.keep))
+            for v in variables
         }
         for child, parent in offspring.items():
             joints[child] = self._contract(
-                joints[parent], self._table(child), (child, *window.keep)
+                joints[parent], self._table(child), (child, *subproblem.keep)
             )
         return slots[-1], start
 
@@ -119,10 +123,10 @@ class Builder:
         self._steps.append((kernel.CHOICE, best, start, regrets, 0, 0, 0, 0, situations, options))
         return Choice(keep, start, best, regrets)
 
-    def decide(self, window: Window) -> Choice:
-        """Solve a window's decision. Its best value becomes the next term."""
-        seen = window.keep[:-1]
-        choice = self.choose(self.add(window).start, self.structure.size(seen), window.keep)
+    def decide(self, subproblem: Subproblem) -> Choice:
+        """Solve a subproblem's decision. Its best value becomes the next term."""
+        seen = subproblem.keep[:-1]
+        choice = self.choose(self.add(subproblem).start, self.structure.size(seen), subproblem.keep)
         self.terms.append(self._slot(choice.best, seen, True))
         return choice
 
@@ -148,11 +152,11 @@ class Builder:
             )
         return Program(rounds, np.array(self._axes, np.int64), self._cells, sum(costs))
 
-    def _forward(self, window: Window) -> tuple[list[Slot], Sequence[Pairing]]:
-        slots = list(map(self._table, window.tables))
-        slots += [self._findings[v] for v in window.tables if v in self._findings]
-        slots += [self.terms[term] for term in window.terms] or [_NOTHING]
-        tree = pairings(self.structure.sizes, [slot.scope for slot in slots], window.keep)
+    def _forward(self, subproblem: Subproblem) -> tuple[list[Slot], Sequence[Pairing]]:
+        slots = list(map(self._table, subproblem.tables))
+        slots += [self._findings[v] for v in subproblem.tables if v in self._findings]
+        slots += [self.terms[term] for term in subproblem.terms] or [_NOTHING]
+        tree = pairings(self.structure.sizes, [slot.scope for slot in slots], subproblem.keep)
         for left, right, scope in tree:
             slots.append(self._contract(slots[left], _ONE if right < 0 else slots[right], scope))
         return slots, tree

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from priory.decisions.structure import Scope, Structure
 
 
-class Window(NamedTuple):
+class Subproblem(NamedTuple):
     """One sum: multiply `tables`, add up `terms`, and sum out all but `keep`.
 
     If `decision` is not None, it comes last in `keep`. Its best value over the rest of `keep`
@@ -26,8 +26,8 @@ class Window(NamedTuple):
     decision: int | None = None
 
 
-class Pattern(NamedTuple):
-    """All that a plan depends on."""
+class Outline(NamedTuple):
+    """A problem without its numbers or observed states, which is all that a plan depends on."""
 
     structure: Structure
     term_scopes: tuple[Scope, ...]
@@ -42,25 +42,25 @@ class Pattern(NamedTuple):
         fixed = set(self.fixed)
         return [decision for decision in self.structure.decisions if decision not in fixed]
 
-    def whole(self, keep: Scope, also: Iterable[int] = ()) -> Window:
-        """The window of every term, whose weights are the joint probability with the evidence."""
+    def whole(self, keep: Scope, also: Iterable[int] = ()) -> Subproblem:
+        """The sum over every term, whose weights are the joint probability with the evidence."""
         needed = chain(keep, also, self.fixed, self.weighted, *self.term_scopes)
-        return Window(keep, self.structure.tables_behind(needed), range(len(self.term_scopes)))
+        return Subproblem(keep, self.structure.tables_behind(needed), range(len(self.term_scopes)))
 
     def bearing_on(self, decision: int, variables: Iterable[int]) -> Scope:
         """What `decision` sees that tells it something about these variables, and then itself."""
         return _RequisiteSearch(self, []).around(decision, variables, ()).keep
 
 
-def windows(pattern: Pattern, *, multiplies: bool) -> Iterator[Window]:
-    """A window for each open decision, last first. The final window takes in all the evidence.
+def subproblems(outline: Outline, *, multiplies: bool) -> Iterator[Subproblem]:
+    """A subproblem for each open decision, last first. The final one takes in all the evidence.
 
     Exponential utility `multiplies` its terms, so a term that a decision cannot influence
     still matters to it, if it shares an unknown cause with one that it can.
     """
-    structure = pattern.structure
-    scopes = list(pattern.term_scopes)
-    search = _RequisiteSearch(pattern, scopes)
+    structure = outline.structure
+    scopes = list(outline.term_scopes)
+    search = _RequisiteSearch(outline, scopes)
     waiting: defaultdict[int, list[int]] = defaultdict(list)
 
     def enter(term: int) -> None:
@@ -68,43 +68,43 @@ def windows(pattern: Pattern, *, multiplies: bool) -> Iterator[Window]:
         for variable in scopes[term] if multiplies else ():
             search.terms_over[variable].append(term)
 
-    def final(*keep: int) -> Window:
+    def final(*keep: int) -> Subproblem:
         terms = [term for term in range(len(scopes)) if term not in search.used]
-        rest = pattern._replace(term_scopes=tuple(scopes[term] for term in terms))
-        return Window(keep, rest.whole(keep).tables, terms, *keep)
+        rest = outline._replace(term_scopes=tuple(scopes[term] for term in terms))
+        return Subproblem(keep, rest.whole(keep).tables, terms, *keep)
 
     for term in range(len(scopes)):
         enter(term)
-    decisions = pattern.open_decisions
+    decisions = outline.open_decisions
     for decision in reversed(decisions):
-        if decision == decisions[0] and not unseen(pattern, decision):
+        if decision == decisions[0] and not unseen(outline, decision):
             yield final(decision)
             return
-        window = search.around(decision, (), waiting[decision])
-        yield window
-        scopes.append(window.keep[:-1])
+        subproblem = search.around(decision, (), waiting[decision])
+        yield subproblem
+        scopes.append(subproblem.keep[:-1])
         enter(len(scopes) - 1)
     yield final()
 
 
-def unseen(pattern: Pattern, decision: int) -> list[int]:
+def unseen(outline: Outline, decision: int) -> list[int]:
     """What a decision sees, or remembers, that has not been given."""
-    seen = (v for d, own in pattern.structure.sights if d <= decision for v in own)
-    return sorted(set(seen).difference(pattern.fixed))
+    seen = (v for d, own in outline.structure.sights if d <= decision for v in own)
+    return sorted(set(seen).difference(outline.fixed))
 
 
 class _RequisiteSearch:
     """Walks outward from some variables, through all that is unknown when a decision is made."""
 
-    def __init__(self, pattern: Pattern, scopes: Sequence[Scope]) -> None:
-        self.structure = pattern.structure
-        self.fixed = set(pattern.fixed)
-        self.given = self.fixed.union(pattern.weighted)
+    def __init__(self, outline: Outline, scopes: Sequence[Scope]) -> None:
+        self.structure = outline.structure
+        self.fixed = set(outline.fixed)
+        self.given = self.fixed.union(outline.weighted)
         self.scopes = scopes
         self.terms_over: defaultdict[int, list[int]] = defaultdict(list)
         self.used: set[int] = set()
 
-    def around(self, decision: int, variables: Iterable[int], terms: Iterable[int]) -> Window:
+    def around(self, decision: int, variables: Iterable[int], terms: Iterable[int]) -> Subproblem:
         structure = self.structure
         reached: set[int] = set()
         frontier = list(variables)
@@ -135,7 +135,7 @@ class _RequisiteSearch:
                         tables.add(own)
                         frontier += structure.families[own]
         seen = sorted(v for v in reached if structure.seen_at[v] <= decision and v != decision)
-        return Window((*seen, decision), sorted(tables), taken, decision)
+        return Subproblem((*seen, decision), sorted(tables), taken, decision)
 
     def _informs(self, variable: int, decision: int, answers: dict[int, bool]) -> bool:
         """Whether anything is known, by this decision, of the variable or of what it leads to."""

@@ -14,8 +14,6 @@ import numpy as np
 
 from priory.core.findings import Findings
 from priory.core.labels import Label
-from priory.core.noisy import NoisyTable
-from priory.core.table import Table
 from priory.core.variable import Names, Variable
 from priory.decisions.appraisal import Appraisal, Stakes, appraise, decision_at_hand
 from priory.decisions.diagram import Diagram
@@ -240,17 +238,14 @@ def _probability(
     if state is None and not variable.labels.is_boolean:
         raise ModelError(f"Say which state of {table.name} is meant: {listing(table.states)}.")
     own = variable.index(True if state is None else state)
-    part = 0
-    if isinstance(table, NoisyTable):  # Its parameters are the leak and each cause's effect alone.
+    parts, part = table.parameters, 0
+    if not table.is_counted:
         if len(parents) > 1:
             raise ModelError(
                 f"{table.name} is noisy. Give one cause's state, or none for the leak."
             )
-        parts = [table.leak, *table.links]
-        causes = Names(table.parents).indexes(list(parents))
-        part, axes = (causes[0] + 1, (axes[causes[0]],)) if causes else (0, ())
-    else:
-        parts = [table.probabilities]
+        chosen = tuple(axes[cause] for cause in Names(table.parents).indexes(list(parents)))
+        part, axes = table.parameter_axes.index(chosen), chosen
     row, case = _row(table.name, axes, parents)
     rest = parts[part][row].copy()
     rest[own] = 0
@@ -261,12 +256,7 @@ def _probability(
         numbers = parts[part].copy()
         numbers[row] = (1 - value) * (rest / rest.sum())
         numbers[(*row, own)] = value
-        heading = (table.name, table.states, table.parent_variables)
-        if isinstance(table, NoisyTable):
-            leak, *links = _replaced(parts, part, numbers)
-            changed: Table = NoisyTable(*heading, links, leak, table.states[table.absent_index])
-        else:
-            changed = Table(*heading, numbers)
+        changed = table.with_parameters(_replaced(parts, part, numbers))
         tables = _replaced(diagram.tables, place, changed)
         return Diagram(tables, diagram.decisions, diagram.utilities)
 

@@ -60,7 +60,7 @@ def total_distribution(
     amounts, unit = _whole_numbers(utilities)
     kind = amounts[0].dtype
     weights = [
-        (structure.families[v], problem.table(v)) for v in problem.pattern.whole(keep).tables
+        (structure.families[v], problem.table(v)) for v in problem.outline.whole(keep).tables
     ]
     weights += [((v,), floats(f)) for v, f in findings.items() if not isinstance(f, int)]
     weights += [((v,), np.ones(structure.sizes[v])) for v in keep]

@@ -38,7 +38,7 @@ def build(draft: Draft) -> Any:
         else:
             model = _diagram(nodes, variables, tables, drawing)
     except ModelError as fault:
-        raise _culprit(draft, str(fault)).refusal(str(fault)) from None
+        raise draft.nodes.get(fault.variable or "", nodes[0]).refusal(str(fault)) from None
     if empty_rows:
         choices = [variables[node.name] for node in nodes if node.kind == DECISION]
         check_empty_rows(tables, choices, empty_rows)
@@ -60,7 +60,10 @@ def _diagram(
     ]
     utilities = [Utility(n.name, n.parents, n.table) for n in nodes if n.kind == UTILITY]
     if not utilities:
-        raise ModelError(f"{decisions[0].name} is a decision, but there is no utility. Add one.")
+        raise ModelError(
+            f"{decisions[0].name} is a decision, but there is no utility. Add one.",
+            variable=decisions[0].name,
+        )
     return DecisionNet(tables, in_order_made(tables, decisions), utilities, **drawing)
 
 
@@ -101,12 +104,6 @@ def _as_meant(rows: Floats) -> tuple[Floats, Any]:
     if (is_empty | (np.abs(rows.sum(axis=-1) / 100 - 1) <= ROUNDING)).all():
         rows = rows / 100
     return np.where(is_empty[..., None], 1 / rows.shape[-1], rows), is_empty
-
-
-def _culprit(draft: Draft, message: str) -> DraftNode:
-    """The first node that a message names, for its line."""
-    named = (draft.nodes.get(word.strip(".,:'")) for word in message.split())
-    return next(filter(None, named), next(iter(draft.nodes.values())))
 
 
 def check_empty_rows(

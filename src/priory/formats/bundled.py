@@ -1,14 +1,31 @@
 """The example models that come with the package."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from priory.core.labels import Labels
 from priory.formats.files import load
 
+if TYPE_CHECKING:
+    import priory as pr
+
 _FOLDER = Path(__file__).parent.parent / "examples"
 
 
+@overload
+def example(name: Literal["burglary", "diamond", "pump", "trial"]) -> "pr.BayesNet": ...
+@overload
+def example(name: Literal["collision", "oil", "wildcatter"]) -> "pr.DecisionNet": ...
+@overload
+def example(name: Literal["machine"]) -> "pr.HMM": ...
+@overload
+def example(name: Literal["vehicle"]) -> "pr.Kalman": ...
+@overload
+def example(name: Literal["wear"]) -> "pr.DynamicNet": ...
+@overload
+def example(name: Literal["weather"]) -> "pr.MarkovChain": ...
+@overload
+def example(name: str) -> Any: ...
 def example(name: str) -> Any:
     """A bundled model.
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.noisy import NoisyTable
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.draft import CHANCE, DECISION, MOST_NUMBERS, UTILITY, DraftNode
@@ -32,7 +31,7 @@ def nodes_of(
     format_name: str,
     *,
     diagrams: bool = True,
-    keeps_noisy: Callable[[NoisyTable], bool] = lambda _: False,
+    keeps_noisy: Callable[[Table], bool] = lambda _: False,
 ) -> list[DraftNode]:
     """A model's chance variables, then its decisions, then its utilities."""
     if not isinstance(model, BayesNet):
@@ -43,8 +42,7 @@ def nodes_of(
     nodes = []
     for table in model.tables:
         nodes.append(_node(table.variable, CHANCE, table.parents, format_name))
-        is_kept = isinstance(table, NoisyTable) and keeps_noisy(table)
-        nodes[-1].table = table if is_kept else in_full(table, format_name)
+        nodes[-1].table = table if keeps_noisy(table) else in_full(table, format_name)
     if not isinstance(model, BayesNet):
         nodes += [_node(d.variable, DECISION, d.parents, format_name) for d in model.decisions]
         nodes += [DraftNode(u.name, 0, UTILITY, (), u.parents, u.values) for u in model.utilities]
@@ -97,7 +95,7 @@ def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: 
 
 def in_full(table: Table, format_name: str) -> Any:
     """A table's whole array. A noisy one is expanded, if it is small enough."""
-    if isinstance(table, NoisyTable) and math.prod(table.shape) > MOST_EXPANDED_NOISY:
+    if not table.is_counted and math.prod(table.shape) > MOST_EXPANDED_NOISY:
         what = f"the noisy table of {table.name}, with over {MOST_EXPANDED_NOISY:,} numbers"
         raise cannot_hold(format_name, what)
     return table.probabilities

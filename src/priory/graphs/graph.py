@@ -149,8 +149,11 @@ class Graph(Immutable, Showable):
                 if not waiting[child]:
                     heappush(ready, child)
         if len(order) < len(waiting):
-            cycle = " -> ".join(self._named(self._cycle(waiting)))
-            raise ModelError(f"The arcs form a cycle: {cycle}. Remove one of them.")
+            cycle = self._named(self._cycle(waiting))
+            raise ModelError(
+                f"The arcs form a cycle: {' -> '.join(cycle)}. Remove one of them.",
+                variable=cycle[0],
+            )
         return tuple(order)
 
     def _cycle(self, waiting: list[int]) -> list[int]:

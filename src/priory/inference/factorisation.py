@@ -1,82 +1,20 @@
-"""Tables or factors joined into a network, and as the flat arrays that kernels take."""
+"""Tables or factors joined into a network: what the methods of inference take."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from priory.core.factor import Factor
-from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.numbers import floats
-from priory.core.parameters import Parameters, list_parameters
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
 from priory.graphs.graph import Graph
-from priory.runtime.arrays import Floats, Ints, starts
+from priory.inference.flat import FlatModel, flatten_factors, flatten_nodes
+from priory.inference.parameters import ParameterVector
 from priory.runtime.errors import ModelError
-
-
-class FlatModel(NamedTuple):
-    """Factors laid end to end, each in C order over its scope.
-
-    In a Bayesian network, factor `v` is the table of variable `v`, which is last in its scope.
-    A noisy table becomes a chain of small tables, whose inner variables follow the declared ones.
-    """
-
-    sizes: Ints
-    """How many states each variable has."""
-    scope_starts: Ints
-    scopes: Ints
-    """Factor `f` is over `scopes[scope_starts[f] : scope_starts[f + 1]]`."""
-    value_starts: Ints
-    values: Floats
-    """Factor `f` holds `values[value_starts[f] : value_starts[f + 1]]`."""
-    order: Ints
-    """The variables, parents first. It is empty if the factors are not conditional tables."""
-    inner: dict[int, range]
-    """The inner variables of each noisy variable, one for each parent but the last."""
-
-
-def flatten_factors(
-    sizes: Sequence[int], scopes: Sequence[Sequence[int]], arrays: Sequence[Floats]
-) -> FlatModel:
-    """Any factors, as arrays."""
-    return FlatModel(
-        sizes=np.array(sizes, np.int64),
-        scope_starts=starts([len(scope) for scope in scopes]),
-        scopes=np.fromiter(chain.from_iterable(scopes), np.int64),
-        value_starts=starts([array.size for array in arrays]),
-        values=np.concatenate(arrays, axis=None),
-        order=np.empty(0, np.int64),
-        inner={},
-    )
-
-
-def flatten_tables(tables: Sequence[Table], graph: Graph) -> FlatModel:
-    """A network's tables, as arrays."""
-    sizes = [len(table.variable) for table in tables]
-    scopes = [(*parents, own) for own, parents in enumerate(graph.parent_indexes)]
-    arrays = [t.leak if isinstance(t, NoisyTable) else t.probabilities for t in tables]
-    inner: dict[int, range] = {}
-    for own, table in enumerate(tables):
-        if isinstance(table, NoisyTable) and table.parents:
-            inner[own] = range(len(sizes), len(sizes) + len(table.parents) - 1)
-            so_far = [*inner[own], own]
-            links = [
-                (*so_far[i - 1 : i], parent, so_far[i]) if i else (parent, so_far[0])
-                for i, parent in enumerate(graph.parent_indexes[own])
-            ]
-            *inner_arrays, arrays[own] = table.chain()
-            scopes[own] = links.pop()
-            sizes += [sizes[own]] * len(links)
-            scopes += links
-            arrays += inner_arrays
-    order = [v for own in graph.topological_order for v in (*inner.get(own, ()), own)]
-    flat = flatten_factors(sizes, scopes, arrays)
-    return flat._replace(order=np.array(order, np.int64), inner=inner)
 
 
 class Factorisation:
@@ -123,15 +61,15 @@ class Network(Factorisation):
         )
 
     @cached_property
-    def parameters(self) -> Parameters:
-        """The numbers of all the tables, end to end."""
-        return list_parameters(self.tables)
+    def parameters(self) -> ParameterVector[Table]:
+        """The parameters of all the tables, end to end."""
+        return ParameterVector(self.tables, self.flat)
 
     @property
     def no_effect_states(self) -> dict[int, int]:
         """For each noisy variable that has causes, the state in which none of them acted."""
-        noisy = ((own, self.tables[own]) for own in self.flat.inner)
-        return {own: table.absent_index for own, table in noisy if isinstance(table, NoisyTable)}
+        states = ((own, self.tables[own].no_effect) for own in self.flat.inner)
+        return {own: state for own, state in states if state is not None}
 
     def factor_given(
         self, position: int, observed: Mapping[int, int], exact: bool = False
@@ -142,7 +80,7 @@ class Network(Factorisation):
         )
 
     def _flatten(self) -> FlatModel:
-        return flatten_tables(self.tables, self.graph)
+        return flatten_nodes(self.tables, self.graph)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.tables,)

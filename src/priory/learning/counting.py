@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as at  # An unsigned index needs no test for wrapping, so loops vectorise.
@@ -46,16 +46,26 @@ def check_table_sizes(variables: Sequence[Variable], scopes: Sequence[Sequence[i
             raise TooLarge(f"{message} Give it fewer.", len(scope) - 1, _MOST_PARENTS)
 
 
-class Families:
+class Families(NamedTuple):
     """Tables to count, laid end to end, each in C order over its scope."""
 
-    def __init__(self, sizes: Sequence[int], scopes: Sequence[Sequence[int]]) -> None:
-        self.sizes = np.array(sizes, np.int64)
-        self.scope_starts = starts([len(scope) for scope in scopes])
-        self.scopes = np.fromiter(chain.from_iterable(scopes), np.int64)
-        self.starts = starts([math.prod(sizes[v] for v in scope) for scope in scopes])
+    sizes: Ints
+    """How many states each variable has."""
+    scope_starts: Ints
+    scopes: Ints
+    starts: Ints
 
-    def count(self, examples: Examples) -> Floats:
+    @classmethod
+    def of(cls, sizes: Sequence[int], scopes: Sequence[Sequence[int]]) -> "Families":
+        """The tables over these scopes."""
+        return cls(
+            np.array(sizes, np.int64),
+            starts([len(scope) for scope in scopes]),
+            np.fromiter(chain.from_iterable(scopes), np.int64),
+            starts([math.prod(sizes[v] for v in scope) for scope in scopes]),
+        )
+
+    def tabulate(self, examples: Examples) -> Floats:
         """The weight in each entry. A case adds to the tables whose variables it all shows."""
         codes, tables = np.ascontiguousarray(examples.codes), len(self.starts) - 1
         weights = _NO_WEIGHTS if examples.weights is None else np.array(examples.weights)
@@ -64,12 +74,19 @@ class Families:
 
         def run(job: tuple[slice, slice]) -> None:
             some, rows = job
+            scratch = (
+                np.empty(_RUN, np.uint32),
+                np.empty(_RUN, np.int8),
+                np.empty((4, _SMALL_TABLE + 8), np.uint32),
+            )
             count(
-                *(codes, weights, rows.start, rows.stop, self.sizes, self.scopes),
-                self.scope_starts[some.start : some.stop + 1],
-                self.starts[some.start : some.stop + 1],
-                *(np.empty(_RUN, np.uint32), np.empty(_RUN, np.int8)),
-                *(np.empty((4, _SMALL_TABLE + 8), np.uint32), counts),
+                self,
+                (some.start, some.stop),
+                codes,
+                weights,
+                (rows.start, rows.stop),
+                scratch,
+                counts,
             )
 
         for rows in spans(codes.shape[1], _ROWS_AT_ONCE):  # Threads share out the tables.
@@ -80,20 +97,17 @@ class Families:
 
 @lean_kernel
 def _count(
+    families: Families,
+    tables: tuple[int, int],
     codes: Codes,
     weights: Floats,
-    first_row: int,
-    last_row: int,
-    sizes: Ints,
-    scopes: Ints,
-    scope_starts: Ints,
-    table_starts: Ints,
-    cells: NDArray[np.uint32],
-    signs: NDArray[np.int8],
-    tallies: NDArray[np.uint32],
+    rows: tuple[int, int],
+    scratch: tuple[NDArray[np.uint32], NDArray[np.int8], NDArray[np.uint32]],
     counts: Floats,
 ) -> None:
-    for table in range(len(table_starts) - 1):
+    sizes, scope_starts, scopes, table_starts = families
+    (first_row, last_row), (cells, signs, tallies) = rows, scratch
+    for table in range(tables[0], tables[1]):
         own = counts[table_starts[table] : table_starts[table + 1]]
         scope = scopes[scope_starts[table] : scope_starts[table + 1]]
         is_tallied = len(own) <= _SMALL_TABLE and not len(weights)

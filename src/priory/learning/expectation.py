@@ -14,7 +14,6 @@ from priory.data.examples import Examples
 from priory.graphs.graph import Graph
 from priory.inference.exact.batch import RowCounter
 from priory.inference.factorisation import Network
-from priory.inference.parameters import Parameters
 from priory.learning.counting import Families
 from priory.runtime.arrays import Flags, Floats, Ints
 
@@ -46,9 +45,12 @@ def tally(graph: Graph, families: Families, examples: Examples) -> Tally:
         shown = np.array([np.count_nonzero(column >= 0) for column in codes])
         is_open = _needs_inference(graph, codes)
     if not is_open.any():
-        plain = families.count(examples)
+        plain = families.tabulate(examples)
         return Tally(plain, np.zeros(len(plain)), shown, rows, 0, weight)
-    plain, others = families.count(examples.only(~is_open)), families.count(examples.only(is_open))
+    plain, others = (
+        families.tabulate(examples.only(~is_open)),
+        families.tabulate(examples.only(is_open)),
+    )
     return Tally(plain, others, shown, rows, int(is_open.sum()), weight)
 
 
@@ -62,13 +64,15 @@ class Batch(NamedTuple):
     """Where a family's last values lie among the whole network's. The rest are its parents'."""
 
 
-def noisy_families(parameters: Parameters) -> dict[int, tuple[Network, Ints]]:
-    """Each noisy variable with only its parents, which is all that a plain case needs of it."""
+def chained_families(network: Network) -> dict[int, tuple[Network, Ints]]:
+    """Each node that counting cannot fit, with only its parents, which is all that a case needs
+    if it shows them."""
     families = {}
-    for v, table in parameters.noisy.items():
+    for v in network.parameters.chained:
+        table = network.tables[v]
         parents = table.parent_variables
         roots = [Table(p.name, p.states, (), np.full(len(p), 1 / len(p))) for p in parents]
-        *inner, last = parameters.chain(v)
+        *inner, last = network.parameters.factor_entries(v)
         families[v] = Network([*roots, table]), np.concatenate((last, *inner))
     return families
 

@@ -1,13 +1,13 @@
 """`fit`: a network's tables from data, in a network that remembers how it was fitted."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from priory.data.column_states import Bins, States, find_variables
 from priory.data.examples import Source
-from priory.data.matching import Missing
+from priory.data.frame_types import Missing, TableOptions
 from priory.display.blocks import Block, Paragraph
 from priory.graphs.graph import Graph
-from priory.graphs.partly_directed import Arc, unoriented_arcs
+from priory.graphs.partly_directed import Pair, PartlyDirectedGraph
 from priory.learning.em import MAX_ITERATIONS, FitReport
 from priory.learning.tables import RESTARTS, Fit, FitOptions, fit_tables, uniform_network
 from priory.networks.bayes_net import BayesNet
@@ -24,7 +24,7 @@ class Search(NamedTuple):
 
     criterion: str
     score: float
-    known_arcs: list[Arc]
+    known_arcs: list[Pair]
     """Those whose direction the user settled."""
 
 
@@ -68,7 +68,9 @@ class FittedNet(BayesNet):
     def undirected_edges(self) -> tuple[tuple[str, str], ...]:
         """The arcs that the data cannot orient: some equivalent graph has each the other way."""
         names, known = self.variables, self._search.known_arcs if self._search else ()
-        return tuple((names[a], names[b]) for a, b in unoriented_arcs(self.graph, known))
+        pattern = PartlyDirectedGraph.equivalence_class(self.graph, known)
+        arcs = sorted((a, b) for b, own in enumerate(self.graph.parent_indexes) for a in own)
+        return tuple((names[a], names[b]) for a, b in arcs if pattern.is_undirected(a, b))
 
     def blocks(self) -> list[Block]:
         """The network and, if its structure was learned, what the data leaves open."""
@@ -99,6 +101,7 @@ def fit(
     tolerance: float | None = None,
     restarts: int = RESTARTS,
     seed: int | None = 0,
+    **reading: Unpack[TableOptions],
 ) -> FittedNet:
     """The network whose tables fit the data: by counting, or by EM if cells are missing.
 
@@ -116,7 +119,9 @@ def fit(
         net = graph_or_net
         if states is not None or bins is not None:
             raise ModelError("A network keeps its states. To use states= or bins=, fit net.graph.")
-        parts = Source(frame, missing, weights, net.variables).examples(net.network.variables)
+        parts = Source(frame, missing, weights, net.variables, **reading).examples(
+            net.network.variables
+        )
         fitted = fit_tables(net.network, parts, options, has_numbers=True)
         return FittedNet.from_fit(fitted, titles=net.titles, positions=net.positions)
     graph = Graph(graph_or_net) if isinstance(graph_or_net, list | tuple) else graph_or_net
@@ -126,7 +131,7 @@ def fit(
         raise ModelError("The graph has no variables. Give it arcs, or variables=[...].")
     if options.prior_weight:
         raise ModelError("prior_weight needs a network's tables. With a graph, use pseudo_count.")
-    source = Source(frame, missing, weights, graph.variables)
+    source = Source(frame, missing, weights, graph.variables, **reading)
     variables = find_variables(source, graph.names, states, bins)
     network = uniform_network(variables, graph)
     fitted = fit_tables(network, source.examples(variables), options, has_numbers=False)

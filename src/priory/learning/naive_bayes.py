@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import numpy as np
 
@@ -12,19 +13,33 @@ from priory.core.variable import Variable
 from priory.data.column_states import Bins, States, find_variables
 from priory.data.distinct import code_type
 from priory.data.examples import Source
+from priory.data.frame_types import (
+    Missing,
+    Pandas,
+    PandasLike,
+    Polars,
+    ReadOptions,
+    TableOptions,
+    ToPolars,
+)
 from priory.data.frames import check_backend, labelled_frame
-from priory.data.matching import Missing
 from priory.data.parts import is_dask_frame
 from priory.graphs.graph import Graph
 from priory.learning.fitting import FittedNet
 from priory.learning.tables import FitOptions, fit_tables, uniform_network
-from priory.networks.predicting import Prediction
+from priory.networks.predicting import Prediction, map_partitions
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 
 class NaiveBayes(FittedNet):
     """A `BayesNet` with a `target` to classify, which by default is its one root.
+
+    That is also what `predict` is about, unless other targets are named.
 
     >>> cases = {"Spam": [True, True, False], "Word": ["win", "win", "lunch"]}
     >>> NaiveBayes.fit(cases, "Spam").classify({"Word": ["lunch", "win"]}).to_list()
@@ -52,6 +67,7 @@ class NaiveBayes(FittedNet):
         missing: Missing = None,
         states: States = None,
         bins: Bins = None,
+        **reading: Unpack[TableOptions],
     ) -> Self:
         """Fit the class and its `features`, which by default are all the other columns.
 
@@ -59,7 +75,9 @@ class NaiveBayes(FittedNet):
         """
         options = FitOptions(pseudo_count).checked()
         declared = [features] if isinstance(features, str) else features
-        source = Source(frame, missing, weights, [target, *(() if declared is None else declared)])
+        source = Source(
+            frame, missing, weights, [target, *(() if declared is None else declared)], **reading
+        )
         names = source.variable_names(declared, target)
         root = names.index(target)
         variables = find_variables(source, names, states, bins, takes_codes=True)
@@ -68,14 +86,45 @@ class NaiveBayes(FittedNet):
         fit = fit_tables(network, parts, options, has_numbers=False, unsmoothed=[root])
         return cls.from_fit(fit, target=target)
 
-    def predict(
-        self, frame: Any, targets: Sequence[str] | str | None = None, **options: Any
-    ) -> Any:
-        """As `BayesNet.predict`, with the class as the target unless others are named."""
-        return super().predict(frame, self.target if targets is None else targets, **options)
-
+    @overload
     def classify(
-        self, frame: Any, costs: Any = None, *, missing: Missing = None, backend: str | None = None
+        self,
+        frame: PandasLike,
+        costs: Any = None,
+        *,
+        backend: None = None,
+        **options: Unpack[ReadOptions],
+    ) -> "pd.Series": ...
+    @overload
+    def classify(
+        self,
+        frame: ToPolars,
+        costs: Any = None,
+        *,
+        backend: Polars = None,
+        **options: Unpack[ReadOptions],
+    ) -> "pl.Series": ...
+    @overload
+    def classify(
+        self, frame: object, costs: Any = None, *, backend: Pandas, **options: Unpack[ReadOptions]
+    ) -> "pd.Series": ...
+    @overload
+    def classify(
+        self,
+        frame: object,
+        costs: Any = None,
+        *,
+        backend: str | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Any: ...
+    def classify(
+        self,
+        frame: Any,
+        costs: Any = None,
+        *,
+        missing: Missing = None,
+        backend: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Any:
         """A column with each row's likeliest class, or the one of least expected cost.
 
@@ -85,11 +134,15 @@ class NaiveBayes(FittedNet):
         variable = self.table(self.target).variable
         matrix = None if costs is None else _cost_matrix(variable, costs)
         if is_dask_frame(frame):
-            from priory.networks.predicting import map_partitions
-
-            return map_partitions(self.classify, self.network, frame, missing, costs=matrix)
+            return map_partitions(
+                partial(self.classify, costs=matrix, **options),
+                self.network,
+                frame,
+                missing,
+                backend,
+            )
         backend = backend and check_backend(backend)
-        prediction = Prediction(self.network, frame, self.target, missing)
+        prediction = Prediction(self.network, self._method, frame, self.target, missing, **options)
         pieces = [_choose(piece[:-1], matrix) for *_, piece in prediction.pieces()]
         codes, cases = np.concatenate(pieces), prediction.cases
         if impossible := np.count_nonzero(codes < 0):
@@ -99,6 +152,9 @@ class NaiveBayes(FittedNet):
             [variable], codes[None], backend or cases.backend, index=cases.index
         )
         return labelled[self.target]
+
+    def _usual_targets(self) -> Sequence[str]:
+        return (self.target,)
 
 
 def _choose(posteriors: Sequence[Floats], costs: Floats | None) -> Any:

@@ -14,7 +14,6 @@ from priory.data.examples import Examples
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
-from priory.inference.parameters import Parameters
 from priory.learning import expectation
 from priory.learning.counting import Families, check_table_sizes
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, Improvement, run_em
@@ -87,42 +86,46 @@ def fit_tables(
 
     If the network `has_numbers`, EM starts from them. The `unsmoothed` get no pseudo-count.
     """
-    parameters = Parameters(network)
-    scopes = [scope for v, scope in enumerate(network.scopes) if v not in parameters.noisy]
+    scopes = [
+        s for s, table in zip(network.scopes, network.tables, strict=True) if table.is_counted
+    ]
     check_table_sizes(network.variables, scopes)
-    families = Families(list(map(len, network.variables)), scopes)
+    parameters = network.parameters
+    families = Families.of(list(map(len, network.variables)), scopes)
     tally = parts.map(partial(expectation.tally, network.graph, families)).total(Tally.plus)
     if not (tally.shown.any() or options.pseudo_count or options.prior_weight):
         raise DataError("The data has no rows with anything observed, so there is nothing to fit.")
-    prior: Floats = np.where(parameters.of_tables(unsmoothed), 0.0, options.pseudo_count)
+    prior: Floats = np.where(parameters.of_nodes(unsmoothed), 0.0, options.pseudo_count)
     prior = (prior + options.prior_weight * parameters.given) * parameters.is_free
-    problem = _Problem(parameters, tally, prior)
+    problem = _Estimation(network, tally, prior)
     priors = None
-    if tally.other_rows or tally.shown[list(parameters.noisy)].any():
+    if tally.other_rows or tally.shown[parameters.chained].any():
         vector, counts, report = problem.iterate(parts, options, has_numbers)
     else:
         vector, counts, report = problem.count()
-        priors = [parameters.table(prior, v) for v in range(len(network.variables))]
+        priors = [parameters.rows(prior, v) for v in range(len(network.variables))]
     counts = frozen(counts)
     return Fit(
-        list(parameters.tables(vector)),
-        [parameters.table(counts, v) for v in range(len(network.variables))],
+        list(parameters.rebuilt(vector)),
+        [parameters.rows(counts, v) for v in range(len(network.variables))],
         problem.annotated(report, counts),
         priors,
     )
 
 
-class _Problem:
+class _Estimation:
     """The counts that never change, and the steps that work from them."""
 
-    def __init__(self, parameters: Parameters, tally: Tally, prior: Floats) -> None:
-        self._parameters, self._tally, self._prior = parameters, tally, prior
+    def __init__(self, network: Network, tally: Tally, prior: Floats) -> None:
+        self._network, self._tally, self._prior = network, tally, prior
+        self._parameters = parameters = network.parameters
+        self._unseen = np.where(parameters.is_chained, parameters.given, parameters.uniform)
         self._plain = self._placed(tally.plain)
         self._unit = min(1.0, tally.weight / tally.rows) if tally.rows else 1.0
         self._negligible = 0.0
 
     def count(self) -> tuple[Floats, Floats, FitReport]:
-        vector = self._parameters.estimate(self._plain + self._prior)
+        vector = self._parameters.estimate(self._plain + self._prior, self._unseen)
         report = FitReport(_log_likelihood(self._plain, vector))
         if (self._tally.shown < self._tally.rows).any():
             reason = "No blank has anything observed below it, so one step gives the answer."
@@ -132,11 +135,11 @@ class _Problem:
     def iterate(
         self, parts: Parts[Examples], options: FitOptions, has_numbers: bool
     ) -> tuple[Floats, Floats, FitReport]:
-        parameters, network = self._parameters, self._parameters.network
+        network = self._network
         self._negligible = _NEGLIGIBLE * self._unit
         observed = np.flatnonzero(self._tally.shown).tolist()
         hidden = sorted(network.graph.with_ancestors(observed).difference(observed))
-        families = expectation.noisy_families(parameters)
+        families = expectation.chained_families(network)
         work = parts.map(partial(expectation.batches, network, families, observed))
         self._work = work.kept(lambda some: sum(batch.examples.bytes for batch in some))
         tolerance = self._tolerance() if options.tolerance is None else options.tolerance
@@ -150,12 +153,12 @@ class _Problem:
             best = climb([start])
         restarts = max(options.restarts, best is None)
         if hidden and restarts:
-            other = climb(random_starts(parameters, start, hidden, restarts, options.seed or 0))
+            other = climb(_random_starts(network, start, hidden, restarts, options.seed or 0))
             margin = max(_CLEARLY_BETTER * self._unit, 10 * tolerance)
             if best is None or other[1].history[-1] > best[1].history[-1] + margin:
                 best = other
                 if has_numbers and not options.prior_weight:
-                    order = matching_order(parameters, other[0], hidden)
+                    order = _matching_order(network, other[0], hidden)
         assert best is not None
         vector, report = best
         counts = self._counts if self._reached is vector else self._expect(vector)[0]
@@ -167,7 +170,7 @@ class _Problem:
         empty = np.flatnonzero((parameters.row_sums(counts) <= self._negligible) & is_free)
         if len(empty) > _MOST_LISTED:
             notes.append(f"{len(empty):,} rows had no data; the first {_MOST_LISTED:,} are listed.")
-        names = parameters.network.names.labels
+        names = self._network.names.labels
         if unseen := [names[v] for v in np.flatnonzero(self._tally.shown == 0)]:
             notes.append(f"Hidden, because no row shows them: {listing(unseen)}.")
         listed = tuple(map(parameters.describe, empty[:_MOST_LISTED]))
@@ -182,14 +185,16 @@ class _Problem:
     def _improve(self, vector: Floats) -> Improvement[Floats]:
         self._counts, log_likelihood = self._expect(vector)
         self._reached = vector
-        better = self._parameters.estimate(self._counts + self._prior, self._negligible)
+        better = self._parameters.estimate(
+            self._counts + self._prior, self._unseen, self._negligible
+        )
         return Improvement(log_likelihood, better, log_prior=_log_likelihood(self._prior, vector))
 
     def _start(self, has_numbers: bool) -> Floats:
         parameters = self._parameters
         if not has_numbers:
             counts = self._plain + self._placed(self._tally.others)
-            return parameters.estimate(counts + self._prior + self._unit)
+            return parameters.estimate(counts + self._prior + self._unit, self._unseen)
         # EM never leaves a zero, and a case that the start rules out would be lost.
         has_zeros = parameters.spread(parameters.row_sums(floats(parameters.given < _NEAR_ZERO)))
         nudge = _NUDGE * ((has_zeros > 0) & parameters.is_free)
@@ -203,7 +208,7 @@ class _Problem:
 
     def _placed(self, counts: Floats) -> Floats:
         vector = np.zeros(len(self._prior))
-        vector[~self._parameters.is_noisy] = counts
+        vector[~self._parameters.is_chained] = counts
         return vector
 
 
@@ -212,37 +217,37 @@ def _log_likelihood(counts: Floats, vector: Floats) -> float:
     return float((counts[counted] * np.log(vector[counted])).sum())
 
 
-def random_starts(
-    parameters: Parameters, start: Floats, hidden: Sequence[int], count: int, seed: int
+def _random_starts(
+    network: Network, start: Floats, hidden: Sequence[int], count: int, seed: int
 ) -> Iterator[Floats]:
     """Copies of a start, with random rows in the tables that involve a hidden variable."""
-    children = parameters.network.graph.child_indexes
-    is_drawn = parameters.of_tables(v for own in hidden for v in (own, *children[own]))
+    parameters, children = network.parameters, network.graph.child_indexes
+    is_drawn = parameters.of_nodes(v for own in hidden for v in (own, *children[own]))
     for attempt in range(count):
         draws = np.random.default_rng([seed, attempt]).standard_exponential(len(start))
-        yield np.where(is_drawn, parameters.estimate(draws + 0.01), start)
+        yield np.where(is_drawn, parameters.estimate(draws + 0.01, parameters.given), start)
 
 
-def matching_order(parameters: Parameters, fitted: Floats, hidden: Sequence[int]) -> Ints:
+def _matching_order(network: Network, fitted: Floats, hidden: Sequence[int]) -> Ints:
     """The entries in the order that makes hidden states most like the given network's.
 
     The data cannot tell which hidden state has which name, so a random start may swap them.
     """
     from scipy.optimize import linear_sum_assignment
 
-    network, order = parameters.network, np.arange(len(fitted))
+    parameters, order = network.parameters, np.arange(len(fitted))
     for own in hidden:
         tables = (own, *network.graph.child_indexes[own])
-        if not parameters.noisy.keys().isdisjoint(tables):  # Its states are not interchangeable.
+        if not set(parameters.chained).isdisjoint(tables):  # Its states are not interchangeable.
             continue
         axes = {v: network.scopes[v].index(own) for v in tables}
         given, found = (
-            np.hstack([_by_state(parameters.table(vector, v), axis) for v, axis in axes.items()])
+            np.hstack([_by_state(parameters.rows(vector, v), axis) for v, axis in axes.items()])
             for vector in (parameters.given, fitted[order])
         )
         _, states = linear_sum_assignment(given @ found.T, maximize=True)
         for v, axis in axes.items():
-            entries = parameters.table(order, v)
+            entries = parameters.rows(order, v)
             entries[...] = entries.take(states, axis)
     return order
 

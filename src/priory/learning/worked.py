@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.noisy import NoisyTable
 from priory.core.numbers import exact_array
 from priory.core.table import Table
 from priory.core.tabulation import cases, labels, names
@@ -31,7 +30,7 @@ class Counted(NamedTuple):
 
 def explain_fit(fit: Fit, build: Callable[[list[Table]], object]) -> Worked:
     """The counts behind a network's tables."""
-    if fit.priors is None or any(isinstance(table, NoisyTable) for table in fit.tables):
+    if fit.priors is None or not all(table.is_counted for table in fit.tables):
         raise ModelError(
             "Counting alone did not give these tables: cells are missing, or a table is noisy. "
             "Fit complete rows to plain tables, or see fit_report and counts() for EM's result."

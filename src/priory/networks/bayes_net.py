@@ -40,7 +40,7 @@ class BayesNet(NetworkModel, Appearance):
         positions: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         self.network = Network(read_tables(tables) if isinstance(tables, Mapping) else tables)
-        super().__init__(self.network)
+        super().__init__(self.network, self)
         self.graph = self.network.graph
         self.tables = self.network.tables
         self._keep_appearance(self.network.names, titles, positions)

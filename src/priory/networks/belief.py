@@ -1,112 +1,118 @@
 """The questions that a network answers, with or without findings."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.findings import Findings, add_findings, describe_finding, label_finding, read_event
-from priory.core.labels import Label
+from priory.core.findings import (
+    Conditioned,
+    Findings,
+    describe_findings,
+    read_event,
+    weighted,
+)
 from priory.core.table import Table
+from priory.data.frame_types import (
+    Missing,
+    Pandas,
+    PandasLike,
+    Polars,
+    ReadOptions,
+    TableOptions,
+    ToPolars,
+)
 from priory.display.blocks import Block, Paragraph
-from priory.inference.exact import maximum
-from priory.inference.exact import questions as exact
-from priory.inference.exact.engine import engine_of
-from priory.inference.exact.questions import Posteriors
+from priory.inference.exact.automatic import EXACT
 from priory.inference.factorisation import Factorisation
-from priory.inference.method import Method
+from priory.inference.method import D, Method, check_method
 from priory.networks.results import Assignment, Marginals
-from priory.pictures.drawing import Drawable
+from priory.pictures.drawing import NOTEBOOK_NODES, Appearance, Drawable
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
-from priory.runtime.wording import listing
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from priory.core.ranking import Ranking
     from priory.display.worked import Worked
     from priory.inference.exact.cost import Cost
-    from priory.networks.diagnosis import Impact, NextTest, Ranking, Sensitivities
+    from priory.networks.diagnosis import Impact, NextTest, Sensitivities
+    from priory.pictures.scene import Readout, Scene
+
+_QUICK_OPERATIONS = 1e7
 
 
-class Questions:
+class Questions(Conditioned["Belief"], Drawable):
     """A model with findings, of which there may be none. Asking changes nothing."""
 
     __slots__ = ()
 
     _model: Factorisation
-    _findings: Findings
+    _method: Method[Distribution]
+    """What answers a question that names no method."""
+    _looks: Appearance | None
 
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The variables' names, in the order declared."""
-        return self._model.names.labels
-
-    def states(self, variable: str) -> tuple[Label, ...]:
-        """A variable's states, in the order declared."""
-        return self._model.variables[self._model.names.index(variable)].states
-
-    @property
-    def evidence(self) -> dict[str, object]:
-        """The findings."""
-        variables = self._model.variables
-        return {
-            variables[v].name: label_finding(variables[v], f) for v, f in self._findings.items()
-        }
-
-    def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "Belief":
-        """The belief after more findings: each a state, a set of states or a `Likelihood`."""
-        model = self._model
-        return self._believing(
-            add_findings(self._findings, model.names, model.variables, findings, keywords)
-        )
-
-    def without(self, *variables: str) -> "Belief":
-        """The belief with the findings on these variables withdrawn."""
-        withdrawn = {v for names in variables for v in self._model.names.indexes(names)}
-        return self._believing({v: f for v, f in self._findings.items() if v not in withdrawn})
-
+    @overload
+    def query(self, *variables: str, method: None = None, by: None = None) -> Distribution: ...
+    @overload
+    def query(self, *variables: str, method: Method[D], by: None = None) -> D: ...
+    @overload
     def query(
-        self, *variables: str, method: Method | None = None, by: Sequence[str] | str | None = None
-    ) -> Any:
+        self, *variables: str, method: Method[Any] | None = None, by: Sequence[str] | str
+    ) -> Table: ...
+    def query(
+        self,
+        *variables: str,
+        method: Method[Distribution] | None = None,
+        by: Sequence[str] | str | None = None,
+    ) -> Distribution | Table:
         """The `Distribution` of one variable, or the joint one of several.
 
         With `by`, the whole `Table` of one variable conditional on those.
         """
-        targets = self._asked(variables)
-        if by is not None:
-            return self._conditional(variables, by, method)
+        model, targets = self._model, self._asked(variables)
         if method is not None:
-            return self._by_method(method, [tuple(targets)])[0]
-        engine = engine_of(self._model)
-        if len(targets) == 1 and exact.is_small(engine):
-            return self._posteriors().distribution(targets[0])
-        axes = tuple(self._model.variables[target] for target in targets)
-        return Distribution.from_array(axes, exact.joint(engine, self._findings, targets))
+            check_method(method)
+        elif by is None and len(targets) == 1 and self._method.prefers_all_marginals(model):
+            return self._posteriors()[targets[0]]
+        method = method or self._method
+        if by is None:
+            return method.posteriors(model, self._findings, [tuple(targets)])[0]
+        if len(targets) != 1:
+            raise ModelError("A conditional table is for one variable. Ask for one with by=.")
+        family = self._asked([by, *variables])
+        weights = method.conditional(model, self._findings, family)
+        return Table.from_joint([model.variables[v] for v in family], weights)
 
-    def marginals(self, method: Method | None = None) -> Marginals:
+    @overload
+    def marginals(self, method: None = None) -> Marginals[Distribution]: ...
+    @overload
+    def marginals(self, method: Method[D]) -> Marginals[D]: ...
+    def marginals(self, method: Method[Distribution] | None = None) -> Marginals[Distribution]:
         """Every variable's posterior."""
         if method is None:
-            return Marginals(self._model, self._posteriors().distribution)
-        answers = self._by_method(method, [(v,) for v in range(len(self._model.variables))])
-        return Marginals(self._model, answers.__getitem__)
+            return Marginals(self._model, self._posteriors())
+        check_method(method)
+        return Marginals(self._model, method.marginals(self._model, self._findings))
 
     def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
         """The probability that at least one event holds. Each maps variables to states or sets."""
-        from priory.inference.exact.events import event_probability
-
         model = self._model
         events = [read_event(model.names, model.variables, each) for each in (event, *or_events)]
-        return event_probability(model, self._findings, events)
+        return self._method.event_probability(model, self._findings, events)
 
     @property
     def log_probability(self) -> float:
         """The logarithm of the evidence's probability. Only -inf means that it is impossible."""
         if not self._findings:
             return 0.0
-        engine = engine_of(self._model)
-        log_probability = exact.log_total(engine, self._findings) - exact.log_partition(engine)
-        may_exceed_one = any(np.max(self._findings[v]) > 1 for v in exact.weighted(self._findings))
+        model, method = self._model, self._method
+        log_probability = method.log_total(model, self._findings) - method.log_partition(model)
+        may_exceed_one = any(np.max(self._findings[v]) > 1 for v in weighted(self._findings))
         return log_probability if may_exceed_one else min(log_probability, 0.0)
 
     @property
@@ -117,39 +123,38 @@ class Questions:
 
     def mpe(self) -> Assignment:
         """The most probable explanation: the likeliest joint state of all that is not observed."""
-        engine, findings = engine_of(self._model), self._findings
-        codes, log_total = maximum.most_probable_explanation(engine, findings)
+        findings = self._findings
 
         def unobserved() -> list[int]:
             return [v for v in range(len(self.variables)) if not isinstance(findings.get(v), int)]
 
-        return Assignment(self._model, unobserved, codes, log_total - exact.log_partition(engine))
+        return self._likeliest(None, unobserved)
 
     def marginal_map(self, *variables: str) -> Assignment:
         """The likeliest joint state of these variables, with all others summed out."""
-        engine, targets = engine_of(self._model), self._asked(variables)
-        codes, log_total = maximum.marginal_map(engine, self._findings, targets)
-        return Assignment(self._model, targets.copy, codes, log_total - exact.log_partition(engine))
+        targets = self._asked(variables)
+        return self._likeliest(targets, targets.copy)
 
     def plan(self, *variables: str) -> "Cost":
         """The cost of all marginals, or of a query on these variables, without running it."""
-        from priory.inference.exact.cost import Cost
+        targets = self._asked(variables) if variables else None
+        return self._method.cost(self._model, self._findings, targets)
 
-        engine = engine_of(self._model)
-        if variables:
-            return Cost.of(
-                engine.plan(exact.joint_problem(engine, self._findings, self._asked(variables)))
-            )
-        return Cost.of(exact.plan_everything(engine, self._findings)[0])
-
+    @overload
+    def sample(
+        self, n: int, seed: int | None = None, *, backend: Polars = None
+    ) -> "pl.DataFrame": ...
+    @overload
+    def sample(self, n: int, seed: int | None = None, *, backend: Pandas) -> "pd.DataFrame": ...
+    @overload
+    def sample(self, n: int, seed: int | None = None, *, backend: str | None) -> Any: ...
     def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
         """A frame of `n` independent draws from the posterior: Polars, or `backend="pandas"`."""
         from priory.data.frames import check_backend, labelled_frame
-        from priory.inference.sampling.draws import draw
 
         check_backend(backend)
         return labelled_frame(
-            self._model.variables, draw(self._model, self._findings, n, seed), backend
+            self._model.variables, self._method.draws(self._model, self._findings, n, seed), backend
         )
 
     def next_tests(
@@ -164,13 +169,15 @@ class Questions:
         """
         from priory.networks.diagnosis import next_tests
 
-        return next_tests(self._model, self._findings, self._posteriors(), target, among, costs)
+        return next_tests(
+            self._model, self._findings, self._method, self._posteriors(), target, among, costs
+        )
 
     def impact(self, target: str, state: object) -> "Ranking[Impact]":
         """P(target = state) with each finding withdrawn, the largest change first."""
         from priory.networks.diagnosis import impact
 
-        return impact(self._model, self._findings, target, state)
+        return impact(self._model, self._findings, self._method, target, state)
 
     def sensitivity(self, target: str, state: object) -> "Sensitivities":
         """The derivative of P(target = state) by every parameter, the steepest first.
@@ -179,12 +186,12 @@ class Questions:
         """
         from priory.networks.diagnosis import sensitivity
 
-        return sensitivity(self._model, self._findings, target, state)
+        return sensitivity(self._model, self._findings, self._method, target, state)
 
     def explain(
         self,
         *variables: str,
-        method: Method | None = None,
+        method: Method[Any] | None = None,
         samples: Any = None,
         uniforms: Any = None,
         state: Any = None,
@@ -201,7 +208,7 @@ class Questions:
         question = Question(self._model, self._findings, self._asked(variables))
         return explain(question, method, samples, uniforms, state)
 
-    def explain_probability(self, method: Method | None = None) -> "Worked":
+    def explain_probability(self, method: Method[Any] | None = None) -> "Worked":
         """The steps to the probability of the evidence, such as a full assignment."""
         from priory.networks.worked.choosing import explain_probability
         from priory.networks.worked.question import Question
@@ -212,11 +219,31 @@ class Questions:
         """The distribution that a variable is redrawn from, given the findings and this state."""
         return self.explain(variable, state={} if state is None else state)
 
-    def _believing(self, findings: Findings) -> "Belief":
-        raise NotImplementedError
+    def scene(self, bars: bool = True) -> "Scene":
+        """The network, with a bar for each state."""
+        from priory.networks.scenes import network_scene, without_bars
 
-    def _posteriors(self) -> exact.Posteriors:
-        return exact.marginals(engine_of(self._model), self._findings)
+        scene = network_scene(self._model, self._looks)
+        return (
+            scene._replace(readout=self.readout()) if bars else without_bars(scene, self._findings)
+        )
+
+    def readout(self) -> "Readout":
+        """The part of the picture that findings change."""
+        from priory.networks.scenes import marginal_readout
+
+        return marginal_readout(self._posteriors(), self._findings)
+
+    def _suits_a_notebook(self) -> bool:
+        return len(self.variables) <= NOTEBOOK_NODES and self.plan().operations <= _QUICK_OPERATIONS
+
+    def _posteriors(self) -> Sequence[Distribution]:
+        return self._method.marginals(self._model, self._findings)
+
+    def _likeliest(self, targets: list[int] | None, shown: Callable[[], list[int]]) -> Assignment:
+        model, method = self._model, self._method
+        codes, log_total = method.likeliest(model, self._findings, targets)
+        return Assignment(model, shown, codes, log_total - method.log_partition(model))
 
     def _asked(self, variables: Sequence[object]) -> list[int]:
         targets = self._model.names.distinct_indexes(variables)
@@ -226,82 +253,98 @@ class Questions:
             )
         return targets
 
-    def _by_method(self, method: Method, questions: list[tuple[int, ...]]) -> list[Distribution]:
-        if not isinstance(method, Method):
-            raise ModelError(
-                f"method= takes a value such as Elimination() or Gibbs(10_000), not {method!r}."
-            )
-        return method.posteriors(self._model, self._findings, questions)
 
-    def _conditional(self, variables: Sequence[str], by: object, method: Method | None) -> Table:
-        if len(self._asked(variables)) != 1:
-            raise ModelError("A conditional table is for one variable. Ask for one with by=.")
-        targets = self._asked([by, *variables])
-        axes = [self._model.variables[target] for target in targets]
-        if method is None:
-            return Table.from_joint(
-                axes, exact.conditional(engine_of(self._model), self._findings, targets)
-            )
-        if isinstance(method, Method) and not method.is_exact:
-            raise ModelError(
-                "A table has no error bars: query the joint distribution instead of by=."
-            )
-        return Table.from_joint(axes, self._by_method(method, [tuple(targets)])[0].array)
-
-
-class Belief(Questions, Drawable):
+class Belief(Questions):
     """What a network says once some findings are known. Get one from `given`."""
 
-    __slots__ = ("_findings", "_known_posteriors", "_model", "_source")
+    __slots__ = ("_findings", "_known_posteriors", "_looks", "_method", "_model")
 
-    def __init__(self, model: Factorisation, findings: Findings, source: object = None) -> None:
-        self._model = model
-        self._source = source  # The network, for its titles and positions.
-        self._findings = findings
-        self._known_posteriors: Posteriors | None = None
+    def __init__(
+        self,
+        model: Factorisation,
+        findings: Findings,
+        method: Method[Distribution] = EXACT,
+        looks: Appearance | None = None,
+    ) -> None:
+        self._model, self._findings, self._method, self._looks = model, findings, method, looks
+        self._known_posteriors: Sequence[Distribution] | None = None
 
     def blocks(self) -> list[Block]:
         """The findings. Nothing is computed until a question is asked."""
-        variables = self._model.variables
-        named = listing((describe_finding(variables[v], f) for v, f in self._findings.items()), 40)
+        named = describe_findings(self._model.variables, self._findings, 40)
         return [Paragraph(f"Belief given {named or 'nothing'}")]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model, self._findings, self._source)
+        return type(self), (self._model, self._findings, self._method, self._looks)
 
     def _believing(self, findings: Findings) -> "Belief":
-        return type(self)(self._model, findings, self._source)
+        return type(self)(self._model, findings, self._method, self._looks)
 
-    def _posteriors(self) -> Posteriors:
+    def _posteriors(self) -> Sequence[Distribution]:
         if self._known_posteriors is None:
             self._known_posteriors = super()._posteriors()
         return self._known_posteriors
 
 
-class NetworkModel(Questions, Immutable, Drawable):
+class NetworkModel(Questions, Immutable):
     """A network, which answers questions as the belief with no evidence."""
 
-    def __init__(self, model: Factorisation) -> None:
-        self._model = model
-        self._findings = {}
+    def __init__(self, model: Factorisation, looks: Appearance | None = None) -> None:
+        self._model, self._findings, self._method, self._looks = model, {}, EXACT, looks
 
+    @overload
+    def predict(
+        self,
+        frame: PandasLike,
+        targets: Sequence[str] | str = ...,
+        *,
+        backend: None = None,
+        **options: Unpack[ReadOptions],
+    ) -> "pd.DataFrame": ...
+    @overload
+    def predict(
+        self,
+        frame: ToPolars,
+        targets: Sequence[str] | str = ...,
+        *,
+        backend: Polars = None,
+        **options: Unpack[ReadOptions],
+    ) -> "pl.DataFrame": ...
+    @overload
+    def predict(
+        self,
+        frame: object,
+        targets: Sequence[str] | str = ...,
+        *,
+        backend: Pandas,
+        **options: Unpack[ReadOptions],
+    ) -> "pd.DataFrame": ...
+    @overload
+    def predict(
+        self,
+        frame: object,
+        targets: Sequence[str] | str = ...,
+        *,
+        backend: str | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Any: ...
     def predict(
         self,
         frame: Any,
-        targets: Sequence[str] | str = (),
+        targets: Sequence[str] | str | None = None,
         *,
-        missing: Sequence[str] | None = None,
+        missing: Missing = None,
         backend: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Any:
         """For each row, the targets' posteriors and the log-likelihood of the row's evidence."""
-        from priory.data.parts import is_dask_frame
         from priory.networks.predicting import predict
 
-        if is_dask_frame(frame):
-            from priory.networks.predicting import predict_partitions
+        targets = self._usual_targets() if targets is None else targets
+        return predict(self._model, self._method, frame, targets, missing, backend, **options)
 
-            return predict_partitions(self._model, frame, targets, missing=missing, backend=backend)
-        return predict(self._model, frame, targets, missing=missing, backend=backend)
+    def _usual_targets(self) -> Sequence[str]:
+        return ()
 
     def _believing(self, findings: Findings) -> Belief:
-        return Belief(self._model, findings, self)
+        return Belief(self._model, findings, self._method, self._looks)

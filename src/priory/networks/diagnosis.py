@@ -1,28 +1,20 @@
 """Diagnosis: which test to make next, and what drove an answer."""
 
-import math
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.distribution import Distribution
 from priory.core.findings import Findings, label_finding, observed_states
 from priory.core.labels import Label
-from priory.core.numbers import read_count, read_number
-from priory.display.blocks import Block, Grid, Paragraph
+from priory.core.numbers import read_count
+from priory.core.ranking import Ranking, read_costs, written_cell
 from priory.display.numbers import format_float
-from priory.display.showable import Showable
-from priory.inference.exact.derivatives import slopes, withdrawals
-from priory.inference.exact.engine import Engine, engine_of
-from priory.inference.exact.questions import Posteriors, marginals
 from priory.inference.factorisation import Factorisation, Network
+from priory.inference.method import Method
 from priory.pictures.plots import plot_tornado
-from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
-
-_ROUNDING = 1e-26  # The square of the rounding error in a posterior, with room to spare.
 
 
 class NextTest(NamedTuple):
@@ -56,81 +48,26 @@ class Slope(NamedTuple):
     derivative: float
 
 
-Row = TypeVar("Row", NextTest, Impact, Slope)
-
-
-class Ranking(Showable, Sequence[Row]):
-    """Rows sorted by size, largest first. Ties keep the declared order.
-
-    As an array, it is the number that the rows are about.
-    """
-
-    def __init__(
-        self, title: str, sizes: Floats, numbers: Floats, row: Callable[[int], Row]
-    ) -> None:
-        self.title = title
-        self._sizes, self._numbers = sizes, numbers
-        self._row: Callable[[int], Row] = row
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(-np.abs(self._sizes), kind="stable")
-
-    def __len__(self) -> int:
-        return len(self._sizes)
-
-    @overload
-    def __getitem__(self, rank: int) -> Row: ...
-    @overload
-    def __getitem__(self, rank: slice) -> list[Row]: ...
-    def __getitem__(self, rank: int | slice) -> Row | list[Row]:
-        if isinstance(rank, slice):
-            return [self._row(place) for place in self._order[rank].tolist()]
-        return self._row(int(self._order[rank]))
-
-    def __iter__(self) -> Iterator[Row]:
-        return map(self._row, self._order.tolist())
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self._numbers[self._order], dtype)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_row": [*map(self._row, range(len(self)))].__getitem__}
-
-    def blocks(self, most: int = 20) -> list[Block]:
-        """The title, and the first rows."""
-        rows = self[:most]
-        if not rows:
-            return [Paragraph(f"{self.title}: there are none.")]
-        fields = [field for field in rows[0]._fields if getattr(rows[0], field) is not None]
-        header = [field.replace("_", " ").capitalize() for field in fields]
-        cells = [[_cell(getattr(row, field)) for field in fields] for row in rows]
-        return [Paragraph(self.title), Grid(header, cells, len(self) - len(rows))]
-
-
 class Sensitivities(Ranking[Slope]):
     """The parameters, ranked by how fast the answer moves with each."""
 
     def plot(self, most: int = 15, *, ax: Any = None) -> Any:
         """A tornado of the largest derivatives, on Matplotlib axes."""
         rows = self[: read_count(most, "most")]
-        labels = [
-            f"P({row.variable}={row.state}{' | ' * bool(row.parents)}{_cell(row.parents)})"
-            for row in rows
-        ]
-        return plot_tornado(self.title, labels, [row.derivative for row in rows], ax)
+        labels, slopes = list(map(self._subject, rows)), [row.derivative for row in rows]
+        return plot_tornado(self.title, labels, slopes, ax)
 
-
-def _cell(value: object) -> object:
-    if isinstance(value, dict):
-        return ", ".join(f"{name}={state}" for name, state in value.items())
-    return value
+    def _subject(self, row: Slope) -> str:
+        return (
+            f"P({row.variable}={row.state}{' | ' * bool(row.parents)}{written_cell(row.parents)})"
+        )
 
 
 def next_tests(
     model: Factorisation,
     findings: Findings,
-    now: Posteriors,
+    method: Method[Distribution],
+    now: Sequence[Distribution],
     target: str,
     among: Iterable[str] | None,
     costs: Mapping[str, float] | None,
@@ -141,8 +78,11 @@ def next_tests(
     is_candidate[model.names.indexes(() if among is None else among)] = True
     is_candidate[[own, *observed_states(findings)]] = False
     candidates = is_candidate.nonzero()[0]
-    prices = None if costs is None else _read_costs(model, costs)[candidates]
-    bits = worth = mutual_information(engine_of(model), findings, now, own)[candidates]
+    prices = None if costs is None else read_costs(model.names, costs, 1.0)
+    if prices is not None and prices.min() < 0:
+        raise ModelError(f"The cost of {names[prices.argmin()]} cannot be negative.")
+    prices = None if prices is None else prices[candidates]
+    bits = worth = method.information(model, findings, own, now)[candidates]
     if prices is not None:
         with np.errstate(divide="ignore", over="ignore"):
             worth = np.divide(bits, prices, out=np.zeros(len(bits)), where=bits > 0)
@@ -151,14 +91,21 @@ def next_tests(
         priced = (None, None) if prices is None else (prices.item(place), worth.item(place))
         return NextTest(names[candidates[place]], bits.item(place), *priced)
 
-    return Ranking(f"Tests that would tell most about {names[own]}", worth, bits, row)
+    fields = NextTest._fields[: 2 if prices is None else 4]
+    return Ranking(worth, bits, row, fields, f"Tests that would tell most about {names[own]}")
 
 
-def impact(model: Factorisation, findings: Findings, target: str, state: object) -> Ranking[Impact]:
+def impact(
+    model: Factorisation,
+    findings: Findings,
+    method: Method[Distribution],
+    target: str,
+    state: object,
+) -> Ranking[Impact]:
     """The findings, by how far the answer moves when each is withdrawn."""
     own = model.names.index(target)
     code = model.variables[own].index(state)
-    answer, without = withdrawals(engine_of(model), findings, own, code)
+    answer, without = method.withdrawals(model, findings, own, code)
     changes, given = answer - without, list(findings)
 
     def row(place: int) -> Impact:
@@ -166,13 +113,16 @@ def impact(model: Factorisation, findings: Findings, target: str, state: object)
         finding = label_finding(variable, findings[given[place]])
         return Impact(variable.name, finding, without.item(place), changes.item(place))
 
-    return Ranking(
-        f"Findings that drive {_question(model, own, code, answer)}", changes, without, row
-    )
+    title = f"Findings that drive {_question(model, own, code, answer)}"
+    return Ranking(np.abs(changes), without, row, Impact._fields, title)
 
 
 def sensitivity(
-    model: Factorisation, findings: Findings, target: str, state: object
+    model: Factorisation,
+    findings: Findings,
+    method: Method[Distribution],
+    target: str,
+    state: object,
 ) -> Sensitivities:
     """The parameters, by the derivative of the answer."""
     if not isinstance(model, Network):
@@ -181,50 +131,18 @@ def sensitivity(
         )
     own = model.names.index(target)
     code = model.variables[own].index(state)
-    answer, derivatives = slopes(model, findings, own, code)
-    values, value_starts, _ = model.parameters
+    answer, derivatives = method.slopes(model, findings, own, code)
+    parameters = model.parameters
 
     def row(place: int) -> Slope:
-        variable = bisect_right(value_starts, place) - 1
-        table = model.tables[variable]
-        number, column = divmod(place - int(value_starts[variable]), len(table.variable))
-        parents, numbers = table.label_row(number), (values.item(place), derivatives.item(place))
-        return Slope(table.name, parents, table.states[column], *numbers)
+        table, number, column = parameters.locate(place)
+        numbers = parameters.given.item(place), derivatives.item(place)
+        return Slope(table.name, table.label_row(number), table.states[column], *numbers)
 
     title = f"Parameters that move {_question(model, own, code, answer)}"
-    return Sensitivities(title, derivatives, derivatives, row)
+    return Sensitivities(np.abs(derivatives), derivatives, row, Slope._fields, title)
 
 
 def _question(model: Factorisation, target: int, state: int, answer: float) -> str:
     variable = model.variables[target]
     return f"P({variable.name}={variable.states[state]}) = {format_float(answer)}"
-
-
-def _read_costs(model: Factorisation, costs: Mapping[str, float]) -> Floats:
-    if not isinstance(costs, Mapping):
-        raise ModelError(f"Give costs as {{variable: cost}}, not {costs!r}.")
-    prices = np.ones(len(model.variables))
-    for name, cost in costs.items():
-        price = prices[model.names.index(name)] = read_number(cost, f"The cost of {name}")
-        if price < 0:
-            raise ModelError(f"The cost of {name} cannot be negative.")
-    return prices
-
-
-def mutual_information(engine: Engine, findings: Findings, now: Posteriors, target: int) -> Floats:
-    """I(target; X | findings) in bits, for every variable X.
-
-    It is the mean, over the target's states t, of the divergence of P(X | t) from P(X).
-    """
-    overall = now.probabilities
-    terms = np.zeros(len(overall))
-    for state, weight in enumerate(now.distribution(target).probabilities.tolist()):
-        if weight > 0:
-            given = marginals(engine, {**findings, target: state}).probabilities
-            # Each term is second order in the gap, so independence leaves no noise to speak of.
-            gap = given - overall
-            ratio = np.maximum(gap / np.maximum(overall, 1e-300), -1 + 1e-16)
-            terms += weight * (given * np.log1p(ratio) - gap)
-    bits: Floats = np.add.reduceat(terms, engine.state_starts[: len(engine.variables)])
-    bits[bits < _ROUNDING] = 0
-    return bits / math.log(2)

@@ -1,13 +1,12 @@
 """Markov networks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from priory.core.factor import Factor
 from priory.core.findings import Findings
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.inference.exact.engine import engine_of
-from priory.inference.exact.questions import log_total
 from priory.inference.factorisation import UndirectedNetwork
 from priory.networks.belief import Belief, NetworkModel
 from priory.runtime.wording import listing
@@ -21,7 +20,7 @@ class MarkovBelief(Belief):
     @property
     def log_partition(self) -> float:
         """The logarithm of the factors' summed product, with the evidence applied."""
-        return log_total(engine_of(self._model), self._findings)
+        return self._method.log_total(self._model, self._findings)
 
 
 class MarkovNet(NetworkModel):
@@ -42,7 +41,14 @@ class MarkovNet(NetworkModel):
     @property
     def log_partition(self) -> float:
         """The logarithm of the factors' summed product."""
-        return log_total(engine_of(self._model), {})
+        return self._method.log_total(self._model, {})
+
+    if TYPE_CHECKING:
+
+        def given(
+            self, findings: Mapping[str, Any] | None = None, /, **keywords: Any
+        ) -> MarkovBelief:
+            """The belief after findings, which has a `log_partition` too."""
 
     def blocks(self) -> list[Block]:
         """The size of the network, and a row for each variable."""
@@ -57,4 +63,4 @@ class MarkovNet(NetworkModel):
         ]
 
     def _believing(self, findings: Findings) -> MarkovBelief:
-        return MarkovBelief(self._model, findings)
+        return MarkovBelief(self._model, findings, self._method)

@@ -4,18 +4,20 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from priory.core.distribution import Distribution
 from priory.data.cases import BLOCK_CELLS, RowBlock
 from priory.data.encode import Encoder
+from priory.data.frame_types import Missing, TableOptions
 from priory.data.frames import check_backend, number_frame, state_columns
-from priory.data.matching import Missing
-from priory.data.partitions import open_partitions, settle_missing
+from priory.data.matching import match_columns
+from priory.data.parts import is_dask_frame
 from priory.data.source import open_cases
-from priory.inference.exact.batch import RowScorer
 from priory.inference.factorisation import Factorisation
+from priory.inference.method import Method
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError
 from priory.runtime.progress import progress
@@ -29,15 +31,22 @@ class Prediction:
     """Cases matched to a model and scored a piece at a time, in bounded memory."""
 
     def __init__(
-        self, network: Factorisation, cases: Any, targets: str | Iterable[str], missing: Missing
+        self,
+        network: Factorisation,
+        method: Method[Distribution],
+        cases: Any,
+        targets: str | Iterable[str],
+        missing: Missing = None,
+        exclude: Iterable[str] | str = (),
     ) -> None:
         wanted = network.names.distinct_indexes([targets])
         self.headings = [*state_columns([network.variables[i] for i in wanted]), "log_likelihood"]
         self.cases = open_cases(cases, expected=network.names.labels)
-        self.encoder = Encoder(
-            self.cases, network.variables, missing, skip=wanted, names=network.names
-        )
-        self._scorer = RowScorer(network, self.encoder.positions, wanted)
+        columns = match_columns(self.cases, network.names, exclude, targets=wanted)
+        self.target_columns = [self.cases.columns[columns.pop(v)] for v in wanted if v in columns]
+        """The headings of the columns that were matched but are not read."""
+        self.encoder = Encoder(self.cases, network.variables, columns, missing)
+        self._score = method.case_scorer(network, self.encoder.positions, wanted)
         self._has_targets = bool(wanted)
         self._impossible = 0
         self._first_impossible = ""
@@ -54,7 +63,7 @@ class Prediction:
                 while True:
                     rows = slice(start, min(start + min(size, most), block.rows))
                     began = time.monotonic()
-                    posteriors, log_likelihoods = self._scorer.score(codes[:, rows])
+                    posteriors, log_likelihoods = self._score(codes[:, rows])
                     if time.monotonic() - began < _SECONDS_BETWEEN_REPORTS / 4:
                         size = max(size, 4 * len(log_likelihoods))
                     self._count_impossible(block, start, log_likelihoods)
@@ -87,15 +96,20 @@ class Prediction:
 
 def predict(
     network: Factorisation,
+    method: Method[Distribution],
     cases: Any,
     targets: str | Iterable[str] = (),
-    *,
     missing: Missing = None,
     backend: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Any:
     """A frame with "Target=state" columns and the `log_likelihood` of each row's evidence."""
+    if is_dask_frame(cases):
+        names = [network.names.labels[v] for v in network.names.distinct_indexes([targets])]
+        answer = partial(predict, network, method, targets=names, **options)
+        return map_partitions(answer, network, cases, missing, backend)
     backend = backend and check_backend(backend)
-    prediction = Prediction(network, cases, targets, missing)
+    prediction = Prediction(network, method, cases, targets, missing, **options)
     pieces, done = [], 0
     for block, rows, piece in prediction.pieces():
         done += block.rows * (rows.start == 0)
@@ -112,26 +126,19 @@ def predict(
     )
 
 
-def predict_partitions(
+def map_partitions(
+    answer: Callable[..., Any],
     network: Factorisation,
     frame: Any,
-    targets: str | Iterable[str] = (),
-    *,
-    missing: Missing = None,
-    backend: str | None = None,
+    missing: Missing,
+    backend: str | None,
 ) -> Any:
-    """As `predict`, from a Dask DataFrame to a lazy one with the same index."""
+    """Apply `answer(partition, missing=)` to each partition of a Dask DataFrame, lazily."""
+    from priory.data.partitions import open_partitions, settle_missing
+
     if backend is not None:
         raise DataError("A Dask DataFrame gives a Dask DataFrame. Leave out backend=.")
-    names = [network.names.labels[v] for v in network.names.distinct_indexes([targets])]
-    return map_partitions(partial(predict, network), network, frame, missing, targets=names)
-
-
-def map_partitions(
-    answer: Callable[..., Any], network: Factorisation, frame: Any, missing: Missing, **options: Any
-) -> Any:
-    """Apply `answer(partition, missing=, **options)` to each partition, lazily."""
     # With no rows, this refuses a wrong call at once and shows what the result's columns are.
-    empty = answer(frame._meta, missing=[], **options)
+    empty = answer(frame._meta, missing=[])
     missing = settle_missing(open_partitions(frame), network.variables, missing)
-    return frame.map_partitions(partial(answer, missing=missing, **options), meta=empty)
+    return frame.map_partitions(partial(answer, missing=missing), meta=empty)

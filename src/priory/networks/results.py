@@ -8,30 +8,32 @@ from typing import Any
 import numpy as np
 
 from priory.core.distribution import Distribution
+from priory.core.findings import Declared
 from priory.core.labels import Label
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
 from priory.inference.factorisation import Factorisation
+from priory.inference.method import D
 from priory.runtime.arrays import Floats, Ints
 
 
-class Marginals(Showable, Mapping[str, Distribution]):
+class Marginals(Showable, Mapping[str, D]):
     """A mapping from every variable to its posterior.
 
     As an array it is variables by states, filled out with zeros.
     """
 
-    __slots__ = ("_distribution", "_model")
+    __slots__ = ("_distributions", "_model")
 
-    def __init__(self, model: Factorisation, distribution: Callable[[int], Distribution]) -> None:
+    def __init__(self, model: Declared, distributions: Sequence[D]) -> None:
         self._model = model
-        self._distribution = distribution
+        self._distributions = distributions
 
-    def __getitem__(self, variable: str) -> Distribution:
+    def __getitem__(self, variable: str) -> D:
         position = self._model.names.positions.get(variable)
-        return self._distribution(
+        return self._distributions[
             self._model.names.index(variable) if position is None else position
-        )
+        ]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._model.names.labels)
@@ -44,7 +46,7 @@ class Marginals(Showable, Mapping[str, Distribution]):
 
     def to_dict(self) -> dict[str, dict[Label, float]]:
         """Every posterior, as plain dictionaries."""
-        return {name: self._distribution(v).to_dict() for v, name in enumerate(self)}
+        return {name: self._distributions[v].to_dict() for v, name in enumerate(self)}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         array = np.zeros((len(self), max(map(len, self._model.variables))), dtype)
@@ -53,13 +55,13 @@ class Marginals(Showable, Mapping[str, Distribution]):
         return array
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Marginals, (self._model, list(self.values()).__getitem__)
+        return Marginals, (self._model, list(self.values()))
 
     def blocks(self) -> list[Block]:
         """One table of the posteriors, as many as are worth reading."""
         shown = range(min(len(self), SHOWN_ROWS))
         omitted = sum(map(len, self._model.variables[len(shown) :]))
-        return posterior_blocks([self._distribution(v) for v in shown], omitted)
+        return posterior_blocks([self._distributions[v] for v in shown], omitted)
 
 
 def posterior_blocks(distributions: Sequence[Distribution], omitted: int = 0) -> list[Block]:

@@ -1,4 +1,4 @@
-"""Drawing any model or belief, on request and in a notebook."""
+"""Drawing any model or belief, on request and in a notebook. Each says what its picture shows."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING
 from priory.core.numbers import read_numbers
 from priory.core.variable import Names
 from priory.display.showable import Showable
+from priory.graphs.graph import Graph
 from priory.runtime.errors import ModelError, PrioryError
 from priory.runtime.whole_files import FilePath
 
 if TYPE_CHECKING:
     from priory.pictures.picture import Picture
+    from priory.pictures.scene import Scene
+
+NOTEBOOK_NODES = 80
+"""The most that can be read in a notebook's cell."""
 
 
 def draw(subject: object, path: FilePath | None = None, *, bars: bool = True) -> "Picture":
@@ -19,10 +24,14 @@ def draw(subject: object, path: FilePath | None = None, *, bars: bool = True) ->
 
     With `bars=False` a network shows only its structure, and nothing is computed.
     """
-    from priory.networks.scenes import scene_of
     from priory.pictures.picture import Picture
+    from priory.pictures.scene import graph_scene
 
-    picture = Picture(scene_of(subject, bars))
+    if not isinstance(subject, Drawable | Graph):
+        raise ModelError(
+            f"This {type(subject).__name__} has no picture. Draw a model, a belief or a Graph."
+        )
+    picture = Picture(graph_scene(subject) if isinstance(subject, Graph) else subject.scene(bars))
     if path is not None:
         picture.save(path)
     return picture
@@ -37,11 +46,16 @@ class Drawable(Showable):
         """The picture, saved as SVG, PNG or DOT if `path` is given. Bars need inference."""
         return draw(self, path, bars=bars)
 
-    def _repr_html_(self) -> str:
-        from priory.networks.scenes import suits_a_notebook
+    def scene(self, bars: bool = True) -> "Scene":
+        """The nodes, arcs and numbers to draw."""
+        raise NotImplementedError
 
+    def _suits_a_notebook(self) -> bool:
+        return False
+
+    def _repr_html_(self) -> str:
         with suppress(PrioryError):
-            if suits_a_notebook(self):
+            if self._suits_a_notebook():
                 return self.draw()._repr_html_()
         return super()._repr_html_()
 
@@ -58,6 +72,10 @@ class Appearance:
     def positions(self) -> dict[str, tuple[float, float]]:
         """Where to draw the nodes that have a place."""
         return dict(self._positions)
+
+    def appearance_of(self, name: str) -> tuple[str, tuple[float, float] | None]:
+        """One node's title, which may be empty, and its position."""
+        return self._titles.get(name, ""), self._positions.get(name)
 
     def _keep_appearance(
         self,

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from priory.graphs.graph import Graph
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import TooLarge
 
@@ -72,6 +73,16 @@ class Scene(NamedTuple):
     def is_state_diagram(self) -> bool:
         """Whether the arcs are moves, which have labels and may form cycles."""
         return any(node.kind in ("state", "hidden") for node in self.nodes)
+
+
+def graph_scene(graph: Graph) -> Scene:
+    """A graph's variables and arcs."""
+    return Scene([SceneNode(name, name, "chance") for name in graph.variables], arcs_of(graph))
+
+
+def arcs_of(graph: Graph) -> list[Arc]:
+    """A graph's arcs, by the positions of its variables."""
+    return [Arc(p, child) for child, parents in enumerate(graph.parent_indexes) for p in parents]
 
 
 def written(states: Sequence[object]) -> list[str]:

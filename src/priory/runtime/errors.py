@@ -9,7 +9,14 @@ class PrioryError(Exception):
 
 
 class ModelError(PrioryError, ValueError):
-    """A model, or a question put to it, does not make sense."""
+    """A model, or a question put to it, does not make sense.
+
+    `variable` names the node at fault, if the model's structure is.
+    """
+
+    def __init__(self, message: str, *, variable: str | None = None) -> None:
+        super().__init__(message)
+        self.variable = variable
 
 
 class UnknownName(ModelError, KeyError):
@@ -32,6 +39,12 @@ class DataError(PrioryError, ValueError):
         self.column = column
 
 
+class UnknownInData(DataError, UnknownName):
+    """A heading, a key or a cell is not one of the model's names."""
+
+    nearest: object = None
+
+
 class FormatError(PrioryError, ValueError):
     """A model file cannot be read or written. `file` and `line` say where."""
 
@@ -51,8 +64,11 @@ class FormatError(PrioryError, ValueError):
 class ImpossibleEvidence(PrioryError):
     """The evidence has probability zero. `findings` contradict each other.
 
-    In a sequence of readings, `step` is the first one that cannot happen, counted from 0.
+    In a sequence of readings, `step` is the first one that cannot happen, and `sequence` says which
+    of several it is in. Both are counted from 0.
     """
+
+    sequence: int | None = None
 
     def __init__(
         self, message: str, findings: Mapping[str, object] | None = None, step: int | None = None
@@ -74,4 +90,10 @@ class TooLarge(PrioryError):
 
 
 class NotConverged(PrioryError):
-    """An approximate method did not reach an answer that can be trusted."""
+    """An approximate method did not reach an answer that can be trusted.
+
+    For a particle filter, `step` and `sequence` are as for `ImpossibleEvidence`.
+    """
+
+    step: int | None = None
+    sequence: int | None = None

@@ -1,8 +1,7 @@
 """Hot loops that run as plain Python while the work is small, and compiled once it is not.
 
-A kernel's helpers are plain functions in the kernel's own file: Numba's disk cache does not
-notice an edit elsewhere. Both forms must agree, so cast narrow integers with `int()` and use
-`np.log`, not `math.log`.
+A kernel's helpers are plain functions of this package. Both forms must agree, so cast narrow
+integers with `int()` and use `np.log`, not `math.log`.
 """
 
 import os
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import FunctionType
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -43,7 +42,7 @@ class _Process:
     expects_much = False
     numba_ready = False
     announced = False
-    helpers: set[FunctionType] = set()  # noqa: RUF012
+    helpers: ClassVar[dict[FunctionType, set[str]]] = {}
 
 
 class Kernel(Generic[P, R]):
@@ -71,7 +70,9 @@ class Kernel(Generic[P, R]):
         coming = steps * _SECONDS_A_STEP
         is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP
         worth = _WORTH_IMPORTING_IN_A_LOOP if is_looping else _WORTH_IMPORTING
-        return self._seconds_uncompiled + coming > _WORTH_LOADING and _is_numba_due(coming, worth)
+        is_paid_for = _Process.expects_much or "numba" in sys.modules
+        is_due = is_paid_for or _Process.seconds_uncompiled + coming > worth
+        return is_due and self._seconds_uncompiled + coming > _WORTH_LOADING
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
         started = time.thread_time()
@@ -87,12 +88,12 @@ class Kernel(Generic[P, R]):
         import numba
 
         _listen_for_compilation()
-        _register_helpers(self.source, self._options)
+        source = _named_by_helpers(self.source, _register_helpers(self.source, self._options))
         jit: Any = numba.njit
         try:
-            compiled: Callable[P, R] = jit(cache=True, nogil=True, **self._options)(self.source)
+            compiled: Callable[P, R] = jit(cache=True, nogil=True, **self._options)(source)
         except RuntimeError:  # There is no folder that the cache could be written to.
-            compiled = jit(nogil=True, **self._options)(self.source)
+            compiled = jit(nogil=True, **self._options)(source)
         # Nor is a full disk a reason to lose the answer. Numba has no setting for that.
         cache: Any = getattr(compiled, "_cache", None)
         if hasattr(cache, "save_overload"):
@@ -103,21 +104,6 @@ class Kernel(Generic[P, R]):
 def expect_work(steps: float) -> None:
     """Say that this much is coming in several kernels, so that none starts on it uncompiled."""
     _Process.expects_much |= steps * _SECONDS_A_STEP > _WORTH_IMPORTING
-
-
-def should_compile(seconds: float) -> bool:
-    """Whether to use a kernel for a job that would take this long by other means."""
-    if settings.compile != "auto":
-        return settings.compile == "always"
-    if seconds > _WORTH_LOADING and _is_numba_due(seconds, _WORTH_IMPORTING):
-        return True
-    _Process.seconds_uncompiled += seconds
-    return False
-
-
-def _is_numba_due(coming: float, worth: float) -> bool:
-    is_paid_for = _Process.expects_much or "numba" in sys.modules
-    return is_paid_for or _Process.seconds_uncompiled + coming > worth
 
 
 def kernel(source: Callable[P, R]) -> Kernel[P, R]:
@@ -141,19 +127,34 @@ def _despite_disk(save: Callable[..., None], *arguments: object) -> None:
         save(*arguments)
 
 
-def _register_helpers(function: Any, options: dict[str, Any]) -> None:
+def _register_helpers(function: Any, options: dict[str, Any]) -> set[str]:
+    """Let Numba call whatever a function calls. Gives the files that those helpers are in."""
     from numba.extending import register_jitable
 
     register: Any = register_jitable
+    files = set()
     for name in function.__code__.co_names:
         helper = function.__globals__.get(name)
-        if not isinstance(helper, FunctionType) or helper in _Process.helpers:
-            continue
-        if helper.__module__ == function.__module__:
-            _Process.helpers.add(helper)
-            inline = getattr(helper, "inlined", False)
-            register(forceinline=inline, no_cfunc_wrapper=True, **options)(helper)
-            _register_helpers(helper, options)
+        if isinstance(helper, FunctionType) and helper.__module__.startswith("priory."):
+            if helper not in _Process.helpers:
+                inline = getattr(helper, "inlined", False)
+                register(forceinline=inline, no_cfunc_wrapper=True, **options)(helper)
+                _Process.helpers[helper] = _register_helpers(helper, options)
+            files |= {helper.__code__.co_filename, *_Process.helpers[helper]}
+    return files
+
+
+def _named_by_helpers(source: Any, files: set[str]) -> Any:
+    """Numba's disk cache watches only a kernel's own file, so the others go into its name."""
+    import zlib
+
+    checksum = 0
+    for file in sorted(files - {source.__code__.co_filename}):
+        with suppress(OSError), open(file, "rb") as text:
+            checksum = zlib.crc32(text.read(), checksum)
+    if checksum:
+        source.__qualname__ = f"{source.__name__}_{checksum:08x}"
+    return source
 
 
 def _listen_for_compilation() -> None:

@@ -15,11 +15,19 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class _ThreadState(threading.local):
+    interrupted: threading.Event | None = None
+    """Shared by all the threads that work for one outermost call."""
+
+
+_thread = _ThreadState()
+
+
 def map_threads(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     """Apply a function to each job, and give the results in order.
 
-    The caller works too, so calls may nest, and an interrupt stops the rest after the jobs
-    in hand. Keep each job well under a second.
+    The caller works too, so calls may nest. An interrupt stops the rest after the jobs in hand,
+    so a job that may take over a second calls `stop_if_interrupted` as it goes.
     """
     helpers = min(thread_count(), len(jobs)) - 1 if len(jobs) > 1 else 0
     if not helpers:
@@ -27,27 +35,44 @@ def map_threads(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     results: list[Any] = [None] * len(jobs)
     faults: dict[int, Exception] = {}
     waiting = iter(range(len(jobs)))
-    stop = threading.Event()
+    stop, interrupted = threading.Event(), _thread.interrupted or threading.Event()
 
     def work() -> None:
-        while not stop.is_set() and (position := next(waiting, None)) is not None:
-            try:
-                results[position] = function(jobs[position])
-            except Exception as fault:
-                faults[position] = fault
-                stop.set()
+        outer, _thread.interrupted = _thread.interrupted, interrupted
+        try:
+            while not stop.is_set() and (position := next(waiting, None)) is not None:
+                try:
+                    results[position] = function(jobs[position])
+                except Exception as fault:
+                    faults[position] = fault
+                    stop.set()
+        finally:
+            _thread.interrupted = outer
 
     futures = [_pool(thread_count() - 1).submit(work) for _ in range(helpers)]
-    try:
-        work()
-    finally:
+
+    def wait() -> None:
         stop.set()
         for future in futures:
             if not future.cancel():
                 future.result()
+
+    try:
+        work()
+        wait()
+    except BaseException:
+        interrupted.set()
+        wait()
+        raise
     if faults:
         raise faults[min(faults)]
     return results
+
+
+def stop_if_interrupted() -> None:
+    """Pass on to this thread the interrupt that only the main one receives."""
+    if _thread.interrupted and _thread.interrupted.is_set():
+        raise InterruptedError
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -1,4 +1,4 @@
-"""Answers with a row for each step."""
+"""Answers about a state of labels: a distribution at each step, or one path."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -10,35 +10,26 @@ from numpy.typing import NDArray
 from priory.core.distribution import Distribution
 from priory.core.labels import Label
 from priory.core.variable import Variable
-from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
+from priory.data.frames import labelled_frame, number_frame, state_columns
+from priory.display.blocks import SHOWN_ROWS, Block, Heading, Paragraph
 from priory.display.numbers import format_float
-from priory.display.showable import Showable
 from priory.pictures.plots import plot_beliefs
 from priory.runtime.arrays import Floats, frozen
 from priory.runtime.errors import ModelError
+from priory.temporal.readings import Readings
+from priory.temporal.results import ByStep, Origin, Several, answer_by_rows
 
 
-class Beliefs(Showable, Sequence[Distribution]):
-    """A `Distribution` for each step. As an array, steps by states."""
+class Beliefs(ByStep, Sequence[Distribution]):
+    """A `Distribution` for each step. As an array, steps by states.
 
-    __slots__ = ("_array", "_log_likelihood", "_steps", "_variable")
+    As a frame, it has a column `"Variable=state"` for each state.
+    """
 
-    def __init__(
-        self,
-        variable: Variable,
-        array: Floats,
-        log_likelihood: float | None = None,
-        steps: range | None = None,
-    ) -> None:
-        self._variable = variable
-        self._array = array
-        self._log_likelihood = log_likelihood
-        self._steps = steps
+    __slots__ = ("_array", "_variable")
 
-    @property
-    def steps(self) -> range:
-        """The step of each row, counted from 0 at the first reading."""
-        return range(len(self)) if self._steps is None else self._steps
+    def __init__(self, variable: Variable, array: Floats, origin: Origin) -> None:
+        self._variable, self._array, self._origin = variable, array, origin
 
     @property
     def states(self) -> tuple[Label, ...]:
@@ -51,21 +42,14 @@ class Beliefs(Showable, Sequence[Distribution]):
         return frozen(self._array.view())
 
     @property
-    def log_likelihood(self) -> float | None:
-        """Of the readings that the beliefs rest on."""
-        return self._log_likelihood
+    def log_likelihood(self) -> float:
+        """Of the readings that the answer rests on."""
+        return self._origin.log_likelihood
 
     @property
     def modes(self) -> list[Label]:
         """The likeliest state at each step, each on its own. Together they need not be a path."""
         return _labelled(self._variable, self._array.argmax(axis=1))
-
-    def to_frame(self, backend: str | None = None) -> Any:
-        """A frame with a row for each step and a column `"Variable=state"` for each state."""
-        from priory.data.frames import number_frame
-
-        names = (f"{self._variable.name}={state}" for state in self.states)
-        return number_frame(dict(zip(names, self._array.T, strict=True)), backend)
 
     @overload
     def __getitem__(self, step: int) -> Distribution: ...
@@ -75,15 +59,10 @@ class Beliefs(Showable, Sequence[Distribution]):
 
     def __getitem__(self, step: int | slice) -> "Distribution | Beliefs":
         if isinstance(step, slice):
-            return Beliefs(
-                self._variable, self._array[step], self._log_likelihood, self.steps[step]
-            )
+            return Beliefs(self._variable, self._array[step], self._origin.rows(step))
         if not hasattr(step, "__index__"):
             raise ModelError("Index beliefs by a step and then a state, as in beliefs[-1][state].")
         return Distribution.from_array((self._variable,), self._array[operator.index(step)])
-
-    def __len__(self) -> int:
-        return len(self._array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.probabilities, dtype, copy=copy)
@@ -101,10 +80,24 @@ class Beliefs(Showable, Sequence[Distribution]):
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
-        shown = zip(self.steps, self._array[:SHOWN_ROWS].tolist(), strict=False)
-        rows = [(step, *row) for step, row in shown]
-        header = ("Step", *(f"{self._variable.name}={state}" for state in self.states))
-        return [Grid(header, rows, len(self) - len(rows))]
+        header = (f"{self._variable.name}={state}" for state in self.states)
+        return [self._grid(header, self._array[:SHOWN_ROWS].tolist())]
+
+    def _frame(self, backend: str, index: Any) -> Any:
+        columns = zip(state_columns([self._variable]), self._array.T, strict=True)
+        return number_frame(dict(columns), backend, index=index)
+
+
+class SampledBeliefs(Beliefs):
+    """Beliefs from particles, with the `effective_samples` behind each step's."""
+
+    __slots__ = ("effective_samples",)
+
+    def __init__(
+        self, variable: Variable, array: Floats, origin: Origin, effective: Floats
+    ) -> None:
+        super().__init__(variable, array, origin)
+        self.effective_samples = effective
 
 
 class Forecast(Beliefs):
@@ -113,14 +106,9 @@ class Forecast(Beliefs):
     __slots__ = ("_readings",)
 
     def __init__(
-        self,
-        variable: Variable,
-        array: Floats,
-        log_likelihood: float,
-        steps: range,
-        readings: Mapping[str, Any],
+        self, variable: Variable, array: Floats, origin: Origin, readings: Mapping[str, Any]
     ) -> None:
-        super().__init__(variable, array, log_likelihood, steps)
+        super().__init__(variable, array, origin)
         self._readings = readings
 
     @property
@@ -143,16 +131,19 @@ class Forecast(Beliefs):
         return blocks
 
 
-class StatePath(Showable):
+class StatePath(ByStep):
     """One state for each step. As an array, its labels."""
 
-    __slots__ = ("_log_probability", "_positions", "_states", "_variable")
+    __slots__ = ("_positions", "_states", "_variable")
 
-    def __init__(self, variable: Variable, positions: NDArray[Any], log_probability: float) -> None:
-        self._variable = variable
-        self._positions = positions
-        self._log_probability = log_probability
+    def __init__(self, variable: Variable, positions: NDArray[Any], origin: Origin) -> None:
+        self._variable, self._positions, self._origin = variable, positions, origin
         self._states: list[Label] | None = None
+
+    @property
+    def log_probability(self) -> float:
+        """Of the path, jointly with the readings."""
+        return self._origin.log_likelihood
 
     @property
     def states(self) -> list[Label]:
@@ -165,14 +156,6 @@ class StatePath(Showable):
     def positions(self) -> NDArray[Any]:
         """Each step's state as its position among the model's, which is quicker than `states`."""
         return frozen(self._positions.view())
-
-    @property
-    def log_probability(self) -> float:
-        """Of the path, jointly with the readings."""
-        return self._log_probability
-
-    def __len__(self) -> int:
-        return len(self._positions)
 
     def __getitem__(self, step: Any) -> Any:
         return self.states[step]
@@ -188,11 +171,21 @@ class StatePath(Showable):
 
     def blocks(self) -> list[Block]:
         """A row for each step."""
-        rows = list(enumerate(_labelled(self._variable, self._positions[:SHOWN_ROWS])))
-        return [
-            Grid(("Step", self._variable.name), rows, len(self) - len(rows)),
-            Paragraph(f"Log probability: {format_float(self._log_probability)}"),
-        ]
+        states = _labelled(self._variable, self._positions[:SHOWN_ROWS])
+        note = Paragraph(f"Log probability: {format_float(self.log_probability)}")
+        return [self._grid([self._variable.name], zip(states)), note]
+
+    def _frame(self, backend: str, index: Any) -> Any:
+        return labelled_frame([self._variable], self._positions[None], backend, index=index)
+
+
+def beliefs_by_step(
+    variable: Variable, readings: Readings, rows: Floats, log_likelihoods: Floats
+) -> Beliefs | Several[Beliefs]:
+    """Each sequence's beliefs, from a row for every step and a log-likelihood for each sequence."""
+    return answer_by_rows(
+        readings, lambda span, origin: Beliefs(variable, rows[span], origin), log_likelihoods
+    )
 
 
 def _labelled(variable: Variable, positions: NDArray[Any]) -> list[Label]:

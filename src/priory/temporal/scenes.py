@@ -18,26 +18,13 @@ from priory.pictures.scene import (
     written,
 )
 from priory.runtime.arrays import Floats
-from priory.temporal.chain.model import MarkovChain
-from priory.temporal.hmm.model import HMM
-from priory.temporal.kalman.model import Kalman
-from priory.temporal.sensors.categorical import Categorical
-from priory.temporal.sensors.sensor import Sensor
+from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.hmm.sensors.sensor import Sensor
+from priory.temporal.kalman.system import System
 
 
-def time_scene(model: object) -> Scene | None:
-    """The state diagram of a chain, an HMM or a Kalman model."""
-    if isinstance(model, MarkovChain):
-        start = None if model.initial is None else model.initial.probabilities
-        return _state_diagram(model.states, model.matrix, start)
-    if isinstance(model, HMM):
-        moves = model.transition.probabilities
-        scene = _state_diagram(model.states, moves, model.initial.probabilities)
-        return _with_sensors(scene, list(model.sensors.values()))
-    return _kalman(model) if isinstance(model, Kalman) else None
-
-
-def _state_diagram(states: Sequence[object], moves: Floats, start: Floats | None) -> Scene:
+def state_diagram(states: Sequence[object], moves: Floats, start: Floats | None) -> Scene:
+    """A node for each state, and a labelled arc for each move."""
     nodes = [SceneNode(label, label, "state") for label in written(states)]
     starts = [] if start is None else start.tolist()
     notes = {v: f"start {_chance(p)}" for v, p in enumerate(starts) if p}
@@ -45,7 +32,7 @@ def _state_diagram(states: Sequence[object], moves: Floats, start: Floats | None
     return Scene(nodes, arcs, Readout(notes=notes))
 
 
-def _with_sensors(scene: Scene, sensors: Sequence[Sensor]) -> Scene:
+def with_sensors(scene: Scene, sensors: Sequence[Sensor]) -> Scene:
     """Each state as a card of what the sensors read in it."""
     rows = [
         [row for own in readings for row in own]
@@ -75,11 +62,14 @@ def _readings(sensor: Sensor) -> list[list[tuple[str, float | None, str]]]:
     ]
 
 
-def _kalman(model: Kalman) -> Scene:
+def kalman_scene(system: System, states: Sequence[str], readings: Sequence[str]) -> Scene:
     """An arc for each coefficient that is not 0, labelled unless it changes with the step."""
-    nodes = [SceneNode(name, name, "state") for name in model.states]
-    nodes += [SceneNode(f"{name} (reading)", name, "sensor") for name in model.readings]
-    parts: list[tuple[Any, int]] = [(model.transition, 0), (model.observation, len(model.states))]
+    nodes = [SceneNode(name, name, "state") for name in states]
+    nodes += [SceneNode(f"{name} (reading)", name, "sensor") for name in readings]
+    parts: list[tuple[Any, int]] = [
+        (system.parts["transition"], 0),
+        (system.parts["observation"], len(states)),
+    ]
     arcs = [
         Arc(j, first + i, amount(matrix[i, j]) if matrix.ndim == 2 else "", first > 0)
         for matrix, first in parts

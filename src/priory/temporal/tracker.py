@@ -1,31 +1,74 @@
-"""What every online filter shares."""
+"""The one online filter, over each model's own start, predict and condition."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any, Generic, Protocol, TypeVar
 
+from priory.core.labels import is_blank
+from priory.core.numbers import read_count
+from priory.data.frames import POLARS_STYLE
 from priory.display.blocks import Block
 from priory.display.showable import Showable
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
+from priory.temporal.results import Origin
 
-B = TypeVar("B", bound=Showable)
-M = TypeVar("M")
+Prior = TypeVar("Prior")
+Posterior = TypeVar("Posterior")
+B = TypeVar("B", bound=Showable, covariant=True)
+F = TypeVar("F", covariant=True)
 
 
-class Tracker(Showable, Generic[B]):
+class Recursion(Generic[Prior, Posterior, B, F]):
+    """A model's filter, as functions that change nothing. `B` is a belief, `F` a forecast."""
+
+    takes_inputs = False
+
+    def start(self) -> Prior:
+        """The state at step 0, before it is read."""
+        raise NotImplementedError
+
+    def predict(self, posterior: Posterior, step: int, inputs: Any) -> Prior:
+        """The state at this step, from that at the one before and any inputs between them."""
+        raise NotImplementedError
+
+    def condition(self, prior: Prior, cells: list[Any], step: int) -> tuple[Posterior, float]:
+        """The state given this step's readings, and their log-likelihood."""
+        raise NotImplementedError
+
+    def belief(self, posterior: Posterior) -> B:
+        """The state, labelled."""
+        raise NotImplementedError
+
+    def forecast(self, posterior: Posterior | None, inputs: Any, rows: Origin) -> F:
+        """The steps of `rows`, from the state at the one before them, if there is one."""
+        raise NotImplementedError
+
+
+class StepSource(Protocol):
+    """What turns a step's readings, in any form, into a cell for each column."""
+
+    columns: tuple[str, ...]
+
+    def step(self, reading: Any, named: Mapping[str, Any], number: int) -> list[Any]:
+        """The cells, with None or NaN for a gap."""
+
+
+class Tracker(Showable, Generic[B, F]):
     """An online filter, in constant time and memory per step. A refused call changes nothing.
 
-    Each has `step`, its two halves `elapse` and `observe`, and `forecast`.
+    A step's readings are one value or vector, a `{name: reading}`, or keywords.
     """
 
-    _time = 0
-    _log_likelihood = 0.0
-    _has_begun = False
+    def __init__(self, recursion: Recursion[Any, Any, B, F], source: StepSource) -> None:
+        self._recursion, self._source = recursion, source
+        self._gap: list[Any] = [None] * len(source.columns)
+        self._reach(0, recursion.start(), 0.0, self._gap)
+        self._has_begun = False
 
     @property
     def belief(self) -> B:
         """The state now, given every reading so far."""
-        raise NotImplementedError
+        return self._recursion.belief(self._posterior)
 
     @property
     def log_likelihood(self) -> float:
@@ -37,49 +80,71 @@ class Tracker(Showable, Generic[B]):
         """The step that the belief is about, counted from 0."""
         return self._time
 
+    def step(self, reading: Any = None, inputs: Any = None, /, **named: Any) -> B:
+        """The next row of `filter`: `elapse`, except at the very start, and then `observe`.
+
+        `inputs` are those that acted since the last step.
+        """
+        if named:
+            reading, inputs = (
+                self._keyword("reading", reading, named),
+                self._keyword("inputs", inputs, named),
+            )
+        cells = self._source.step(reading, named, self._time + self._has_begun)
+        if self._has_begun:
+            return self._advance(inputs, cells)
+        if inputs is not None:
+            raise ModelError("No input acts before the first step. Give inputs from the second on.")
+        return self._reach(0, self._prior, 0.0, cells)
+
+    def elapse(self, inputs: Any = None) -> B:
+        """Move on one step, under any inputs, without a reading."""
+        return self._advance(inputs, self._gap)
+
+    def observe(self, reading: Any = None, /, **named: Any) -> B:
+        """Add readings to the present step. Nothing is read twice in a step."""
+        cells = self._source.step(self._keyword("reading", reading, named), named, self._time)
+        if self._cells is not self._gap:
+            both = list(zip(self._source.columns, self._cells, cells, strict=True))
+            if again := [name for name, old, new in both if not (is_blank(old) or is_blank(new))]:
+                raise ModelError(
+                    f"{listing(again)} has been read at this step already. Call elapse() first."
+                )
+            cells = [new if is_blank(old) else old for _, old, new in both]
+        return self._reach(self._time, self._prior, self._log_before, cells)
+
+    def forecast(self, steps: int = 1, inputs: Any = None, *, backend: str | None = None) -> F:
+        """What the model's `forecast` gives for the readings so far. `inputs[0]` acts from now."""
+        self._check_inputs(inputs)
+        start, style = self._time + self._has_begun, POLARS_STYLE.choosing(backend)
+        rows = Origin(range(start, start + read_count(steps, "steps")), self.log_likelihood, style)
+        return self._recursion.forecast(self._posterior if self._has_begun else None, inputs, rows)
+
     def blocks(self) -> list[Block]:
         """The belief."""
         return self.belief.blocks()
 
-    @property
-    def _coming(self) -> int:
-        """The step that the next call of `step` is about, where a forecast starts."""
-        return self._time + self._has_begun
+    def _advance(self, inputs: Any, cells: list[Any]) -> B:
+        if inputs is not None:
+            self._check_inputs(inputs)
+        time = self._time + 1
+        prior = self._recursion.predict(self._posterior, time, inputs)
+        return self._reach(time, prior, self._log_likelihood, cells)
 
+    def _reach(self, time: int, prior: Any, log_before: float, cells: list[Any]) -> B:
+        """The prior is kept, so that the step can be conditioned again as more readings come."""
+        self._posterior, gained = self._recursion.condition(prior, cells, time)
+        self._time, self._prior, self._cells, self._has_begun = time, prior, cells, True
+        self._log_before, self._log_likelihood = log_before, log_before + gained
+        return self._recursion.belief(self._posterior)
 
-class DiscreteTracker(Tracker[B], Generic[B, M]):
-    """A tracker that moves from one moment to the next, with no inputs between them."""
+    def _check_inputs(self, inputs: Any) -> None:
+        if inputs is not None and not self._recursion.takes_inputs:
+            raise ModelError(
+                "This model takes no inputs. A Kalman model does, with a control matrix."
+            )
 
-    _now: M
-
-    def step(self, reading: Any = None, /, **named: Any) -> B:
-        """The next row of `filter`: `elapse`, except at the very start, and then `observe`."""
-        moment = self._predicted() if self._has_begun else self._now
-        return self._reach(self._conditioned(moment, reading, named))
-
-    def elapse(self) -> B:
-        """Move on one step without a reading."""
-        return self._reach(self._predicted())
-
-    def observe(self, reading: Any = None, /, **named: Any) -> B:
-        """Add readings to the present step. Nothing is read twice in a step."""
-        return self._reach(self._conditioned(self._now, reading, named))
-
-    def _predicted(self) -> M:
-        raise NotImplementedError
-
-    def _conditioned(self, moment: M, reading: Any, named: Mapping[str, Any]) -> M:
-        raise NotImplementedError
-
-    def _reach(self, moment: M) -> B:
-        raise NotImplementedError
-
-
-def read_again(names: Iterable[str]) -> ModelError:
-    """The error for a second reading within one step."""
-    return ModelError(f"{listing(names)} has been read at this step already. Call elapse() first.")
-
-
-def early_input() -> ModelError:
-    """The error for an input that would lead into the first step."""
-    return ModelError("No input acts before the first step. Give inputs from the second on.")
+    def _keyword(self, name: str, value: Any, named: dict[str, Any]) -> Any:
+        """An argument may be given by keyword, unless the model reads something of its name."""
+        is_argument = value is None and name in named and name not in self._source.columns
+        return named.pop(name) if is_argument else value

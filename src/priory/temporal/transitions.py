@@ -1,15 +1,14 @@
 """A transition table, and a distribution to start from, as people type them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from priory.core.numbers import read_numbers
-from priory.core.rows import RowError, Rows, keyed_entries
+from priory.core.rows import RowError, Rows, keyed_entries, read_row
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.runtime.arrays import Numbers
 from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
 from priory.runtime.wording import listing
@@ -39,7 +38,7 @@ def read_transition(
     if isinstance(transition, Mapping):
         states, transition = _arrange(transition, states)
     elif isinstance(transition, Table):
-        transition = as_given(transition)
+        transition = transition.as_given()
     matrix = read_numbers(transition, "The transition matrix")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ModelError(
@@ -54,7 +53,7 @@ def read_transition(
     try:
         return Table("Next", state.states, [state], matrix.T if orient == "columns" else matrix)
     except RowError as fault:
-        if orient and "transposed" in str(fault):
+        if orient and fault.looks_transposed:
             other = "columns" if orient == "rows" else "rows"
             fault.args = (f'{fault} A MarkovChain reads such a matrix with orient="{other}".',)
         raise
@@ -63,7 +62,7 @@ def read_transition(
 def read_start(state: Variable, start: Any, what: str = "the start") -> Rows:
     """A distribution, from one state, `{state: probability}` or a probability for each state."""
     if isinstance(start, Table):
-        start = dict(zip(start.states, as_given(start).tolist(), strict=False))
+        start = dict(zip(start.states, start.as_given().tolist(), strict=False))
     elif hasattr(start, "iloc"):
         start = start.to_dict()
     if isinstance(start, Mapping):
@@ -74,11 +73,6 @@ def read_start(state: Variable, start: Any, what: str = "the start") -> Rows:
     if rows.given.shape != (len(state),):
         raise ModelError(f"In {what}, give one probability for each of {listing(state.states)}.")
     return rows
-
-
-def as_given(table: Table) -> Numbers:
-    """A table's numbers: fractions if it was given any, and otherwise floats."""
-    return table.exact() if table.has_fractions else table.probabilities
 
 
 def require_matrix(size: int) -> None:
@@ -118,13 +112,13 @@ def _arrange(
     ]
 
 
-def _spread(state: Variable, entries: Mapping[Any, object], what: str) -> list[object]:
-    given: dict[int, object] = {}
-    for label, probability in entries.items():
-        position = state.labels.find(label)
-        if position is None:
+def _spread(state: Variable, row: Mapping[Any, object], what: str) -> Sequence[Any]:
+    for label in row:
+        if state.labels.find(label) is None:
             raise state.labels.unknown(label, f"a state with a row of transitions (in {what})")
-        if position in given:
-            raise ModelError(f"In {what}, {label!r} is named twice. Name it once.")
-        given[position] = probability
-    return [given.get(position, 0) for position in range(len(state))]
+    return read_row(state, row, what, is_sparse=True)
+
+
+def is_readable(transition: Table) -> bool:
+    """Whether the state diagram has few enough states and moves to read in a notebook's cell."""
+    return len(transition.states) <= 12 and bool(np.count_nonzero(transition.probabilities) <= 50)

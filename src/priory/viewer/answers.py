@@ -15,7 +15,6 @@ from priory.decisions.decision_net import DecisionNet
 from priory.display.html import to_html
 from priory.networks.bayes_net import BayesNet
 from priory.networks.markov_net import MarkovNet
-from priory.networks.scenes import readout_of, scene_of
 from priory.pictures.picture import Picture
 from priory.pictures.scene import amount
 from priory.runtime.errors import ModelError
@@ -33,7 +32,7 @@ class Answers:
     def __init__(self, net: BayesNet | MarkovNet | DecisionNet, title: str) -> None:
         self._net: Any = net
         self._title = title
-        self._scene = scene_of(net)
+        self._scene = net.scene()
         self._picture = Picture(self._scene)
         self._svg = self._picture.svg()
         self._names = Names(node.name for node in self._scene.nodes)
@@ -93,7 +92,7 @@ class Answers:
     def beliefs(self, question: Question) -> dict[str, Any]:
         """Every bar."""
         belief = self._belief(question)
-        readout = readout_of(belief)._asdict()
+        readout: dict[str, Any] = belief.readout()._asdict()
         if self._is_decision:
             readout["summary"] = f"Expected utility {amount(belief.solve().expected_utility)}"
         return readout

@@ -118,10 +118,10 @@ class RowReader:
                 start = end
                 if end >= count:
                     break
-        except csv.Error as fault:
+        except csv.Error:
             reason = 'a cell opens with " and is not properly closed. Close it, or remove the ".'
-            if "field limit" in str(fault):
-                most = csv.field_size_limit()
+            most, end = csv.field_size_limit(), reader.line_num  # type: ignore[attr-defined]
+            if sum(map(len, lines[start:end])) > most:
                 reason = f"a cell has over {most:,} characters. Shorten it, unless {reason}"
             raise self._refusal(first_row + len(rows), reason) from None
         columns = [

@@ -19,6 +19,7 @@ from priory.data.forks import can_query_polars
 from priory.data.polars_block import PolarsBlock
 from priory.runtime.arrays import Flags, Ints
 from priory.runtime.errors import DataError
+from priory.runtime.whole_files import FilePath
 
 _GLANCED_LINES = 60
 _GLANCED_CHARACTERS = 1_000_000
@@ -27,8 +28,9 @@ _GLANCED_CHARACTERS = 1_000_000
 class TextCases(Cases):
     """A text file, read some megabytes at a time."""
 
-    def __init__(self, path: str, keep_empty_rows: bool, expected: Iterable[str]) -> None:
-        super().__init__((), file=path)
+    def __init__(self, path: FilePath, keep_empty_rows: bool, expected: Iterable[str]) -> None:
+        super().__init__((), file=str(path))
+        self._path = os.fspath(path)
         with self._open() as (text, _):
             dialect = find_dialect(self._first_lines(text), expected)
         if dialect is None:
@@ -41,7 +43,7 @@ class TextCases(Cases):
     def blocks(self) -> Iterator[RowBlock]:
         """The rows in order."""
         row = self._dialect.header_row + 1
-        size = max(os.path.getsize(self.file), 1)
+        size = max(os.path.getsize(self._path), 1)
         held_back = 0  # Empty lines count only once a row follows them.
         with self._open() as (text, raw):
             for _ in range(self._dialect.header_lines):
@@ -92,8 +94,8 @@ class TextCases(Cases):
     @contextmanager
     def _open(self) -> Iterator[tuple[TextIO, io.BufferedReader]]:
         try:
-            with open(self.file, "rb") as raw:
-                data = gzip.GzipFile(fileobj=raw) if self.file.lower().endswith(".gz") else raw
+            with open(self._path, "rb") as raw:
+                data = gzip.GzipFile(fileobj=raw) if self._path.lower().endswith(".gz") else raw
                 yield io.TextIOWrapper(data, "utf-8-sig", newline=""), raw
         except UnicodeError:
             raise DataError(

@@ -14,7 +14,7 @@ from priory.decisions.diagram import Diagram
 from priory.decisions.kernel import run_steps
 from priory.decisions.problem import DecisionProblem, Terms
 from priory.decisions.program import HEAD, Builder
-from priory.decisions.relevance import Window, windows
+from priory.decisions.relevance import Subproblem, subproblems
 from priory.decisions.structure import Scope, structure_of
 from priory.display.worked import Budget, require
 from priory.runtime.arrays import Ints, Numbers
@@ -57,28 +57,28 @@ def exact_problem(diagram: Diagram, findings: Findings) -> DecisionProblem:
 
 def stages(problem: DecisionProblem, budget: Budget) -> list[Stage]:
     """Each open decision from the last to the first, and then the whole, if that is left."""
-    builder, shape = Builder(problem.pattern), problem.structure.shape
+    builder, shape = Builder(problem.outline), problem.structure.shape
     planned = []
-    for window in windows(problem.pattern, multiplies=False):
-        scopes = (builder.terms[term].scope for term in window.terms)
-        over = tuple(sorted(set(chain(*scopes)).difference(window.keep)))
+    for subproblem in subproblems(problem.outline, multiplies=False):
+        scopes = (builder.terms[term].scope for term in subproblem.terms)
+        over = tuple(sorted(set(chain(*scopes)).difference(subproblem.keep)))
         detail = None
-        if problem.structure.size(window.keep + over) <= _MOST_DETAIL:
-            detail = builder.add(window._replace(keep=window.keep + over)).start
-        is_choice = window.decision is not None
-        start = builder.decide(window).options if is_choice else builder.add(window).start
-        planned.append((window, start, over, detail))
+        if problem.structure.size(subproblem.keep + over) <= _MOST_DETAIL:
+            detail = builder.add(subproblem._replace(keep=subproblem.keep + over)).start
+        is_choice = subproblem.decision is not None
+        start = builder.decide(subproblem).options if is_choice else builder.add(subproblem).start
+        planned.append((subproblem, start, over, detail))
     cells = _run(problem, builder, budget)
     return [
         Stage(
-            window.decision,
-            window.keep,
-            list(window.terms),
-            *_table(cells, start, shape(window.keep)),
+            subproblem.decision,
+            subproblem.keep,
+            list(subproblem.terms),
+            *_table(cells, start, shape(subproblem.keep)),
             over,
-            None if detail is None else _table(cells, detail, shape(window.keep + over)),
+            None if detail is None else _table(cells, detail, shape(subproblem.keep + over)),
         )
-        for window, start, over, detail in planned
+        for subproblem, start, over, detail in planned
     ]
 
 
@@ -99,9 +99,9 @@ def policies_of(solved: Iterable[Stage]) -> dict[int, tuple[Scope, Ints]]:
 def outcomes(problem: DecisionProblem, keep: Scope, budget: Budget) -> tuple[Numbers, Numbers]:
     """The probability and the expected total of each state of `keep`, with no decision open."""
     require(problem.structure.size(keep), _MOST_ENTRIES, "outcomes")
-    builder = Builder(problem.pattern)
-    window: Window = problem.pattern.whole(keep)
-    start = builder.add(window).start
+    builder = Builder(problem.outline)
+    subproblem: Subproblem = problem.outline.whole(keep)
+    start = builder.add(subproblem).start
     weights, totals = _table(_run(problem, builder, budget), start, problem.structure.shape(keep))
     return np.asarray(weights / weights.sum(), object), totals
 

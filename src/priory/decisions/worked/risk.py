@@ -39,7 +39,7 @@ def explain_risk_profile(
         note = "These policies give the highest expected value of u, the utility of the total."
         tables = [b for p in Solution(appraisal).policy.values() for b in p.blocks()]
         steps = [step("The best policy", note, *tables)]
-    keep = tuple(sorted(set(chain(*diagram.payoff_scopes)).difference(problem.pattern.fixed)))
+    keep = tuple(sorted(set(chain(*diagram.payoff_scopes)).difference(problem.outline.fixed)))
     chances, totals = outcomes(problem.following(policies), keep, budget)
     axes, parts = diagram.axes(keep), defaultdict(list)
     possible = [at for at in cases(axes) if chances[at]]

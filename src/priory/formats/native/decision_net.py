@@ -27,7 +27,7 @@ from priory.formats.native.tables import (
 _SECTIONS = ("variables", "decisions", "utilities")
 
 
-def to_document(model: DecisionNet) -> Document:
+def write_decision_net(model: DecisionNet) -> Document:
     """An entry for each chance variable, each decision in its order, and each utility."""
     sections = (
         map(write_table, model.tables),
@@ -40,7 +40,7 @@ def to_document(model: DecisionNet) -> Document:
     )
 
 
-def from_document(document: Document) -> DecisionNet:
+def read_decision_net(document: Document) -> DecisionNet:
     """The decision network of a document's entries."""
     check_keys(document, "a decision_net file", _SECTIONS[2:], _SECTIONS[:2])
     chance, decisions, utilities = (named_entries(document, key) for key in _SECTIONS)

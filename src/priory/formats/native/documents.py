@@ -12,7 +12,7 @@ from priory.runtime.errors import ModelError
 
 Document = dict[str, Any]
 
-Step = str | tuple[str] | int
+TrailStep = str | tuple[str] | int
 """The way to a part of a document: a key, the (name,) of an entry, or the number of a row."""
 
 
@@ -92,7 +92,7 @@ def without_empty(pairs: Iterable[tuple[str, Any]]) -> Document:
 
 
 @contextmanager
-def inside(step: Step) -> Iterator[None]:
+def inside(step: TrailStep) -> Iterator[None]:
     """A `with` block in which a refusal gets the line of this part of the document."""
     try:
         yield

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from priory.core.labels import Labels
-from priory.formats.native.documents import Document, Step
+from priory.formats.native.documents import Document, TrailStep
 from priory.runtime.errors import FormatError, ModelError
 from priory.runtime.wording import listing
 
@@ -14,22 +14,25 @@ FORMAT = 1
 
 _ROW_OR_COMMENT = re.compile(r"""(?<!\S)#.*|(?<!\w)(given)["']?\s*[=:]""")
 
+# For each class: its kind, and the module that has `write_<kind>` and `read_<kind>`.
 _KINDS = {
-    "BayesNet": "bayes_net",
-    "MarkovNet": "markov_net",
-    "DecisionNet": "decision_net",
-    "MarkovChain": "markov_chain",
-    "HMM": "hmm",
-    "Kalman": "kalman",
-    "DynamicNet": "dynamic_net",
+    "BayesNet": ("bayes_net", "networks"),
+    "MarkovNet": ("markov_net", "networks"),
+    "DecisionNet": ("decision_net", "decision_net"),
+    "MarkovChain": ("markov_chain", "time_models"),
+    "HMM": ("hmm", "time_models"),
+    "Kalman": ("kalman", "time_models"),
+    "DynamicNet": ("dynamic_net", "time_models"),
 }
+_MODULES = dict(_KINDS.values())
 
 
 def document_of(model: object) -> Document:
     """A model as plain data."""
     for base in type(model).__mro__:
-        if kind := _KINDS.get(base.__name__):
-            return {"format": FORMAT, "kind": kind, **_module(kind).to_document(model)}
+        if base.__name__ in _KINDS:
+            kind, _ = _KINDS[base.__name__]
+            return {"format": FORMAT, "kind": kind, **_function("write", kind)(model)}
     raise FormatError(f"A {type(model).__name__} cannot be saved. These can: {listing(_KINDS)}.")
 
 
@@ -45,20 +48,20 @@ def model_of(document: object, text: str) -> Any:
             f"The format is {version!r}, and this version of priory reads format {FORMAT}.",
             line=find_line(text, ["format"]),
         )
-    if kind not in _KINDS.values():
-        unknown = Labels(_KINDS.values()).unknown(kind, "a kind of model")
+    if not isinstance(kind, str) or kind not in _MODULES:
+        unknown = Labels(_MODULES).unknown(kind, "a kind of model")
         raise FormatError(str(unknown), line=find_line(text, ["kind"]))
     try:
-        return _module(kind).from_document(document)
+        return _function("read", kind)(document)
     except ModelError as fault:
         raise FormatError(str(fault), line=find_line(text, getattr(fault, "trail", []))) from None
 
 
-def _module(kind: str) -> Any:
-    return import_module(f"priory.formats.native.{kind}")
+def _function(verb: str, kind: str) -> Any:
+    return getattr(import_module(f"priory.formats.native.{_MODULES[kind]}"), f"{verb}_{kind}")
 
 
-def find_line(text: str, trail: list[Step]) -> int:
+def find_line(text: str, trail: list[TrailStep]) -> int:
     """Follow the steps through the text, because the parsers keep no positions."""
     position = 0
     for step in trail:

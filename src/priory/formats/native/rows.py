@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
-from priory.core.numbers import Number, complement, read_number, read_numbers
-from priory.core.rows import RowError, arrange_rows
+from priory.core.numbers import Number, complement, read_numbers
+from priory.core.rows import RowError, arrange_rows, read_row, true_index
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.native.documents import Document, check_keys, inside, write_numbers
@@ -63,7 +63,7 @@ def finding_row(variable: Variable, parents: Sequence[Variable], rows: Any) -> I
         for number, row in enumerate(rows):
             with inside(number):
                 if not isinstance(fault, RowError):
-                    read_distributions(variable, [row["p"]], _true_index(variable))
+                    read_distributions(variable, [row["p"]], true_index(variable))
                 elif fault.row == tuple(map(Variable.index, parents, _given(row))):
                     raise
         raise
@@ -87,7 +87,7 @@ def read_values(name: str, axes: Sequence[Variable], entry: Document) -> Numbers
 
 def write_conditional(variable: Variable, parents: Sequence[Variable], table: Numbers) -> Document:
     """A distribution for each combination of the parents' states: `rows`, or `p` if it has none."""
-    rows = write_distributions(table, _true_index(variable))
+    rows = write_distributions(table, true_index(variable))
     return {"rows": write_rows(parents, rows, "p")} if parents else {"p": rows[0]}
 
 
@@ -95,7 +95,7 @@ def read_conditional(variable: Variable, parents: Sequence[Variable], entry: Doc
     """The table that `write_conditional` wrote into an entry."""
     rows = _rows_or_one(variable.name, parents, entry, "p")
     with finding_row(variable, parents, entry.get("rows")):
-        numbers = read_distributions(variable, rows, _true_index(variable))
+        numbers = read_distributions(variable, rows, true_index(variable))
         shaped = numbers.reshape(*map(len, parents), -1)
         return Table(variable.name, variable.states, parents, shaped)
 
@@ -113,12 +113,14 @@ def read_distributions(
     variable: Variable, rows: Sequence[Any], shown: int | None = None
 ) -> Numbers:
     """Rows by states. A row is a list, a mapping from states, or the entry `shown` alone."""
-    size = len(variable)
+    size, what = len(variable), f"the table of {variable.name}"
     lists = [
-        row if isinstance(row, list) and len(row) == size else _as_list(variable, row, shown)
+        row
+        if type(row) is list and len(row) == size
+        else read_row(variable, row, what, alone=shown)
         for row in rows
     ]
-    table = read_numbers(lists, f"The table of {variable.name}")
+    table = read_numbers(lists, f"In {what}")
     if table.ndim != 2:
         raise ModelError(f"Each probability of {variable.name} must be one number.")
     return table
@@ -133,27 +135,9 @@ def _implies(shown: Number, other: Number) -> bool:
     return is_typed and repr(complement(shown)) == repr(other)
 
 
-def _true_index(variable: Variable) -> int | None:
-    return variable.index(True) if variable.labels.is_boolean else None
-
-
 def _rows_or_one(name: str, parents: Sequence[Variable], entry: Document, key: str) -> list[Any]:
     wanted, other = ("rows", key) if parents else (key, "rows")
     if wanted not in entry or other in entry:
         depends = listing(parent.name for parent in parents) or "nothing"
         raise ModelError(f"{name} depends on {depends}, so it takes {wanted!r} and not {other!r}.")
     return read_rows(name, parents, entry["rows"], key) if parents else [entry[key]]
-
-
-def _as_list(variable: Variable, row: object, shown: int | None) -> list[Any]:
-    if isinstance(row, dict):
-        given = {variable.index(state): number for state, number in row.items()}
-        if len(given) == len(row) == len(variable):
-            return [given[position] for position in range(len(variable))]
-    elif shown is not None and not isinstance(row, list):
-        number = read_number(row, f"The table of {variable.name}")
-        return [complement(number), number] if shown else [number, complement(number)]
-    raise ModelError(
-        f"For {variable.name}, {row!r:.80} must give one probability for each of its states: "
-        f"{listing(variable.states)}."
-    )

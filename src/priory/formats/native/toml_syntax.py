@@ -2,9 +2,10 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
+
+import tomli
 
 from priory.formats.native.documents import Document
 from priory.formats.native.kinds import document_of, model_of
@@ -19,12 +20,11 @@ def read(data: bytes) -> Any:
     """The model in a TOML file."""
     text = decode(data, errors="strict")
     try:
-        document = tomllib.loads(text)
+        document = tomli.loads(text)
     except RecursionError:
         raise FormatError("Lists are nested hundreds deep. No model needs that.", line=1) from None
     except ValueError as fault:
-        place = re.search(r"at line (\d+)", str(fault))
-        line = int(place[1]) if place else text.count("\n") + 1
+        line = getattr(fault, "lineno", None)
         hint = 'Text and fractions go in quotes ("1/3"), and numbers start with a digit (0.5).'
         raise FormatError(f"This is not valid TOML: {fault}. {hint}", line=line) from None
     return model_of(document, text)

@@ -1,26 +1,23 @@
 """Many cases at once: side by side in vector lanes, and in blocks on threads."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from priory.data.distinct import Codes
 from priory.inference.exact import passes
 from priory.inference.exact.engine import REUSED, Engine, engine_of
 from priory.inference.exact.passes import SAFE_TOTAL
-from priory.inference.exact.plan import Plan
+from priory.inference.exact.plan import Plan, without_underflow
 from priory.inference.exact.problem import UNOBSERVED, restrict
 from priory.inference.exact.questions import log_partition
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.exact.search import cheapest_tree
 from priory.inference.factorisation import Factorisation
-from priory.runtime.arrays import Floats
+from priory.runtime.arrays import Floats, logarithm
 from priory.runtime.settings import fits_in_memory, thread_count
 from priory.runtime.threads import map_threads, spans
-
-Codes = NDArray[np.signedinteger[Any]]
-"""The observed variables by cases, with -1 for a blank."""
 
 _CACHE_ENTRIES = 2**16  # A block's tables should stay in the processor's cache.
 _JOB_OPERATIONS = 2e7
@@ -56,17 +53,20 @@ class _Batch:
     def _run_safely(
         self, codes: Codes, tables: Floats = _NOTHING, repeats: Floats = _NOTHING
     ) -> _Outcome:
-        """Run in plain numbers, and again in logarithms for cases that may have underflowed."""
+        """Run every case. Only those that may have underflowed run again in logarithms."""
         totals, posteriors, counts = self._run(codes, tables, repeats, in_logs=False)
-        log_totals = np.log(np.maximum(totals, SAFE_TOTAL))
-        doubtful = np.flatnonzero(totals <= SAFE_TOTAL)
-        if len(doubtful):
-            with np.errstate(divide="ignore"):
-                logs, repeats = np.log(tables), repeats[doubtful] if len(tables) else repeats
-            again = self._run(codes[:, doubtful], logs, repeats, in_logs=True)
-            log_totals[doubtful], posteriors[:, doubtful] = again.log_totals, again.posteriors
-            counts += again.counts
-        return _Outcome(log_totals, posteriors, counts)
+        outcome = _Outcome(np.log(np.maximum(totals, SAFE_TOTAL)), posteriors, counts)
+
+        def mended(in_logs: bool) -> tuple[_Outcome, float]:
+            if in_logs:
+                doubtful = np.flatnonzero(totals <= SAFE_TOTAL)
+                own = repeats[doubtful] if len(tables) else repeats
+                again = self._run(codes[:, doubtful], logarithm(tables), own, in_logs=True)
+                outcome.log_totals[doubtful], posteriors[:, doubtful] = again[:2]
+                counts[:] += again.counts
+            return outcome, totals.min(initial=1)
+
+        return without_underflow(mended)
 
     def _run(self, codes: Codes, tables: Floats, repeats: Floats, in_logs: bool) -> _Outcome:
         plan, engine, count = self._plan, self._engine, codes.shape[1]
@@ -83,11 +83,15 @@ class _Batch:
             workspace.load(
                 plan, plan.problem, engine.log_values if in_logs else engine.values, in_logs
             )
-        kernel: Any = passes.score.sized(8 * plan.operations * blocks)
-        kernel(
-            *(layout.steps, layout.offsets, workspace.memory, workspace.scratches[0], in_logs),
-            *(plan.input_starts, weights, root, by_block, totals, posteriors),
-            *(tables, padded_repeats, counts),
+        passes.score.sized(8 * plan.operations * blocks)(
+            layout.steps,
+            layout.offsets,
+            workspace.memory,
+            workspace.scratches[0],
+            in_logs,
+            root,
+            passes.CaseBlocks(plan.input_starts, weights, by_block, totals, posteriors),
+            passes.Counting(tables, padded_repeats, counts),
         )
         plan.idle.append(workspace)
         by_state = posteriors.swapaxes(0, 1).reshape(-1, blocks * plan.lanes)

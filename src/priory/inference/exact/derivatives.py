@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.findings import Findings
-from priory.core.noisy import NoisyTable
 from priory.inference.exact.engine import Engine, engine_of, input_weights
-from priory.inference.exact.passes import LOGS, PLAIN, SAFE_TOTAL
-from priory.inference.exact.plan import Plan
+from priory.inference.exact.passes import LOGS, PLAIN
+from priory.inference.exact.plan import Plan, without_underflow
 from priory.inference.exact.problem import restrict
 from priory.inference.exact.questions import contradiction, is_small
 from priory.inference.exact.relevance import ancestral_factors
@@ -39,26 +38,26 @@ def split_derivatives(
     part = plan.layout.tables if by_tables else slice(0, plan.layout.tables.start)
     place = plan.input_places[target]
     first, last = plan.input_starts[place : place + 2]
-    totals, derivatives = np.empty(2), np.empty((2, part.stop - part.start))
-    for in_logs in (False, True):
+
+    def both_sides(in_logs: bool) -> tuple[Split, float]:
+        totals, derivatives = np.empty(2), np.empty((2, part.stop - part.start))
+        values, arithmetic = (engine.log_values, LOGS) if in_logs else (engine.values, PLAIN)
         weights, codes, _ = input_weights(plan, findings, in_logs)
         sides = np.array((weights, weights))
         sides[0, first:last] = sides[1, first + state] = -np.inf if in_logs else 0
         sides[0, first + state] = weights[first + state]
         workspace = plan.borrow()
         for side in range(2):
-            workspace.load(
-                plan, plan.problem, engine.log_values if in_logs else engine.values, in_logs
-            )
-            totals[side] = workspace.forward(plan, sides[side], codes, LOGS if in_logs else PLAIN)[
-                0
-            ]
+            workspace.load(plan, plan.problem, values, in_logs)
+            totals[side] = workspace.forward(plan, sides[side], codes, arithmetic)[0]
             workspace.backward(plan, at_zeros=True)
             derivatives[side] = workspace.memory[part]
         plan.idle.append(workspace)
-        if max(totals.tolist()) > (-np.inf if in_logs else SAFE_TOTAL):
-            return Split(plan, in_logs, totals, derivatives)
-    raise contradiction(engine, findings)
+        if (larger := max(totals.tolist())) == -np.inf:
+            raise contradiction(engine, findings)
+        return Split(plan, in_logs, totals, derivatives), larger
+
+    return without_underflow(both_sides)
 
 
 def _plan(engine: Engine, inputs: list[int], by_tables: bool) -> Plan:
@@ -126,25 +125,13 @@ def slopes(network: Network, findings: Findings, target: int, state: int) -> tup
     free = np.zeros(len(network.flat.values) + 1)  # The spare place takes the plan's own ones.
     net = rises - falls
     free[split.plan.table_sources] = net * (np.abs(net) > _CANCELLED * rises)
-    free = _through_chains(network, free[:-1])
+    parameters = network.parameters
+    free = parameters.derivatives(free[:-1])
     derivatives = np.empty(len(free))
-    _move_in_proportion.sized(8 * len(free))(*network.parameters, free, derivatives)
+    _move_in_proportion.sized(8 * len(free))(
+        parameters.given, parameters.starts, parameters.sizes, free, derivatives
+    )
     return float(answer), derivatives
-
-
-def _through_chains(network: Network, by_entry: Floats) -> Floats:
-    """Derivatives by a noisy table's leak and links, in place of those by its chain."""
-    flat = network.flat
-    if not flat.inner:
-        return by_entry
-    parts: list[Floats] = []
-    by_factor = np.split(by_entry, flat.value_starts[1:-1])
-    for own, table in enumerate(network.tables):
-        if isinstance(table, NoisyTable) and table.parents:
-            parts += table.chain_derivatives([by_factor[f] for f in (*flat.inner[own], own)])
-        else:
-            parts.append(by_factor[own])
-    return np.concatenate(parts, axis=None)
 
 
 @lean_kernel

@@ -22,7 +22,7 @@ from priory.inference.method import Method
 
 
 @dataclass(frozen=True)
-class Elimination(Method):
+class Elimination(Method[Distribution]):
     """Drop the irrelevant variables, then sum out the hidden ones, one at a time.
 
     Those in `order` go first, in that order, and the planner places any others. A variable in

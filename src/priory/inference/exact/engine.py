@@ -11,7 +11,7 @@ import numpy as np
 from priory.core.findings import Findings
 from priory.core.numbers import floats
 from priory.inference.exact.passes import LOGS, PLAIN, SAFE_TOTAL
-from priory.inference.exact.plan import Plan, Workspace
+from priory.inference.exact.plan import Plan, Workspace, without_underflow
 from priory.inference.exact.problem import UNOBSERVED, Problem, restrict
 from priory.inference.exact.search import cheapest_tree
 from priory.inference.factorisation import Factorisation
@@ -120,19 +120,22 @@ class Engine:
     def run(
         self, plan: Plan, problem: Problem, findings: Findings, arithmetic: int = PLAIN
     ) -> ForwardPass:
-        """Run forward: in plain numbers, and again in logarithms if those may have underflowed."""
+        """Run forward. `PLAIN` arithmetic turns to logarithms if it may have underflowed."""
         workspace = plan.borrow()
-        while True:
-            in_logs = arithmetic != PLAIN
+
+        def forward(in_logs: bool) -> tuple[ForwardPass, float]:
             workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
             weights, codes, log_scale = input_weights(plan, findings, in_logs)
-            result = workspace.forward(plan, weights, codes, arithmetic)
+            result = workspace.forward(
+                plan, weights, codes, arithmetic or (LOGS if in_logs else PLAIN)
+            )
             add = np.logaddexp if in_logs else np.add
             total = result.item() if len(result) == 1 else float(add.reduce(result))
-            if in_logs or total > SAFE_TOTAL:
-                log_total = (total if in_logs else math.log(total)) + log_scale + self.log_scale
-                return ForwardPass(plan, workspace, weights, codes, result, log_total)
-            arithmetic = LOGS
+            log_total = total if in_logs else math.log(total or SAFE_TOTAL)
+            log_total = log_total + log_scale + self.log_scale
+            return ForwardPass(plan, workspace, weights, codes, result, log_total), total
+
+        return without_underflow(forward) if arithmetic == PLAIN else forward(True)[0]
 
     def _make_room(self, needed: float) -> None:
         """Forget the plans that have waited longest."""

@@ -8,18 +8,18 @@ import numpy as np
 
 from priory.core.distribution import Distribution
 from priory.core.factor import Factor
-from priory.core.findings import Finding, Findings, finding_weights, observed_states
+from priory.core.findings import Finding, Findings, finding_weights, observed_states, weighted
 from priory.core.numbers import exact_array
 from priory.core.variable import Variable
 from priory.inference.exact.engine import engine_of
-from priory.inference.exact.questions import contradiction, spread, weighted
+from priory.inference.exact.questions import contradiction, spread
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import Method
 from priory.runtime.settings import require_memory
 
 
 @dataclass(frozen=True)
-class Enumeration(Method):
+class Enumeration(Method[Distribution]):
     """The textbook's first method. Its cost doubles with each variable that is not observed."""
 
     is_exact = True

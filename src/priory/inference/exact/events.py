@@ -8,7 +8,8 @@ import numpy as np
 from priory.core.findings import Findings, both, finding_weights
 from priory.inference.exact.engine import Engine, engine_of
 from priory.inference.exact.questions import contradiction, joint, log_total
-from priory.inference.factorisation import Factorisation, FlatModel, flatten_factors
+from priory.inference.factorisation import Factorisation
+from priory.inference.flat import FlatModel, flatten_factors
 from priory.runtime.arrays import Flags, Floats
 
 # The states of a watcher that reads the events' conditions one after another.

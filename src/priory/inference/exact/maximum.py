@@ -6,13 +6,13 @@ from itertools import count
 
 import numpy as np
 
-from priory.core.findings import Findings
+from priory.core.findings import Findings, weighted
 from priory.inference.exact.descent import best_states
 from priory.inference.exact.engine import REUSED, Engine, input_weights
 from priory.inference.exact.passes import LOGS, MAXIMA
 from priory.inference.exact.plan import Plan
 from priory.inference.exact.problem import UNOBSERVED, Problem, restrict
-from priory.inference.exact.questions import contradiction, plan_everything, possible, weighted
+from priory.inference.exact.questions import contradiction, plan_everything, possible
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.exact.search import cheapest_tree, cost
 from priory.runtime.arrays import Ints

@@ -5,6 +5,8 @@ logarithm. A posterior is an entry times its derivative, so unless it is asked f
 pass saves the work for entries that are 0.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import uint64 as at  # An unsigned index needs no test for wrapping, so loops vectorise.
 
@@ -18,6 +20,24 @@ SAFE_TOTAL = 1e-250
 
 PLAIN, LOGS, MAXIMA = range(3)
 """Arithmetic: plain numbers; logarithms; or logarithms with every sum turned into a maximum."""
+
+
+class CaseBlocks(NamedTuple):
+    """Cases in blocks of lanes: the inputs' weights and codes, and room for the results."""
+
+    input_starts: Ints
+    weights: Floats
+    codes: Ints
+    totals: Floats
+    posteriors: Floats
+
+
+class Counting(NamedTuple):
+    """The tables of an E-step, how often each case counts, and the sums. Empty for none."""
+
+    tables: Floats
+    repeats: Floats
+    counts: Floats
 
 
 def _forward(steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, arithmetic: int) -> None:
@@ -301,21 +321,16 @@ def _score(
     memory: Floats,
     scratch: Floats,
     in_logs: bool,
-    input_starts: Ints,
-    weights: Floats,
     root: int,
-    codes: Ints,
-    totals: Floats,
-    posteriors: Floats,
-    tables: Floats,
-    repeats: Floats,
-    counts: Floats,
+    cases: CaseBlocks,
+    counting: Counting,
 ) -> None:
     """Both passes for each block of cases; the arrays about cases have the block first.
 
     It gives `posteriors`, or else adds up the expected `counts` of the entries of `tables`, with
     each case counted `repeats` times. A case whose total is not safe adds nothing.
     """
+    (input_starts, weights, codes, totals, posteriors), (tables, repeats, counts) = cases, counting
     lanes, first_table = codes.shape[2], input_starts[-1] * codes.shape[2]
     for block in range(len(codes)):
         _enter(input_starts, weights, codes[block], lanes, memory, in_logs)

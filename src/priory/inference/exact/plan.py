@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,16 @@ _PIECE = 3e8  # Multiply-adds between chances to notice an interrupt.
 _FEW_ENTRIES = 1e6
 _KEPT_BYTES = 2e9  # A larger workspace goes back to the system after each run.
 _NONE = np.empty(0, np.int64)
+R = TypeVar("R")
+
+
+def without_underflow(run: Callable[[bool], tuple[R, float]]) -> R:
+    """Run in plain numbers, and again in logarithms if anything that matters may have been lost.
+
+    `run(in_logs)` gives its result, and the least of the totals that the result rests on.
+    """
+    result, least = run(False)
+    return result if least > passes.SAFE_TOTAL else run(True)[0]
 
 
 class Plan:
@@ -213,34 +223,45 @@ class Workspace:
                 map_threads(lambda job: kernel(job[0], offsets, memory, job[1], *options), jobs)
 
 
+class _Leaves(NamedTuple):
+    """For each node of a tree: the factor that it holds, if any, its axes and its place."""
+
+    sources: Ints
+    axes: Ints
+    arities: Ints
+    addresses: Ints
+    sizes: Ints
+
+
 def load_tables(
     problem: Problem, tree: Tree, layout: Layout, values: Floats, one: float, memory: Floats
 ) -> None:
     """Copy each factor to its place, in the order of axes that its step wants."""
     counters = np.empty((2, layout.axes.shape[1]), np.int64)
+    leaves = _Leaves(
+        tree.nodes.sources, layout.axes, layout.arities, layout.addresses, layout.sizes
+    )
     _load.sized(min(3 * len(values), 3 * tree.entries))(
-        *(problem.scope_starts, problem.scopes, problem.strides, problem.bases, tree.nodes.sources),
-        *(layout.axes, layout.arities, layout.addresses, layout.sizes),
-        *(values, one, memory, counters),
+        (problem.scope_starts, problem.scopes, problem.strides, problem.bases),
+        leaves,
+        values,
+        one,
+        memory,
+        counters,
     )
 
 
 @lean_kernel
 def _load(
-    scope_starts: Ints,
-    scopes: Ints,
-    model_strides: Ints,
-    bases: Ints,
-    sources: Ints,
-    axes: Ints,
-    arities: Ints,
-    addresses: Ints,
-    sizes: Ints,
+    factors: tuple[Ints, Ints, Ints, Ints],
+    leaves: _Leaves,
     values: Floats,
     one: float,
     memory: Floats,
     counters: Ints,
 ) -> None:
+    scope_starts, scopes, model_strides, bases = factors
+    sources, axes, arities, addresses, sizes = leaves
     states, strides = counters[0], counters[1]
     for node in range(len(addresses)):
         factor, arity, address = sources[node], arities[node], addresses[node]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.findings import Findings
+from priory.core.findings import Findings, weighted
 from priory.inference.exact.descent import choice_count, drawn_states
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.problem import UNOBSERVED, restrict
-from priory.inference.exact.questions import possible, weighted
+from priory.inference.exact.questions import possible
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.factorisation import Factorisation
 from priory.runtime.arrays import Floats

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.inference.factorisation import FlatModel
+from priory.inference.flat import FlatModel
 from priory.runtime.arrays import Ints, zero_arrays
 from priory.runtime.kernel import lean_kernel
 
@@ -36,6 +36,18 @@ class Problem(NamedTuple):
     """The axes of the result."""
 
 
+class _Sliced(NamedTuple):
+    """Room for a problem's arrays, and for each of the model's variables its number there."""
+
+    renumbered: Ints
+    variables: Ints
+    sizes: Ints
+    scope_starts: Ints
+    scopes: Ints
+    strides: Ints
+    bases: Ints
+
+
 def restrict(
     flat: FlatModel,
     factors: Ints,
@@ -54,9 +66,9 @@ def restrict(
     scopes, strides = np.empty_like(flat.scopes), np.empty_like(flat.scopes)
     scope_starts = np.zeros(len(factors) + 1, np.int64)
     bases = flat.value_starts[factors]
+    sliced = _Sliced(renumbered, variables, sizes, scope_starts, scopes, strides, bases)
     count = _slice_factors.sized(12 * len(factors))(
-        *(flat.sizes, flat.scope_starts, flat.scopes, factors, states),
-        *(renumbered, variables, sizes, scope_starts, scopes, strides, bases),
+        flat.sizes, flat.scope_starts, flat.scopes, factors, states, sliced
     )
     groups = np.zeros(count, np.int64)
     axes = _present(renumbered, kept)
@@ -94,14 +106,9 @@ def _slice_factors(
     model_scopes: Ints,
     factors: Ints,
     states: Ints,
-    renumbered: Ints,
-    variables: Ints,
-    sizes: Ints,
-    scope_starts: Ints,
-    scopes: Ints,
-    strides: Ints,
-    bases: Ints,
+    sliced: _Sliced,
 ) -> int:
+    renumbered, variables, sizes, scope_starts, scopes, strides, bases = sliced
     count = used = 0
     for place in range(len(factors)):
         factor = factors[place]

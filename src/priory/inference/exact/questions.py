@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.findings import Findings, finding_weights, impossible, minimal_conflict
+from priory.core.findings import Findings, finding_weights, impossible, minimal_conflict, weighted
 from priory.core.variable import Variable
 from priory.inference.exact.engine import Engine, ForwardPass
 from priory.inference.exact.passes import LOGS
@@ -25,19 +25,27 @@ _FEW_OPERATIONS = 1e5
 
 # Past this, slicing the findings in may save more than a plan of their own costs.
 _MANY_OPERATIONS = 1e8
+_SQUARED_ROUNDING = 1e-26  # The square of the rounding error in a posterior, with room to spare.
 
 
-class Posteriors(NamedTuple):
-    """Every variable's posterior, end to end."""
+class Posteriors(Sequence[Distribution]):
+    """Every variable's posterior, end to end, and labelled only when it is looked at."""
 
-    variables: tuple[Variable, ...]
-    starts: list[int]
-    probabilities: Floats
+    __slots__ = ("_starts", "_variables", "probabilities")
 
-    def distribution(self, variable: int) -> Distribution:
-        """One variable's posterior."""
-        own = self.probabilities[self.starts[variable] : self.starts[variable + 1]]
-        return Distribution.from_array((self.variables[variable],), own)
+    def __init__(
+        self, variables: tuple[Variable, ...], starts: list[int], probabilities: Floats
+    ) -> None:
+        self._variables, self._starts = variables, starts
+        self.probabilities = probabilities
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def __getitem__(self, variable: Any) -> Any:
+        axes = (self._variables[variable],)
+        own = self.probabilities[self._starts[variable] : self._starts[variable + 1]]
+        return Distribution.from_array(axes, own)
 
 
 def is_small(engine: Engine) -> bool:
@@ -167,11 +175,6 @@ def contradiction(engine: Engine, findings: Findings) -> ImpossibleEvidence:
     return impossible(engine.variables, findings)
 
 
-def weighted(findings: Findings) -> list[int]:
-    """The variables whose findings cannot be sliced in."""
-    return [variable for variable, finding in findings.items() if not isinstance(finding, int)]
-
-
 def _with_observed(engine: Engine, findings: Findings, plan: Plan, rest: Floats) -> Floats:
     sizes: Ints = engine.flat.sizes[: len(engine.variables)]
     is_input = np.zeros(len(sizes), np.bool_)
@@ -181,3 +184,22 @@ def _with_observed(engine: Engine, findings: Findings, plan: Plan, rest: Floats)
     probabilities[np.repeat(is_input, sizes)] = rest
     probabilities[np.repeat(~is_input, sizes)] = np.concatenate([[], *observed])
     return probabilities
+
+
+def mutual_information(engine: Engine, findings: Findings, now: Posteriors, target: int) -> Floats:
+    """I(target; X | findings) in bits, for every variable X.
+
+    It is the mean, over the target's states t, of the divergence of P(X | t) from P(X).
+    """
+    overall = now.probabilities
+    terms = np.zeros(len(overall))
+    for state, weight in enumerate(now[target].probabilities.tolist()):
+        if weight > 0:
+            given = marginals(engine, {**findings, target: state}).probabilities
+            # Each term is second order in the gap, so independence leaves no noise to speak of.
+            gap = given - overall
+            ratio = np.maximum(gap / np.maximum(overall, 1e-300), -1 + 1e-16)
+            terms += weight * (given * np.log1p(ratio) - gap)
+    bits: Floats = np.add.reduceat(terms, engine.state_starts[: len(engine.variables)])
+    bits[bits < _SQUARED_ROUNDING] = 0
+    return bits / math.log(2)

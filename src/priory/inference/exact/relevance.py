@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from priory.inference.exact.problem import UNOBSERVED
-from priory.inference.factorisation import FlatModel
-from priory.runtime.arrays import Flags, Floats, Ints
+from priory.inference.flat import FlatFactors, FlatModel
+from priory.runtime.arrays import Flags, Ints
 from priory.runtime.kernel import lean_kernel
 
 
@@ -28,26 +28,21 @@ def _select(flat: FlatModel, states: Ints, weighted: Sequence[int], targets: Seq
     flags = np.zeros((3, len(states)), np.bool_)
     given, asked = np.array(weighted, np.int64), np.array(targets, np.int64)
     _mark_needed.sized(10 * len(states))(
-        *(flat.sizes, flat.scope_starts, flat.scopes, flat.value_starts, flat.values, flat.order),
-        *(states, given, asked, np.arange(len(states), dtype=np.int64), flags),
+        flat.factors, states, given, asked, np.arange(len(states), dtype=np.int64), flags
     )
     return np.flatnonzero(flags[0])
 
 
 @lean_kernel
 def _mark_needed(
-    sizes: Ints,
-    scope_starts: Ints,
-    scopes: Ints,
-    value_starts: Ints,
-    values: Floats,
-    order: Ints,
+    flat: FlatFactors,
     states: Ints,
     weighted: Ints,
     targets: Ints,
     leaders: Ints,
     flags: Flags,
 ) -> None:
+    sizes, scope_starts, scopes, value_starts, values, order = flat
     needed, is_given, reached = flags[0], flags[1], flags[2]
     for variable in range(len(states)):
         is_given[variable] = states[variable] != UNOBSERVED

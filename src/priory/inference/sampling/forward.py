@@ -1,16 +1,27 @@
 """Drawing each variable given its parents, from the top of a network down."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.core.findings import Findings
 from priory.inference.factorisation import Factorisation, Network
-from priory.inference.sampling.kernels import Walk, walk_down
-from priory.inference.sampling.log_factors import Codes, conditionals, empty_codes, finding_logs
-from priory.inference.sampling.uniforms import SplitUniforms
-from priory.runtime.arrays import Floats
+from priory.inference.sampling.inversion import exponentiate, pick_state, search_cumulative
+from priory.inference.sampling.log_factors import (
+    DENSE,
+    Codes,
+    Conditionals,
+    LogFactors,
+    conditionals,
+    empty_codes,
+    finding_logs,
+    noisy_logs,
+)
+from priory.inference.sampling.uniforms import TAIL_BITS, SplitUniforms
+from priory.runtime.arrays import Floats, Ints
+from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.progress import progress
 from priory.runtime.settings import thread_count
 from priory.runtime.threads import map_threads
@@ -19,6 +30,21 @@ R = TypeVar("R")
 
 _BLOCK_CELLS = 1_000_000
 _BLOCK_DRAWS = (64, 16_000)
+_FEW_STATES = 12
+_Scratch = tuple[NDArray[np.uint32], NDArray[np.uint16], Floats]
+
+
+class Walk(NamedTuple):
+    """A pass down a network. Apart from `order` and `finding_logs`, each is by variable."""
+
+    order: Ints
+    slots: Ints
+    """The row of uniform numbers that a variable takes."""
+    observed: Ints
+    """Its state, or -1 if it is drawn."""
+    finding_starts: Ints
+    """Where its likelihood starts in `finding_logs`, or -1 if it has none."""
+    finding_logs: Floats
 
 
 class Forward:
@@ -56,22 +82,26 @@ class Forward:
     def fill(
         self, uniforms: SplitUniforms, codes: Codes, start: int = 0, blend: float = 0.0
     ) -> Floats:
-        """Fill a column of `codes` for each column of numbers, as `walk_down` describes."""
+        """Fill a column of `codes` for each column of numbers, as `_walk_down` describes."""
         lanes = len(uniforms.column_tails)
         logs = np.zeros((2, lanes))
-        scratch = (
-            np.empty(lanes, np.uint32),
-            np.empty(lanes, np.uint16),
-            np.empty(self._most_states),
-        )
-        run = walk_down.sized(self._steps * lanes)
-        run(self._tables, self._walk, uniforms, blend, codes, start, logs, scratch)
+        run = _walk_side_by_side.sized(self._steps * lanes)
+        run(self._tables, self._walk, uniforms, blend, codes, start, logs, self._scratch(lanes))
         return logs
+
+    def fill_in_turn(self, uniforms: SplitUniforms, codes: Codes, carried: Ints) -> None:
+        """Fill the columns after the first. In each, the first variable of each `carried` pair
+        has the state that the second had in the column before."""
+        run = _walk_in_turn.sized(4 * self._steps * len(uniforms.column_tails))
+        run(self._tables, self._walk, uniforms, carried, codes, np.zeros((2, 1)), self._scratch(1))
 
     def draw(self, uniforms: SplitUniforms, blend: float = 0.0) -> tuple[Codes, Floats]:
         """New codes, and their two rows of logarithms."""
         codes = empty_codes(self.sizes, len(uniforms.column_tails))
         return codes, self.fill(uniforms, codes, 0, blend)
+
+    def _scratch(self, lanes: int) -> _Scratch:
+        return np.empty(lanes, np.uint32), np.empty(lanes, np.uint16), np.empty(self._most_states)
 
 
 def block_size(network: Factorisation) -> int:
@@ -90,3 +120,155 @@ def in_blocks(n: int, size: int, job: Callable[[int, int], R], at_once: int = 8)
             yield from map_threads(
                 lambda block: job(block, min(size, n - block * size)), blocks[first : first + wave]
             )
+
+
+def _walk_down(
+    tables: Conditionals,
+    walk: Walk,
+    uniforms: SplitUniforms,
+    blend: float,
+    codes: Codes,
+    start: int,
+    logs: Floats,
+    scratch: _Scratch,
+) -> None:
+    """Fill columns of `codes` from `start` on, a variable at a time, and add to two rows of `logs`.
+
+    The first is each draw's weight. With the chance `blend`, a variable takes any possible state
+    alike; the second row is the factor that undoes this.
+    """
+    factors = tables.factors
+    lanes = len(uniforms.column_tails)
+    weights, (rows, limits, chances) = logs[0], scratch
+    for variable in walk.order:
+        size, seen = factors.sizes[variable], walk.observed[variable]
+        first = factors.value_starts[variable]
+        drawn = codes[variable, start : start + lanes]
+        is_dense = factors.absent[variable] == DENSE
+        if is_dense:
+            _find_rows(factors, variable, codes, start, rows)
+        if is_dense and seen >= 0:
+            column = factors.logs[first + seen :]
+            for lane in range(lanes):
+                weights[lane] += column[rows[lane]]
+                drawn[lane] = seen
+            continue
+        finding, slot = walk.finding_starts[variable], walk.slots[variable]
+        if is_dense and finding < 0 and blend == 0:
+            _draw_column(tables, first, size, rows, uniforms, slot, limits, drawn)
+            continue
+        for lane in range(lanes):
+            if is_dense:
+                for state in range(size):
+                    chances[state] = factors.logs[first + int(rows[lane]) + state]
+            else:
+                noisy_logs(factors, variable, codes[:, start + lane], chances)
+            if seen >= 0:
+                weights[lane] += chances[seen]
+                drawn[lane] = seen
+                continue
+            if finding >= 0:
+                for state in range(size):
+                    chances[state] += walk.finding_logs[finding + state]
+            largest, total = exponentiate(chances, size)
+            if finding >= 0:
+                weights[lane] += largest + np.log(total)
+            uniform = _uniform(uniforms, slot, lane)
+            drawn[lane], undone = _pick_blended(chances, size, total, blend, uniform)
+            logs[1, lane] += undone
+
+
+_walk_side_by_side = lean_kernel(_walk_down)
+
+
+@lean_kernel
+def _walk_in_turn(
+    tables: Conditionals,
+    walk: Walk,
+    uniforms: SplitUniforms,
+    carried: Ints,
+    codes: Codes,
+    logs: Floats,
+    scratch: _Scratch,
+) -> None:
+    for lane in range(len(uniforms.column_tails)):
+        for pair in carried:
+            codes[pair[0], lane + 1] = codes[pair[1], lane]
+        own = slice(lane, lane + 1)
+        one = SplitUniforms(uniforms.heads[:, own], uniforms.row_tails, uniforms.column_tails[own])
+        _walk_down(tables, walk, one, 0.0, codes, lane + 1, logs, scratch)
+
+
+def _find_rows(
+    factors: LogFactors, variable: int, codes: Codes, start: int, rows: NDArray[np.uint32]
+) -> None:
+    """Where each draw's row starts in the variable's table."""
+    for lane in range(len(rows)):
+        rows[lane] = 0
+    stride = factors.sizes[variable]
+    for place in range(
+        factors.scope_starts[variable + 1] - 2, factors.scope_starts[variable] - 1, -1
+    ):
+        parent = factors.scopes[place]
+        states, step = codes[parent, start : start + len(rows)], np.uint32(stride)
+        for lane in range(len(rows)):
+            rows[lane] += np.uint32(step * states[lane])
+        stride *= factors.sizes[parent]
+
+
+def _draw_column(
+    tables: Conditionals,
+    first: int,
+    size: int,
+    rows: NDArray[np.uint32],
+    uniforms: SplitUniforms,
+    slot: int,
+    limits: NDArray[np.uint16],
+    drawn: Codes,
+) -> None:
+    cumulative = tables.cumulative[first:]
+    if size > _FEW_STATES:
+        for lane in range(len(rows)):
+            drawn[lane] = search_cumulative(
+                cumulative, int(rows[lane]), size, _uniform(uniforms, slot, lane)
+            )
+        return
+    heads = uniforms.heads[slot]
+    for lane in range(len(rows)):
+        drawn[lane] = 0
+    is_tied = False
+    for state in range(size - 1):
+        column = tables.heads[first + state :]
+        for lane in range(len(rows)):
+            limits[lane] = column[rows[lane]]
+        for lane in range(len(rows)):
+            drawn[lane] += heads[lane] > limits[lane]
+            is_tied |= heads[lane] == limits[lane]
+    if is_tied:  # The leading bits leave a few draws undecided.
+        column = tables.heads[first:]
+        for lane in range(len(rows)):
+            if heads[lane] == column[np.uint32(rows[lane] + drawn[lane])]:
+                uniform = _uniform(uniforms, slot, lane)
+                drawn[lane] = search_cumulative(cumulative, int(rows[lane]), size, uniform)
+
+
+@inlined
+def _uniform(uniforms: SplitUniforms, slot: int, lane: int) -> Any:
+    tail = uniforms.row_tails[slot] ^ uniforms.column_tails[lane]
+    return (np.int64(uniforms.heads[slot, lane]) << TAIL_BITS | tail) * 2.0**-53
+
+
+def _pick_blended(
+    chances: Floats, size: int, total: float, blend: float, uniform: float
+) -> tuple[int, float]:
+    if blend == 0 or total == 0:
+        return pick_state(chances, size, uniform * total), 0.0
+    possible = 0
+    for state in range(size):
+        possible += chances[state] > 0
+    mark, picked, blended = uniform, 0, 1.0
+    for state in range(size):
+        if mark >= 0 and chances[state] > 0:
+            picked, blended = state, (1 - blend) * chances[state] / total + blend / possible
+            mark -= blended
+    return picked, np.log(chances[picked] / total / blended)

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from priory.core.distribution import Distribution
 from priory.core.findings import Findings, impossible, minimal_conflict
 from priory.inference.exact.posterior_draws import refuse_impossible
 from priory.inference.factorisation import Factorisation, Network
+from priory.inference.sampling.estimate import Estimate
 from priory.inference.sampling.forward import Forward, block_size
+from priory.inference.sampling.gibbs_sweep import sweep
 from priory.inference.sampling.gibbs_target import target
-from priory.inference.sampling.kernels import sweep
 from priory.inference.sampling.log_factors import Codes, empty_codes
 from priory.inference.sampling.tallies import JointCells
 from priory.inference.sampling.tied_blocks import schedule
@@ -126,7 +126,7 @@ def gibbs(
     lengths: Sequence[int],
     burn_in: int,
     uniforms: Uniforms,
-) -> list[Distribution]:
+) -> list[Estimate]:
     """Count the states that chains of these lengths visit, each after its burn-in."""
     with suppress(_NoStateFitsError):
         return _count_visits(network, findings, asked, lengths, burn_in, uniforms)
@@ -151,7 +151,7 @@ def _count_visits(
     lengths: Sequence[int],
     burn_in: int,
     uniforms: Uniforms,
-) -> list[Distribution]:
+) -> list[Estimate]:
     count, n = len(lengths), sum(lengths)
     batches = min(BATCHES, min(lengths) // 2 * 2)
     questions = JointCells(network, asked, bytes_per_cell=32 * count * batches)

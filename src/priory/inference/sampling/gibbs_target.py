@@ -6,15 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.findings import Findings, observed_states
-from priory.core.noisy import NoisyTable
-from priory.inference.factorisation import Factorisation, FlatModel, Network
-from priory.inference.sampling.log_factors import (
-    DENSE,
-    LogFactor,
-    finding_logs,
-    is_large,
-    table_factor,
-)
+from priory.inference.factorisation import Factorisation, Network
+from priory.inference.flat import FlatModel
+from priory.inference.sampling.log_factors import DENSE, LogFactor, finding_logs, table_factor
 from priory.runtime.arrays import Ints, logarithm
 
 
@@ -53,27 +47,15 @@ def _factors_of(
     network: Network, variable: int, seen: int | None, chained: bool
 ) -> Iterator[LogFactor]:
     table, parents = network.tables[variable], network.graph.parent_indexes[variable]
-    if isinstance(table, NoisyTable) and seen == table.absent_index:
-        # No effect means that each cause had none, which leaves the causes independent.
-        yield LogFactor((), logarithm(table.leak[seen, ...]))
-        for parent, link in zip(parents, table.links, strict=True):
-            yield LogFactor((parent,), logarithm(link[:, seen]))
-    elif (
-        isinstance(table, NoisyTable) and is_large(table) and (chained or _can_be_zero(table, seen))
-    ):
+    if seen is not None and (likelihoods := table.separate_likelihoods(seen)):
+        for scope, weights in zip([(), *zip(parents)], likelihoods, strict=True):
+            yield LogFactor(scope, logarithm(weights))
+    elif table.hazards is not None and (chained or table.can_rule_out(seen)):
         # A chain of small tables ties the causes, but lets them be summed out one by one.
         for link_variable in (*network.flat.inner.get(variable, ()), variable):
             yield _flat_factor(network.flat, link_variable)
     else:
         yield table_factor(table, (*parents, variable))
-
-
-def _can_be_zero(table: NoisyTable, seen: int | None) -> bool:
-    """Whether some states of the causes could rule out the level seen, or any if none was."""
-    levels = slice(None) if seen is None else seen
-    low, high = sorted((table.absent_index, table.absent_index if seen is None else seen))
-    can_stay_below = all(link[:, low : high + 1].any(axis=1).all() for link in table.links)
-    return not (table.leak[levels].all() and can_stay_below)
 
 
 def _flat_factor(flat: FlatModel, factor: int) -> LogFactor:

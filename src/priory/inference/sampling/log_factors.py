@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.core.findings import Finding, finding_weights
-from priory.core.noisy import NoisyTable
 from priory.core.table import Table
 from priory.inference.factorisation import Network
+from priory.inference.sampling.inversion import cumulative_rows
 from priory.inference.sampling.uniforms import HEAD_BITS
 from priory.runtime.arrays import Floats, Ints, logarithm, starts
 
@@ -19,7 +19,6 @@ Codes = NDArray[Any]
 """Positions of states, as small whole numbers: a row for each variable, a column for each draw."""
 
 DENSE = -1
-_SMALL_NOISY_TABLE = 1024
 
 
 class LogFactor(NamedTuple):
@@ -61,8 +60,7 @@ def conditionals(network: Network) -> Conditionals:
         for own, table in enumerate(network.tables):
             factors.append(table_factor(table, (*network.graph.parent_indexes[own], own)))
             if factors[-1].absent == DENSE:
-                running = table.probabilities.cumsum(axis=-1)
-                sums.append(running / running[..., -1:])  # Exactly 1 after the last possible state.
+                sums.append(cumulative_rows(table.probabilities))
             else:
                 sums.append(np.zeros_like(factors[-1].logs))
         cumulative = np.concatenate(sums, axis=None)
@@ -74,14 +72,9 @@ def conditionals(network: Network) -> Conditionals:
 
 def table_factor(table: Table, scope: tuple[int, ...]) -> LogFactor:
     """A table as logarithms. A large noisy table stays as a row for each state of each cause."""
-    if isinstance(table, NoisyTable) and is_large(table):
-        return LogFactor(scope, _hazards(table), table.absent_index)
+    if (hazards := table.hazards) is not None and table.no_effect is not None:
+        return LogFactor(scope, hazards, table.no_effect)
     return LogFactor(scope, logarithm(table.probabilities))
-
-
-def is_large(table: NoisyTable) -> bool:
-    """Whether a noisy table is slower to read in full than cause by cause."""
-    return bool(np.log(table.shape).sum() > np.log(_SMALL_NOISY_TABLE))
 
 
 def lay_out(sizes: Ints, factors: Sequence[LogFactor]) -> LogFactors:
@@ -107,15 +100,19 @@ def empty_codes(sizes: Ints, draws: int) -> Codes:
     return np.empty((len(sizes), draws), np.min_scalar_type(int(sizes.max()) - 1))
 
 
-def _hazards(table: NoisyTable) -> Floats:
-    """log P(effect < level | effect <= level), for the leak and then each state of each cause.
-
-    Levels run upward from no effect. These add up over independent causes, and unlike a difference
-    of cumulative probabilities they keep a rare effect to full precision.
-    """
-    rows = np.vstack((table.leak, *table.links))[:, :: -1 if table.absent_index else 1]
-    at_most = rows.cumsum(axis=1)
-    below = np.pad(at_most[:, :-1], ((0, 0), (1, 0)))
-    with np.errstate(all="ignore"):
-        hazards = np.where(rows < below, np.log1p(-rows / at_most), np.log(below / at_most))
-    return np.where(at_most > 0, hazards, -np.inf)
+def noisy_logs(factors: LogFactors, factor: int, state: Codes, logs: Floats) -> None:
+    """The logarithms of a noisy table's row, for the causes' states in `state`."""
+    last = factors.scope_starts[factor + 1] - 1
+    size = factors.sizes[factors.scopes[last]]
+    at_most = 0.0
+    for level in range(size - 1, 0, -1):
+        entry = factors.value_starts[factor] + level
+        hazard = factors.logs[entry]
+        entry += size
+        for place in range(factors.scope_starts[factor], last):
+            cause = factors.scopes[place]
+            hazard += factors.logs[entry + size * int(state[cause])]
+            entry += size * factors.sizes[cause]
+        logs[abs(factors.absent[factor] - level)] = at_most + np.log(-np.expm1(hazard))
+        at_most += hazard
+    logs[factors.absent[factor]] = at_most

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from priory.core.distribution import Distribution
 from priory.core.findings import Findings
 from priory.core.numbers import read_count
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method
+from priory.inference.sampling.estimate import Estimate
 from priory.inference.sampling.gibbs import chain_lengths, gibbs
 from priory.inference.sampling.uniforms import Uniforms, read_seed
 from priory.inference.sampling.weighting import reject, weigh
@@ -19,7 +19,7 @@ MOST_CHAINS = 10_000
 _SHORTEST_CHAIN = 4
 
 
-class Sampler(Immutable, Method):
+class Sampler(Immutable, Method[Estimate]):
     """A method that makes `n` draws. With no seed, each question gets fresh ones."""
 
     def __init__(self, n: int = 100_000, seed: int | None = None) -> None:
@@ -50,7 +50,7 @@ class Rejection(Sampler):
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
-    ) -> list[Distribution]:
+    ) -> list[Estimate]:
         """An `Estimate` for each question, all from the same draws."""
         return reject(self._directed(network), findings, questions, self.n, Uniforms(self.seed))
 
@@ -60,7 +60,7 @@ class LikelihoodWeighting(Sampler):
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
-    ) -> list[Distribution]:
+    ) -> list[Estimate]:
         """An `Estimate` for each question, all from the same draws."""
         return weigh(self._directed(network), findings, questions, self.n, Uniforms(self.seed))
 
@@ -83,7 +83,7 @@ class Gibbs(Sampler):
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
-    ) -> list[Distribution]:
+    ) -> list[Estimate]:
         """An `Estimate` for each question, all from the same chains."""
         if self.n < _SHORTEST_CHAIN * self.chains:
             raise ModelError(

@@ -6,7 +6,6 @@ from functools import reduce
 
 import numpy as np
 
-from priory.core.distribution import Distribution
 from priory.core.findings import Findings, finding_weights
 from priory.inference.factorisation import Factorisation
 from priory.inference.sampling.estimate import Estimate
@@ -72,11 +71,11 @@ class JointCells:
         variances: Floats,
         effective: Floats,
         r_hats: Floats | None = None,
-    ) -> list[Distribution]:
+    ) -> list[Estimate]:
         """Label the answers. `effective` and `r_hats` are by question, and the rest by cell."""
         # One more draw could have fallen anywhere, so a state never drawn is not ruled out.
         errors = np.sqrt(np.minimum(variances + self.spread(1 / (effective + 1)) ** 2, 0.25))
-        answers: list[Distribution] = []
+        answers: list[Estimate] = []
         for i, axes in enumerate(self.axes):
             cells, shape = slice(self.starts[i], self.starts[i + 1]), tuple(map(len, axes))
             own = errors[cells].reshape(shape) * _is_open(self.scopes[i], shape, findings)

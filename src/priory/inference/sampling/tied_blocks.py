@@ -16,7 +16,7 @@ import numpy as np
 
 from priory.core.variable import Variable
 from priory.inference.exact.order import Heuristic, greedy_order
-from priory.inference.sampling.kernels import SweepSteps
+from priory.inference.sampling.gibbs_sweep import SweepSteps
 from priory.inference.sampling.log_factors import DENSE, LogFactor, LogFactors, lay_out
 from priory.runtime.arrays import Ints, starts
 from priory.runtime.errors import TooLarge

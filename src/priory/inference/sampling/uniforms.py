@@ -56,11 +56,16 @@ class Uniforms:
 
     def split_block(self, key: int | tuple[int, ...], rows: int, columns: int) -> SplitUniforms:
         """A grid of numbers in [0, 1), for a kernel that reads their leading bits first."""
-        edge, cells = rows + columns, rows * columns
-        bits = self.generator(key).bit_generator.random_raw(edge + (cells + 3) // 4)
-        tails = (bits[:edge] >> np.uint64(64 - TAIL_BITS)).view(np.int64)
-        heads = bits[edge:].view(np.uint16)[:cells].reshape(rows, columns)
-        return SplitUniforms(heads, tails[:rows], tails[rows:])
+        return split_uniforms(self.generator(key), rows, columns)
+
+
+def split_uniforms(generator: "np.random.Generator", rows: int, columns: int) -> SplitUniforms:
+    """A generator's next grid of numbers."""
+    edge, cells = rows + columns, rows * columns
+    bits = generator.bit_generator.random_raw(edge + (cells + 3) // 4)
+    tails = (bits[:edge] >> np.uint64(64 - TAIL_BITS)).view(np.int64)
+    heads = bits[edge:].view(np.uint16)[:cells].reshape(rows, columns)
+    return SplitUniforms(heads, tails[:rows], tails[rows:])
 
 
 def read_seed(seed: object) -> int | None:

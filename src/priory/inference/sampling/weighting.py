@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.distribution import Distribution
 from priory.core.findings import Findings, observed_states
 from priory.inference.exact.posterior_draws import refuse_impossible
 from priory.inference.factorisation import Network
+from priory.inference.sampling.estimate import Estimate
 from priory.inference.sampling.forward import Forward, block_size, in_blocks
 from priory.inference.sampling.log_factors import Codes, finding_logs
 from priory.inference.sampling.tallies import JointCells
@@ -35,7 +35,7 @@ def reject(
     asked: Sequence[tuple[int, ...]],
     n: int,
     uniforms: Uniforms,
-) -> list[Distribution]:
+) -> list[Estimate]:
     """Draw from the prior, and count the draws that agree with the findings."""
     questions = _questions(network, asked)
     forward = Forward(network, {}, network.graph.with_ancestors([*findings, *questions.variables]))
@@ -78,7 +78,7 @@ def weigh(
     asked: Sequence[tuple[int, ...]],
     n: int,
     uniforms: Uniforms,
-) -> list[Distribution]:
+) -> list[Estimate]:
     """Fix the observed variables, draw the rest, and weight each draw by the findings' chance."""
     questions = _questions(network, asked)
     wanted = network.graph.with_ancestors([*findings, *questions.variables])
@@ -133,7 +133,7 @@ def _probe(
 
 def _estimates(
     questions: JointCells, findings: Findings, n: int, sums: Floats, probed: Floats
-) -> list[Distribution]:
+) -> list[Estimate]:
     (weights, squares), (missed, usual_squares) = sums.T, probed.T
     weight, square, lost = map(questions.totals, (weights, squares, missed))
     effective = np.minimum(weight**2 / square, (weight + lost) ** 2 / (square + lost**2))

@@ -1,13 +1,15 @@
 """Filling blanks with draws from a model, so that structures can be scored on every row."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from priory.data.distinct import Codes
 from priory.data.examples import Examples
+from priory.inference.sampling.inversion import exponentiate, pick_state
 from priory.learning.counting import Families
-from priory.runtime.arrays import Floats, Ints, starts
+from priory.runtime.arrays import Flags, Floats, Ints, starts
 from priory.runtime.kernel import lean_kernel
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import map_threads, spans
@@ -16,6 +18,15 @@ _MOST_COPIES = 8
 _ENOUGH_ROWS = 40_000
 _JOB_CELLS = 1 << 18
 _SMOOTHING = 0.1
+
+
+class _Model(NamedTuple):
+    """The logarithms of some tables and, for each variable, those that it is in."""
+
+    families: Families
+    logs: Floats
+    blanket_starts: Ints
+    blankets: Ints
 
 
 class Completion:
@@ -40,16 +51,17 @@ class Completion:
             self._sweep([(*own, v) for v, own in enumerate(parents)])
 
     def _sweep(self, scopes: Sequence[Sequence[int]]) -> None:
-        families, codes = Families(self._sizes.tolist(), scopes), self.examples.codes
-        tables = np.split(families.count(self.examples) + _SMOOTHING, families.starts[1:-1])
+        families, codes = Families.of(self._sizes.tolist(), scopes), self.examples.codes
+        tables = np.split(families.tabulate(self.examples) + _SMOOTHING, families.starts[1:-1])
         rows = [table.reshape(-1, size) for table, size in zip(tables, self._sizes, strict=True)]
         logs = np.log(np.concatenate([r / r.sum(axis=1, keepdims=True) for r in rows], axis=None))
         blankets: list[list[int]] = [[] for _ in scopes]
         for table, scope in enumerate(scopes):
             for variable in scope:
                 blankets[variable].append(table)
-        layout = (families.scope_starts, families.scopes, families.starts, logs)
-        around = (starts([len(own) for own in blankets]), np.concatenate(blankets))
+        model = _Model(
+            families, logs, starts([len(own) for own in blankets]), np.concatenate(blankets)
+        )
         draw = _draw.sized(10 * codes.size)
         self._sweeps += 1
 
@@ -57,8 +69,13 @@ class Completion:
             generator = np.random.default_rng([self._seed, self._sweeps, span.start])
             uniforms = generator.random(np.count_nonzero(self._is_blank[:, span]))
             draw(
-                *(codes, self._is_blank, span.start, span.stop, self._sizes, *layout, *around),
-                *(uniforms, np.empty(self._sizes.max())),
+                model,
+                codes,
+                self._is_blank,
+                span.start,
+                span.stop,
+                uniforms,
+                np.empty(self._sizes.max()),
             )
 
         map_threads(run, spans(codes.shape[1], _JOB_CELLS // len(codes) + 1))
@@ -66,21 +83,16 @@ class Completion:
 
 @lean_kernel
 def _draw(
+    model: _Model,
     codes: Codes,
-    is_blank: np.ndarray,
+    is_blank: Flags,
     first: int,
     last: int,
-    sizes: Ints,
-    scope_starts: Ints,
-    scopes: Ints,
-    table_starts: Ints,
-    logs: Floats,
-    blanket_starts: Ints,
-    blankets: Ints,
     uniforms: Floats,
     weights: Floats,
 ) -> None:
     """One Gibbs sweep: each blank in turn, given the rest of its row."""
+    (sizes, scope_starts, scopes, table_starts), logs, blanket_starts, blankets = model
     used = 0
     for variable in range(len(sizes)):
         size = sizes[variable]
@@ -97,14 +109,6 @@ def _draw(
                     stride = 1 if is_own else stride * sizes[member]
                 for state in range(size):
                     weights[state] += logs[table_starts[table] + cell + state * stride]
-            largest, total = weights[0], 0.0
-            for state in range(1, size):
-                largest = max(largest, weights[state])
-            for state in range(size):
-                total += np.exp(weights[state] - largest)
-                weights[state] = total
-            drawn = 0
-            for state in range(size - 1):
-                drawn += weights[state] <= uniforms[used] * total
-            codes[variable, row] = drawn
+            _, total = exponentiate(weights, size)
+            codes[variable, row] = pick_state(weights, size, uniforms[used] * total)
             used += 1

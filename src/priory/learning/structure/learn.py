@@ -1,7 +1,7 @@
 """`learn`: a network's structure and tables from data."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from priory.core.numbers import read_amount
 from priory.core.variable import Names
 from priory.data.column_states import Bins, States, find_variables
 from priory.data.examples import Source
-from priory.data.matching import Missing
+from priory.data.frame_types import Missing, TableOptions
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.learning.fitting import FittedNet, Search
@@ -49,6 +49,7 @@ def learn(
     missing: Missing = None,
     states: States = None,
     bins: Bins = None,
+    **reading: Unpack[TableOptions],
 ) -> FittedNet:
     """The network with the best `score` found ("bic", "aic" or "bdeu"), with its tables fitted.
 
@@ -63,7 +64,9 @@ def learn(
         raise ModelError("equivalent_sample_size must be more than 0.")
     _check_method(method, target, bool(required or forbidden) or max_parents is not None)
     declared = [variables] if isinstance(variables, str) else variables
-    source = Source(frame, missing, weights, declared or ([] if target is None else [target]))
+    source = Source(
+        frame, missing, weights, declared or ([] if target is None else [target]), **reading
+    )
     shown = source.variable_names(declared, target)
     # The search sees the variables in order of name, so that the columns' order decides no tie.
     names = Names(sorted(shown.labels))

@@ -71,14 +71,7 @@ def _list_slots(codes: Codes, slots: Ints, row_slots: NDArray[np.uint32]) -> Non
 
 @kernel
 def score_families(
-    codes: Codes,
-    weights: Floats,
-    sizes: Ints,
-    slots: Ints,
-    unusual: NDArray[np.uint64],
-    row_starts: Ints,
-    row_slots: NDArray[np.uint32],
-    n_log_n: Floats,
+    rows: IndexedRows,
     members: Ints,
     child: int,
     places: Ints,
@@ -94,6 +87,7 @@ def score_families(
     to be counted. The score is BDeu if there is a `prior`, and otherwise the log-likelihood less
     a `price` for each parameter.
     """
+    sizes, slots = rows.sizes, rows.slots
     width = slots[-1] if len(scores) > 1 else 1
     strides, cells = np.empty(len(members), np.int64), 1
     for place in range(len(members)):  # The child's own states vary fastest.
@@ -115,17 +109,7 @@ def score_families(
         moments = store[address : address + combinations * slots[-1]]
         if places[subset] < 0:
             _fill(moments, 0.0)
-            _count(
-                codes,
-                weights,
-                sizes,
-                slots,
-                unusual,
-                row_starts,
-                row_slots,
-                chosen[:count],
-                moments,
-            )
+            _count(rows, chosen[:count], moments)
         for combination in range(combinations):
             cell, rest = 0, combination
             for place in range(count - 1, -1, -1):
@@ -141,20 +125,11 @@ def score_families(
                 for state in range(1, size):
                     if table[cell + state * stride, 0] != 0:
                         _add(table[cell], table[cell + state * stride], -1.0)
-    _score(table, sizes[child], sizes, slots, n_log_n, price, prior, scores)
+    _score(table, sizes[child], sizes, slots, rows.n_log_n, price, prior, scores)
 
 
-def _count(
-    codes: Codes,
-    weights: Floats,
-    sizes: Ints,
-    slots: Ints,
-    unusual: NDArray[np.uint64],
-    row_starts: Ints,
-    row_slots: NDArray[np.uint32],
-    chosen: Ints,
-    moments: Floats,
-) -> None:
+def _count(rows: IndexedRows, chosen: Ints, moments: Floats) -> None:
+    codes, weights, sizes, slots, unusual, row_starts, row_slots, _ = rows
     width = slots[-1]
     for word in range(unusual.shape[1]):
         bits = ~at(0) >> at(max(0, 64 * word + 64 - len(weights)))

@@ -123,9 +123,13 @@ class FamilyScores:
                 self.work += 1
         scores = np.empty(count)
         score_families.sized(self._steps // 4 + 8 * sum(lengths))(
-            *self._rows,
-            *(np.array(family), child, np.array(places), self._store),
-            *(self.criterion.price, self.criterion.prior, scores),
+            self._rows,
+            np.array(family),
+            child,
+            np.array(places),
+            self._store,
+            *self.criterion,
+            scores,
         )
         return scores
 

@@ -5,14 +5,14 @@ from typing import Any
 from priory.display.worked import Worked
 from priory.inference.exact.elimination import Elimination
 from priory.inference.exact.enumeration import Enumeration
-from priory.inference.method import Method
+from priory.inference.method import Method, check_method
 from priory.networks.worked import bayes_rule
 from priory.networks.worked.question import Question
 from priory.runtime.errors import ModelError
 
 
 def explain(
-    question: Question, method: Method | None, samples: Any, uniforms: Any, state: Any
+    question: Question, method: Method[Any] | None, samples: Any, uniforms: Any, state: Any
 ) -> Worked:
     """The solution by this method, or else by the one that suits the question."""
     if sum(given is not None for given in (samples, uniforms, state)) > 1:
@@ -31,7 +31,7 @@ def explain(
     return explain_elimination(question, method or Elimination())
 
 
-def explain_probability(question: Question, method: Method | None) -> Worked:
+def explain_probability(question: Question, method: Method[Any] | None) -> Worked:
     """The probability of the findings: one product if they fix all that it depends on."""
     from priory.networks.worked.elimination import explain_elimination
 
@@ -45,7 +45,7 @@ def explain_probability(question: Question, method: Method | None) -> Worked:
 
 
 def _by_sampling(
-    question: Question, method: Method | None, samples: Any, uniforms: Any, state: Any
+    question: Question, method: Method[Any] | None, samples: Any, uniforms: Any, state: Any
 ) -> Worked:
     from priory.inference.sampling.methods import Gibbs, LikelihoodWeighting, Rejection
     from priory.networks.worked.gibbs import explain_gibbs, explain_gibbs_step
@@ -60,7 +60,6 @@ def _by_sampling(
     if samples is not None or uniforms is not None:
         raise ModelError("samples= and uniforms= go with Rejection() or LikelihoodWeighting().")
     if not isinstance(method, Gibbs):
-        raise ModelError(
-            f"method= takes a value such as Elimination() or Gibbs(10_000), not {method!r}."
-        )
+        check_method(method)
+        raise ModelError(f"There is no worked solution by {type(method).__name__}.")
     return explain_gibbs(question, method)

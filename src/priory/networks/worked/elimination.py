@@ -9,9 +9,7 @@ from math import prod
 import numpy as np
 
 from priory.core.factor import Factor
-from priory.core.findings import impossible
-from priory.core.noisy import NoisyTable
-from priory.core.numbers import exact_array
+from priory.core.findings import impossible, weighted
 from priory.core.tabulation import by_state, cases, labels
 from priory.core.variable import Variable
 from priory.display.blocks import Block, Grid
@@ -31,7 +29,7 @@ from priory.display.working import chance, commas, equation, grid, plus, times
 from priory.inference.exact.elimination import Bucket, Elimination, buckets, joins
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.problem import restrict
-from priory.inference.exact.questions import joint_problem, weighted
+from priory.inference.exact.questions import joint_problem
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.factorisation import Network
 from priory.networks.worked.question import Question
@@ -113,14 +111,10 @@ class Factors:
     def _links(self, position: int) -> list[tuple[Math, Factor]]:
         network, observed = self.question.network, self.question.observed
         assert isinstance(network, Network)
-        table = network.tables[position]
-        assert isinstance(table, NoisyTable)
-        leak, links = table.exact_parts()
-        before = exact_array(np.eye(len(leak)))[:, None, :]
-        made = []
-        for number, (scope, link) in enumerate(zip(self._chains[position], links, strict=True)):
+        made, links = [], network.tables[position].factors(exact=True)
+        for scope, link in zip(self._chains[position], links, strict=True):
             axes = tuple(self._variables[v] for v in scope)
-            factor = Factor.from_array(axes, table.strongest(before if number else leak, link))
+            factor = Factor.from_array(axes, link)
             shown = []
             for v, axis in zip(scope, axes, strict=True):
                 factor = factor.with_finding(axis, observed[v]) if v in observed else factor

@@ -3,7 +3,6 @@
 from fractions import Fraction
 from math import prod
 
-from priory.core.noisy import NoisyTable
 from priory.core.table import Table
 from priory.display.formulas import math
 from priory.display.worked import Worked, step
@@ -36,7 +35,7 @@ def explain_free_parameters(network: Network, joint_parameters: int) -> Worked:
 
 
 def _working(table: Table) -> object:
-    if isinstance(table, NoisyTable):
+    if not table.is_counted:
         return f"noisy: {len(table.variable) - 1} for each cause that can act, and any leak"
     rows = table.shape[:-1] if prod(table.shape[:-1]) > 1 else [1]
     return math("{} × ({} − 1)", times(rows), table.shape[-1])

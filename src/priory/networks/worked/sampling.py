@@ -80,7 +80,7 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
         (n, *(network.variables[v].states[s.states[v]] for v in shown), *own[: len(titles)])
         for n, (s, own) in enumerate(zip(drawn, cells, strict=True), 1)
     )
-    steps.append(step("Samples", grid(["ShownDraw", *question.named(shown), *titles], rows, count)))
+    steps.append(step("Samples", grid(["Sample", *question.named(shown), *titles], rows, count)))
 
     if estimate is not None and len(drawn) < count:
         kept = round(estimate.effective_samples)

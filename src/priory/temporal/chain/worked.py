@@ -14,7 +14,7 @@ from priory.display.working import dot, equation, plus
 from priory.runtime.arrays import Ints, Numbers
 from priory.runtime.wording import listing
 from priory.temporal.chain.long_run import stationary
-from priory.temporal.chain.propagation import propagate
+from priory.temporal.chain.paths import propagate
 from priory.temporal.worked_transitions import MOST_STEPS, exact_transitions, transition_step
 
 _MOST_UNKNOWNS = 30

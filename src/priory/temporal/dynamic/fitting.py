@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from priory.core.table import Table
-from priory.inference.parameters import Parameters
+from priory.inference.parameters import ParameterVector
 from priory.learning.em import FitReport, Improvement, run_em
 from priory.runtime.arrays import Floats, logarithm
-from priory.temporal.dynamic.inference import both_ways
-from priory.temporal.dynamic.intake import Steps
-from priory.temporal.dynamic.posteriors import expected_counts
+from priory.temporal.dynamic.inference import StepCodes, both_ways
+from priory.temporal.dynamic.plans import expected_counts
 from priory.temporal.dynamic.slices import Slices
 
 _MOST_LISTED = 10_000
@@ -26,18 +25,18 @@ class Fitting:
     """A network's parameters, and the readings that they are fitted to."""
 
     def __init__(
-        self, model: Slices, steps: Steps, fixed: Collection[int], pseudo_count: float
+        self, model: Slices, steps: StepCodes, fixed: Collection[int], pseudo_count: float
     ) -> None:
         self._model, self._steps, self._fixed = model, steps, fixed
         self._pseudo_count = pseudo_count
-        self._parts = [Parameters(part.network) for part in (model.first, model.later)]
+        self._parts = [part.network.parameters for part in (model.first, model.later)]
         every = range(len(model.variables))
         shared = [v for v in every if model.initial[v] is model.transition[v]]
-        self._is_shared = [part.of_tables(shared) for part in self._parts]
+        self._is_shared = [part.of_nodes(shared) for part in self._parts]
         learned = [v for v in every if v not in fixed]
-        self._is_free = [part.of_tables(learned) & part.is_free for part in self._parts]
+        self._is_free = [part.of_nodes(learned) & part.is_free for part in self._parts]
         # Which cause of a noisy variable acted is always hidden.
-        is_noisy = any(part.noisy for part in self._parts)
+        is_noisy = any(part.chained for part in self._parts)
         self._is_complete = (
             len(steps.read) == len(every) and steps.codes.min() >= 0 and not is_noisy
         )
@@ -50,7 +49,7 @@ class Fitting:
             report = FitReport(self._improve(vectors).log_likelihood)
         else:
             vectors, report = run_em([vectors], self._improve, **stopping)
-        firsts, laters = (list(p.tables(own)) for p, own in zip(self._parts, vectors, strict=True))
+        firsts, laters = (list(p.rebuilt(own)) for p, own in zip(self._parts, vectors, strict=True))
         model = self._model
         for v, (first, later) in enumerate(zip(model.initial, model.transition, strict=True)):
             if v in self._fixed:
@@ -61,18 +60,18 @@ class Fitting:
 
     def _improve(self, vectors: Pair) -> Improvement[Pair]:
         parts, (in_first, in_later) = self._parts, self._is_shared
-        values = list(map(Parameters.values, parts, vectors))
+        values = list(map(ParameterVector.values, parts, vectors))
         count = _counted if self._is_complete else _expected
         by_value, log_likelihood = count(self._model.with_values(*values), self._steps)
-        first, later = self._counts = list(map(Parameters.counts, parts, vectors, values, by_value))
+        first, later = self._counts = list(
+            map(ParameterVector.counts, parts, vectors, values, by_value)
+        )
         first[in_first] = later[in_later] = first[in_first] + later[in_later]
         better = []
         for part, old, counts, is_free in zip(
             parts, vectors, self._counts, self._is_free, strict=True
         ):
-            padded = counts + self._pseudo_count
-            sums = part.spread(part.row_sums(padded))
-            better.append(np.divide(padded, sums, out=old.copy(), where=is_free & (sums > 0)))
+            better.append(part.estimate((counts + self._pseudo_count) * is_free, old))
         log_prior = 0.0
         if self._pseudo_count:
             free = np.append(vectors[0][self._is_free[0]], vectors[1][self._is_free[1] & ~in_later])
@@ -91,7 +90,7 @@ class Fitting:
         return tuple(rows)
 
 
-def _expected(model: Slices, steps: Steps) -> tuple[Pair, float]:
+def _expected(model: Slices, steps: StepCodes) -> tuple[Pair, float]:
     counts = {part: np.zeros(len(part.values)) for part in (model.first, model.later)}
     logs = []
     for stretch in both_ways(model, steps):
@@ -102,7 +101,7 @@ def _expected(model: Slices, steps: Steps) -> tuple[Pair, float]:
     return list(counts.values()), math.fsum(logs)
 
 
-def _counted(model: Slices, steps: Steps) -> tuple[Pair, float]:
+def _counted(model: Slices, steps: StepCodes) -> tuple[Pair, float]:
     is_first = steps.marks(slice(0, steps.codes.shape[1]))
     counts, log_likelihood = [], 0.0
     for part, where in ((model.first, is_first), (model.later, ~is_first)):

@@ -3,18 +3,53 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.runtime.arrays import Floats, Ints
+from priory.data.distinct import Codes
+from priory.data.frames import FrameStyle, number_frame, state_columns
+from priory.data.sequences import Sequences
+from priory.runtime.arrays import Flags, Floats, Ints, starts
 from priory.runtime.errors import ImpossibleEvidence
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import spans
-from priory.temporal.dynamic.intake import Steps, one_sequence
 from priory.temporal.dynamic.messages import Direction, block_length, carry, first_messages
-from priory.temporal.dynamic.posteriors import Messages, marginals
+from priory.temporal.dynamic.plans import Messages, marginals
 from priory.temporal.dynamic.slices import Slice, Slices
+from priory.temporal.readings import Readings
+
+
+class StepCodes(NamedTuple):
+    """Readings as one array, of the variables that were observed at some step."""
+
+    read: tuple[int, ...]
+    codes: Codes
+    """Those variables by steps, with -1 for a gap."""
+    readings: Readings
+
+    @classmethod
+    def of(cls, readings: Readings) -> "StepCodes":
+        """From readings that have a channel for each variable."""
+        values = readings.values
+        read = tuple(v for v, codes in enumerate(values) if codes.max(initial=-1) >= 0)
+        stacked = (
+            np.array([values[v] for v in read]) if read else np.empty((0, readings.steps), np.int8)
+        )
+        return cls(
+            read,
+            stacked,
+            readings._replace(
+                channels=tuple(readings.channels[v] for v in read), values=tuple(stacked)
+            ),
+        )
+
+    def marks(self, span: slice) -> Flags:
+        """Whether each of these steps starts a sequence, or lies just past the last."""
+        is_marked, bounds = np.zeros(span.stop - span.start, bool), self.readings.bounds
+        first, last = bounds.searchsorted([span.start, span.stop])
+        is_marked[bounds[first:last] - span.start] = True
+        return is_marked
 
 
 class Stretch(NamedTuple):
@@ -46,7 +81,7 @@ class Stretch(NamedTuple):
 
 
 def forward(
-    model: Slices, steps: Steps, past: Floats | None = None, start: int = 0
+    model: Slices, steps: StepCodes, past: Floats | None = None, start: int = 0
 ) -> Iterator[Stretch]:
     """The steps in order. Given the `past`, they go on from it, as step number `start`."""
     route = Direction(model.later, steps.read, model.later.before, model.later.after)
@@ -60,12 +95,12 @@ def forward(
             messages[firsts + 1] = first_messages(model, steps.read, codes[:, firsts])
         logs = carry(route, codes, is_first, messages)
         if logs[-1] == -np.inf:
-            raise steps.impossible(model, span.start + int(logs.argmin()), start)
+            raise steps.readings.impossible(span.start + int(logs.argmin()), start)
         past = messages[-1]
         yield Stretch(span, messages, logs, firsts)
 
 
-def both_ways(model: Slices, steps: Steps) -> Iterator[Stretch]:
+def both_ways(model: Slices, steps: StepCodes) -> Iterator[Stretch]:
     """The stretches from last to first, with messages from the future too."""
     total = steps.codes.shape[1]
     block_length(model)
@@ -95,7 +130,7 @@ def allocate(model: Slices, wanted: Sequence[int], count: int) -> Floats:
 
 
 def beliefs(
-    model: Slices, steps: Steps, stretches: Iterable[Stretch], wanted: Sequence[int]
+    model: Slices, steps: StepCodes, stretches: Iterable[Stretch], wanted: Sequence[int]
 ) -> Floats:
     """The wanted variables' states by steps."""
     out = allocate(model, wanted, steps.codes.shape[1])
@@ -108,7 +143,7 @@ def beliefs(
     return out
 
 
-def log_likelihood(model: Slices, steps: Steps) -> float:
+def log_likelihood(model: Slices, steps: StepCodes) -> float:
     """Of all the sequences together, and -inf if one is impossible."""
     try:
         return min(0.0, math.fsum(s.log_likelihoods.sum() for s in forward(model, steps)))
@@ -116,17 +151,25 @@ def log_likelihood(model: Slices, steps: Steps) -> float:
         return -math.inf
 
 
-def last_messages(model: Slices, steps: Steps) -> list[Floats | None]:
+def last_messages(model: Slices, steps: StepCodes) -> list[Floats | None]:
     """The belief about the interface at the end of each sequence; None for an empty one."""
     ends: dict[int, Floats] = {}
     for span, past, *_ in forward(model, steps):
         for row in np.flatnonzero(steps.marks(slice(span.start + 1, span.stop + 1))) + 1:
             ends[span.start + int(row)] = past[row].copy()
-    bounds = steps.bounds.tolist()
+    bounds = steps.readings.bounds.tolist()
     return [ends[stop] if stop > start else None for start, stop in pairwise(bounds)]
 
 
 def forecast(model: Slices, past: Floats | None, count: int, wanted: Sequence[int]) -> Floats:
     """The steps after one with this belief or, given None, from the first step on."""
-    blank = one_sequence((), np.empty((0, count), np.int8))
+    blank = StepCodes.of(Readings((), (), starts([count]), Sequences([()], False)))
     return beliefs(model, blank, forward(model, blank, past), wanted)
+
+
+def belief_frame(model: Slices, beliefs: Floats, wanted: Sequence[int], style: FrameStyle) -> Any:
+    """A row for each step, from the wanted variables' states by steps."""
+    headings = state_columns([model.variables[v] for v in wanted])
+    return number_frame(
+        dict(zip(headings, beliefs, strict=True)), style.backend, index=style.labels
+    )

@@ -11,6 +11,7 @@ import numpy as np
 
 from priory.data.distinct import Codes
 from priory.inference.exact.passes import SAFE_TOTAL
+from priory.inference.exact.plan import without_underflow
 from priory.runtime.arrays import Flags, Floats, Ints, logarithm
 from priory.runtime.kernel import lean_kernel
 from priory.runtime.settings import require_memory
@@ -114,15 +115,17 @@ def _project(
     plan = plan_for(part, question, count)
     workspace = plan.workspace()
     results = np.empty((count, math.prod(len(part.network.variables[v]) for v in question.kept)))
-    for in_logs in (False, True):
+
+    def project(in_logs: bool) -> tuple[bool, float]:
         for span in spans(count, plan.steps):
             values = plan.values(part, codes[:, span], [m[span] for m in log_messages], in_logs)
             results[span] = plan.run(workspace, values, in_logs)[:, : span.stop - span.start].T
-        if in_logs or results.min() > SAFE_TOTAL:
-            break
-        faintest = sum(logs.min(where=logs > -np.inf, initial=0) for logs in log_messages)
-        if part.log_floor + faintest > _LOG_NORMAL:  # Then each 0 is truly 0.
-            break
+        if (least := results.min()) <= SAFE_TOTAL:
+            faintest = sum(logs.min(where=logs > -np.inf, initial=0) for logs in log_messages)
+            least = 1 if part.log_floor + faintest > _LOG_NORMAL else least  # Each 0 is truly 0.
+        return in_logs, least
+
+    in_logs = without_underflow(project)
     plan.idle.append(workspace)
     return results, in_logs
 

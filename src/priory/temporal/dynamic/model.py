@@ -1,30 +1,56 @@
 """Dynamic Bayesian networks."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
+
+import numpy as np
 
 from priory.core.labels import Label
 from priory.core.numbers import read_amount, read_count
 from priory.core.table import Table
+from priory.data.frame_types import (
+    Cell,
+    Missing,
+    Pandas,
+    PandasLike,
+    Polars,
+    PolarsTable,
+    ReadOptions,
+    TableOptions,
+    ToPolars,
+)
 from priory.data.frames import check_backend, labelled_frame
-from priory.data.matching import Missing
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport
 from priory.networks.bayes_net import BayesNet
 from priory.pictures.drawing import Drawable
+from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, ModelError
 from priory.runtime.immutable import Immutable
 from priory.runtime.wording import listing
-from priory.temporal.dynamic import inference, simulation
+from priory.temporal.dynamic import inference
 from priory.temporal.dynamic.fitting import Fitting
-from priory.temporal.dynamic.intake import read_steps
-from priory.temporal.dynamic.notation import read_slices
-from priory.temporal.dynamic.results import belief_frame, belief_frames
-from priory.temporal.dynamic.slices import Slices
-from priory.temporal.dynamic.tracker import DynamicTracker
+from priory.temporal.dynamic.online import SliceRecursion, StepBelief
+from priory.temporal.dynamic.simulation import draw_slices, particle_beliefs
+from priory.temporal.dynamic.slices import Slices, read_slices
 from priory.temporal.particles.swarm import Particles, read_method
+from priory.temporal.readings import Reader, Readings
+from priory.temporal.results import Origin, Several, answer, answer_by_rows, origin_of
+from priory.temporal.step_reader import StepReader
+from priory.temporal.tracker import Tracker
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from priory.pictures.scene import Scene
 
 Chosen = Iterable[str] | str | None
+PolarsSequence: TypeAlias = "PolarsTable | Sequence[Mapping[Any, Cell] | None]"
+
+
+class _Options(ReadOptions, total=False):
+    variables: Chosen
 
 
 class DynamicNet(Immutable, Drawable):
@@ -77,6 +103,42 @@ class DynamicNet(Immutable, Drawable):
         """The network of this many slices, with variables named `Wear[0]`, `Wear[1]`, ..."""
         return BayesNet(self._model.unrolled(read_count(steps, "steps", 1)))
 
+    @overload
+    def filter(
+        self,
+        observations: PandasLike,
+        method: Particles | None = None,
+        *,
+        backend: None = None,
+        **options: Unpack[_Options],
+    ) -> "pd.DataFrame": ...
+    @overload
+    def filter(
+        self,
+        observations: PolarsSequence,
+        method: Particles | None = None,
+        *,
+        backend: Polars = None,
+        **options: Unpack[_Options],
+    ) -> "pl.DataFrame": ...
+    @overload
+    def filter(
+        self,
+        observations: Sequence[ToPolars],
+        method: Particles | None = None,
+        *,
+        backend: Polars = None,
+        **options: Unpack[_Options],
+    ) -> "Several[pl.DataFrame]": ...
+    @overload
+    def filter(
+        self,
+        observations: object,
+        method: Particles | None = None,
+        *,
+        backend: str | None = None,
+        **options: Unpack[_Options],
+    ) -> Any: ...
     def filter(
         self,
         observations: Any,
@@ -85,16 +147,37 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given the readings up to it."""
         model, wanted = self._model, self._wanted(variables, backend)
-        steps = read_steps(model, observations, missing)
+        steps = self._read(observations, missing, options)
         if method is None:
             beliefs = inference.beliefs(model, steps, inference.forward(model, steps), wanted)
         else:
-            beliefs = simulation.particle_beliefs(model, steps, read_method(method), wanted)
-        return belief_frames(model, steps, beliefs, wanted, backend)
+            beliefs = particle_beliefs(model, steps, read_method(method), wanted)
+        return self._frames(steps.readings, beliefs, wanted, backend)
 
+    @overload
+    def smooth(
+        self, observations: PandasLike, *, backend: None = None, **options: Unpack[_Options]
+    ) -> "pd.DataFrame": ...
+    @overload
+    def smooth(
+        self, observations: PolarsSequence, *, backend: Polars = None, **options: Unpack[_Options]
+    ) -> "pl.DataFrame": ...
+    @overload
+    def smooth(
+        self,
+        observations: Sequence[ToPolars],
+        *,
+        backend: Polars = None,
+        **options: Unpack[_Options],
+    ) -> "Several[pl.DataFrame]": ...
+    @overload
+    def smooth(
+        self, observations: object, *, backend: str | None = None, **options: Unpack[_Options]
+    ) -> Any: ...
     def smooth(
         self,
         observations: Any,
@@ -102,13 +185,50 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given all the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
-        steps = read_steps(model, observations, missing)
+        steps = self._read(observations, missing, options)
         beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
-        return belief_frames(model, steps, beliefs, wanted, backend)
+        return self._frames(steps.readings, beliefs, wanted, backend)
 
+    @overload
+    def forecast(
+        self,
+        observations: PandasLike,
+        steps: int = 1,
+        *,
+        backend: None = None,
+        **options: Unpack[_Options],
+    ) -> "pd.DataFrame": ...
+    @overload
+    def forecast(
+        self,
+        observations: PolarsSequence = (),
+        steps: int = 1,
+        *,
+        backend: Polars = None,
+        **options: Unpack[_Options],
+    ) -> "pl.DataFrame": ...
+    @overload
+    def forecast(
+        self,
+        observations: Sequence[ToPolars],
+        steps: int = 1,
+        *,
+        backend: Polars = None,
+        **options: Unpack[_Options],
+    ) -> "Several[pl.DataFrame]": ...
+    @overload
+    def forecast(
+        self,
+        observations: object = (),
+        steps: int = 1,
+        *,
+        backend: str | None = None,
+        **options: Unpack[_Options],
+    ) -> Any: ...
     def forecast(
         self,
         observations: Any = (),
@@ -117,33 +237,43 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
-        count, read = read_count(steps, "steps"), read_steps(model, observations, missing)
-        ahead = [
-            inference.forecast(model, p, count, wanted)
-            for p in inference.last_messages(model, read)
-        ]
-        frames = [
-            belief_frame(model, beliefs, wanted, backend or cases.backend)
-            for beliefs, cases in zip(ahead, read.sequences.items, strict=True)
-        ]
-        return read.sequences.answer(frames)
+        count, read = read_count(steps, "steps"), self._read(observations, missing, options)
+        frames = []
+        for number, past in enumerate(inference.last_messages(model, read)):
+            style = origin_of(read.readings, number).after(count).style.choosing(backend)
+            beliefs = inference.forecast(model, past, count, wanted)
+            frames.append(inference.belief_frame(model, beliefs, wanted, style))
+        return answer(read.readings, frames)
 
-    def log_likelihood(self, observations: Any, *, missing: Missing = None) -> float:
+    def log_likelihood(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
-        return inference.log_likelihood(self._model, read_steps(self._model, observations, missing))
+        return inference.log_likelihood(self._model, self._read(observations, missing, options))
 
+    @overload
+    def sample(
+        self, steps: int, *, seed: int | None = None, backend: Polars = None
+    ) -> "pl.DataFrame": ...
+    @overload
+    def sample(self, steps: int, *, seed: int | None = None, backend: Pandas) -> "pd.DataFrame": ...
+    @overload
+    def sample(self, steps: int, *, seed: int | None = None, backend: str | None) -> Any: ...
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
         """A run of the network, as a frame with a row for each step."""
         steps, backend = read_count(steps, "steps"), check_backend(backend)
-        codes = simulation.draw(self._model, steps, seed)
-        return labelled_frame(self._model.variables, codes, backend)
+        return labelled_frame(self._model.variables, draw_slices(self._model, steps, seed), backend)
 
-    def tracker(self, *, missing: Missing = None) -> DynamicTracker:
+    def tracker(
+        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> Tracker[StepBelief, Any]:
         """An online filter, which starts at `initial`."""
-        return DynamicTracker(self._model, missing)
+        reader = StepReader(self._model.channels, missing, **options)
+        return Tracker(SliceRecursion(self._model), reader)
 
     def fit(
         self,
@@ -154,6 +284,7 @@ class DynamicNet(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "DynamicNet":
         """A new network of this shape: by counting if nothing is hidden, else by EM from this one.
 
@@ -161,7 +292,7 @@ class DynamicNet(Immutable, Drawable):
         """
         held = set(self._model.names.indexes(() if fixed is None else fixed))
         pseudo_count = read_amount(pseudo_count, "pseudo_count")
-        steps = read_steps(self._model, sequences, missing)
+        steps = self._read(sequences, missing, options)
         if not steps.read:
             raise DataError("There are no readings to fit to.")
         fitting = Fitting(self._model, steps, held, pseudo_count)
@@ -169,6 +300,10 @@ class DynamicNet(Immutable, Drawable):
         fitted = DynamicNet(first, later)
         fitted._fit_report = report
         return fitted
+
+    def scene(self, bars: bool = True) -> "Scene":
+        """The first two slices."""
+        return self.unroll(2).scene(bars)
 
     def blocks(self) -> list[Block]:
         """A row for each variable."""
@@ -188,6 +323,25 @@ class DynamicNet(Immutable, Drawable):
 
     def __hash__(self) -> int:
         return hash(self._tables())
+
+    def _suits_a_notebook(self) -> bool:
+        return self.unroll(2)._suits_a_notebook()
+
+    def _read(
+        self, observations: Any, missing: Missing, options: TableOptions
+    ) -> inference.StepCodes:
+        return inference.StepCodes.of(
+            Reader(self._model.channels, missing, **options).read(observations)
+        )
+
+    def _frames(
+        self, readings: Readings, beliefs: Floats, wanted: list[int], backend: str | None
+    ) -> Any:
+        def frame(span: slice, origin: Origin) -> Any:
+            style = origin.style.choosing(backend)
+            return inference.belief_frame(self._model, beliefs[:, span], wanted, style)
+
+        return answer_by_rows(readings, frame, np.zeros(len(readings.bounds) - 1))
 
     def _tables(self) -> tuple[Table, ...]:
         return (*self._model.initial, *self._model.transition)

@@ -14,12 +14,13 @@ import numpy as np
 from priory.data.distinct import Codes
 from priory.inference.exact.engine import REUSED, engine_of
 from priory.inference.exact.passes import LOGS, PLAIN
-from priory.inference.exact.plan import Plan, Workspace
+from priory.inference.exact.plan import Plan, Workspace, without_underflow
 from priory.inference.exact.problem import UNOBSERVED, restrict
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.exact.search import HOPELESS, cheapest_tree
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.settings import fits_in_memory, require_memory
+from priory.runtime.threads import map_threads, spans
 from priory.temporal.dynamic.slices import Slice
 
 ADVICE = "Filter with method=Particles(n), or carry fewer variables from one slice to the next."
@@ -29,6 +30,8 @@ _FEW_LANES = 16  # Enough to fill the vector registers, which is worth leaving t
 _ROOM = 512  # Copies of one step's memory, for the lanes of several threads.
 _LANES = (1024, 256, 64, 16, 4)
 _NO_WEIGHTS, _NO_CODES = np.empty(0), np.empty((0, 1), np.int64)
+Messages = dict[tuple[int, ...], Floats]
+"""For some variables, the logarithms of their weights, as steps by joint states."""
 
 
 class SliceQuestion(NamedTuple):
@@ -125,3 +128,75 @@ def plan_for(part: Slice, question: SliceQuestion, steps: int = 1) -> SlicePlan:
     most = min(2 * steps, max(in_cache, _FEW_LANES) if in_cache >= 1 else 1)
     lanes = next((lanes for lanes in _LANES if lanes <= most), 1)
     return single if lanes == 1 else cached(lanes)
+
+
+def marginals(
+    part: Slice, read: tuple[int, ...], codes: Codes, messages: Messages, wanted: Sequence[int]
+) -> Floats:
+    """The states of the wanted variables, by steps."""
+    order = (*wanted, *(v for v in read if v not in wanted))
+    rows = {variable: row for row, variable in enumerate(order)}
+    padded = np.full((len(order), codes.shape[1]), -1, codes.dtype)
+    padded[[rows[v] for v in read]] = codes
+    plan = plan_for(part, SliceQuestion(order, tuple(messages), (), True), codes.shape[1])
+    sizes = part.network.flat.sizes[list(wanted)]
+    bounds = starts(sizes)
+    out = np.empty((bounds[-1], codes.shape[1]))
+    entries = slice(plan.fixed, plan.fixed + len(out) * plan.steps)
+
+    def fill(span: slice) -> None:
+        shares = _shares(part, plan, padded, messages, span, entries).reshape(len(out), -1)
+        out[:, span] = shares[:, : span.stop - span.start]
+
+    jobs = spans(codes.shape[1], plan.steps)
+    if plan.steps > 1:
+        map_threads(fill, jobs)
+    else:  # The plan is large, so one copy of its memory is enough.
+        list(map(fill, jobs))
+    for start, size in zip(bounds.tolist(), sizes.tolist(), strict=False):
+        own = out[start : start + size]
+        own /= own.sum(axis=0)  # So that a state that was read has exactly 1.
+    return out
+
+
+def expected_counts(part: Slice, read: tuple[int, ...], codes: Codes, messages: Messages) -> Floats:
+    """How often each of the slice's values was used, over these steps."""
+    plan = plan_for(part, SliceQuestion(read, tuple(messages), (), True), codes.shape[1])
+    counts, sources = np.zeros(plan.fixed), plan.table_sources
+    used = sources[(sources >= 0) & (sources < plan.fixed)]
+    for span in spans(codes.shape[1], plan.steps):
+        counts[used] += _shares(part, plan, codes, messages, span, used)
+    return counts
+
+
+def _shares(
+    part: Slice,
+    plan: SlicePlan,
+    codes: Codes,
+    messages: Messages,
+    span: slice,
+    entries: Ints | slice,
+) -> Floats:
+    """Some of the plan's values, each times the derivative of the steps' log-likelihood by it."""
+    workspace, count = plan.workspace(), span.stop - span.start
+
+    def forward(in_logs: bool) -> tuple[tuple[Floats, Floats, bool], float]:
+        values = plan.values(part, codes[:, span], [m[span] for m in messages.values()], in_logs)
+        (totals,) = plan.run(workspace, values, in_logs)
+        return (values, totals, in_logs), totals[:count].min()
+
+    values, totals, in_logs = without_underflow(forward)
+    # The backward pass gives the first step the weight 1, so the others are set against it.
+    first = totals[0]
+    totals[:count] = first - totals[:count] if in_logs else first / totals[:count]
+    totals[count:] = -np.inf if in_logs else 0
+    workspace.backward(plan)
+    derivatives = workspace.memory.take(plan.places[entries])
+    plan.idle.append(workspace)
+    with np.errstate(under="ignore"):
+        if in_logs:
+            derivatives = np.exp(derivatives + values[entries] - first)
+        else:
+            derivatives *= values[entries]
+            derivatives /= first
+    return derivatives

@@ -1,106 +1,71 @@
 """Drawing slices, parents first: one long run, or one step for many particles."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from priory.data.distinct import Codes, code_type
-from priory.inference.sampling.uniforms import Uniforms
-from priory.runtime.arrays import Floats, Ints
-from priory.runtime.kernel import lean_kernel
+from priory.data.distinct import code_type
+from priory.inference.sampling.forward import Forward
+from priory.inference.sampling.log_factors import Codes, empty_codes
+from priory.inference.sampling.uniforms import Uniforms, split_uniforms
+from priory.runtime.arrays import Floats
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import spans
-from priory.temporal.dynamic.inference import allocate
-from priory.temporal.dynamic.intake import Steps
+from priory.temporal.dynamic.inference import StepCodes, allocate
 from priory.temporal.dynamic.slices import Slice, Slices
 from priory.temporal.particles.swarm import Particles, Swarm
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 20
+_KEPT_PASSES = 256
 
 
-def draw(model: Slices, steps: int, seed: int | None) -> Codes:
+def draw_slices(model: Slices, steps: int, seed: int | None) -> Codes:
     """A run of the network, as variables by steps."""
-    count, uniforms = len(model.variables), Uniforms(seed)
+    count, uniforms, later = len(model.variables), Uniforms(seed), model.later
     require_memory(10 * steps * count, f"A sample of {steps:,} steps")
+    first, onward = (Forward(part.network, {}, range(count)) for part in (model.first, later))
     out = np.empty((count, steps), code_type(max(map(len, model.variables))))
-    last, unread = np.zeros((1, count), np.int64), np.full(count, -1)
-    later = spans(steps - 1, _BLOCK_CELLS // len(model.later.network.flat.sizes) + 1)
-    for key, span in enumerate([slice(-1, 0), *later] if steps else []):
-        part, length = model.later if key else model.first, span.stop - span.start
-        drawn, _ = _draw_slices(part, last, length, unread, uniforms.generator(key))
-        out[:, span.start + 1 : span.stop + 1], last = drawn.T, drawn[-1:]
+    if steps:
+        out[:, :1], _ = first.draw(uniforms.split_block(0, first.rows, 1))
+    carried = np.array([later.before, later.after], np.int64).T.copy()
+    for key, span in enumerate(spans(steps - 1, _BLOCK_CELLS // len(onward.sizes) + 1), 1):
+        codes = empty_codes(onward.sizes, span.stop - span.start + 1)
+        codes[:count, 0] = out[:, span.start]
+        onward.fill_in_turn(
+            uniforms.split_block(key, onward.rows, codes.shape[1] - 1), codes, carried
+        )
+        out[:, span.start + 1 : span.stop + 1] = codes[:count, 1:]
     return out
 
 
 def particle_beliefs(
-    model: Slices, steps: Steps, method: Particles, wanted: Sequence[int]
+    model: Slices, steps: StepCodes, method: Particles, wanted: Sequence[int]
 ) -> Floats:
     """The wanted variables' states by steps. Each reading is set, and weighs its particle."""
-    out = allocate(model, wanted, steps.codes.shape[1])
-    count = len(model.variables)
-    method.require_memory(len(model.later.network.flat.sizes) + len(model.first.network.flat.sizes))
-    codes, read = np.full(count, -1), list(steps.read)
-    for number, swarm in enumerate(Swarm.each(method, steps.sequences)):
-        states = np.zeros((method.n, count), np.int64)
-        for step, position in enumerate(range(*steps.bounds[number : number + 2])):
-            codes[read] = steps.codes[:, position]
-            part = model.later if step else model.first
-            survivors = swarm.survivors(states)
-            states, logs = _draw_slices(part, survivors, method.n, codes, swarm.generator)
-            swarm.weigh(logs, step)
-            shares = [swarm.shares(states[:, v], len(model.variables[v])) for v in wanted]
+    out, count, readings = (
+        allocate(model, wanted, steps.codes.shape[1]),
+        len(model.variables),
+        steps.readings,
+    )
+    method.require_memory(len(model.later.network.variables))
+    before, after = list(model.later.before), list(model.later.after)
+
+    @lru_cache(maxsize=_KEPT_PASSES)
+    def forward(part: Slice, read: tuple[int, ...]) -> Forward:
+        findings = {v: code for v, code in zip(steps.read, read, strict=True) if code >= 0}
+        return Forward(part.network, findings, range(count))
+
+    for own, swarm in zip(readings.spans, Swarm.each(method, readings.sequences), strict=True):
+        codes = empty_codes(model.later.network.flat.sizes[: count + len(before)], method.n)
+        for step, position in enumerate(range(own.start, own.stop)):
+            codes[before] = swarm.survivors(codes[after].T).T
+            walk = forward(
+                model.later if step else model.first, tuple(steps.codes[:, position].tolist())
+            )
+            swarm.weigh(
+                walk.fill(split_uniforms(swarm.generator, walk.rows, method.n), codes)[0], step
+            )
+            shares = [swarm.shares(codes[v], len(model.variables[v])) for v in wanted]
             out[:, position] = np.concatenate(shares)
     return out
-
-
-def _draw_slices(
-    part: Slice, last: Ints, count: int, codes: Ints, generator: "np.random.Generator"
-) -> tuple[Ints, Floats]:
-    """A slice after each row of `last`, and any more after each other; and their log weights."""
-    flat = part.network.flat
-    order = flat.order[(flat.order < len(codes)) | (flat.order >= len(codes) + len(part.before))]
-    states, logs = np.empty((count, len(flat.sizes)), np.int64), np.zeros(count)
-    _draw.sized(8 * count * len(flat.scopes))(
-        *(flat.sizes, flat.scope_starts, flat.scopes, flat.value_starts, part.values),
-        *(part.log_values, order, np.array(part.after[: len(part.before)], np.int64), codes),
-        *(np.ascontiguousarray(last), generator.random((count, len(order))), states, logs),
-    )
-    return states[:, : len(codes)], logs
-
-
-@lean_kernel
-def _draw(
-    sizes: Ints,
-    scope_starts: Ints,
-    scopes: Ints,
-    value_starts: Ints,
-    values: Floats,
-    log_values: Floats,
-    order: Ints,
-    carried: Ints,
-    codes: Ints,
-    last: Ints,
-    uniforms: Floats,
-    states: Ints,
-    logs: Floats,
-) -> None:
-    for case in range(len(states)):
-        own, previous = states[case], last[case] if case < len(last) else states[case - 1]
-        for place in range(len(carried)):
-            own[len(codes) + place] = previous[carried[place]]
-        for place in range(len(order)):
-            variable, row = order[place], 0
-            for entry in range(scope_starts[variable], scope_starts[variable + 1] - 1):
-                row = row * sizes[scopes[entry]] + own[scopes[entry]]
-            start = value_starts[variable] + row * sizes[variable]
-            if variable < len(codes) and codes[variable] >= 0:
-                own[variable] = codes[variable]
-                logs[case] += log_values[start + codes[variable]]
-                continue
-            left = uniforms[case, place]
-            for state in range(sizes[variable]):
-                if values[start + state] > 0:  # Rounding must not lead to an impossible state.
-                    own[variable] = state
-                    left -= values[start + state]
-                    if left < 0:
-                        break

@@ -2,31 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from priory.core.variable import Variable
-from priory.runtime.arrays import Floats, logarithm
-from priory.temporal.hmm.recursions import GUARDED, STRICT, SUNK, UNGUARDED
-from priory.temporal.sensors.categorical import Categorical
-from priory.temporal.sensors.sensor import Sensor, Values
+from priory.runtime.arrays import Floats, Ints, logarithm
+from priory.runtime.settings import require_memory
+from priory.temporal.hmm.recursions import GUARDED, STRICT, SUNK, UNGUARDED, Likelihoods
+from priory.temporal.hmm.schedule import Schedule
+from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.hmm.sensors.sensor import Sensor
+from priory.temporal.readings import Values
 
 FORWARD, BACKWARD = 1, -1
 
 _REFILLS = 1e-40  # With no transition rarer than this, a state that underflows is soon refilled.
 _UNDERFLOWS = -700.0
-
-
-class Likelihoods(NamedTuple):
-    """How likely each step's readings are in each state: `table[codes[t]]`, scaled by an offset."""
-
-    table: Floats
-    offsets: Floats
-    """The logarithm of the factor that was taken out of each row."""
-    codes: NDArray[np.int32]
-    guard: int
 
 
 class HMMArrays:
@@ -55,6 +47,16 @@ class HMMArrays:
     def log_start(self) -> dict[int, Floats]:
         """For each direction, the logarithm of the weights that a sweep starts from."""
         return {FORWARD: logarithm(self.initial), BACKWARD: np.zeros(len(self.state))}
+
+    def schedule(self, bounds: Ints) -> Schedule:
+        """The jobs for sequences that start at these steps."""
+        return Schedule(bounds, len(self.state), max(len(s.columns) for s in self.sensors))
+
+    def allocate(self, steps: int, work: str) -> Floats:
+        """An array of steps by states, if there is room for it."""
+        advice = "log_likelihood, forecast and a tracker keep nothing for each step."
+        require_memory(8 * steps * len(self.state), f"{work} {steps:,} steps", advice)
+        return np.empty((steps, len(self.state)))
 
     def likelihoods(self, columns: Sequence[Values], steps: slice, in_logs: bool) -> Likelihoods:
         """The likelihoods of a block of steps, or their logarithms."""

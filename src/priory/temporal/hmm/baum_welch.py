@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priory.core.rows import rows_from_counts
 from priory.learning.em import Improvement
 from priory.runtime.arrays import Floats, logarithm
 from priory.runtime.settings import require_memory
-from priory.runtime.threads import spans
+from priory.runtime.threads import map_threads, spans
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.forward_backward import log_likelihood, smooth_job
-from priory.temporal.hmm.readings import Readings
 from priory.temporal.hmm.recursions import COUNT
 from priory.temporal.hmm.schedule import Job, Schedule, StepBlock
-from priory.temporal.sensors.categorical import Categorical, rows_from_counts
+from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.readings import Readings
 
 INITIAL, TRANSITION = -2, -1
 """The parts of a model, beside the position of each sensor."""
@@ -82,11 +83,11 @@ class BaumWelch:
 
 def expected_counts(model: HMMArrays, readings: Readings) -> Counts:
     """The expectation step. Jobs are added up in order, whichever thread ran them."""
-    schedule = readings.schedule(model)
+    schedule = model.schedule(readings.bounds)
     totals: list[Counts] = []
     for wave in spans(len(schedule.jobs), _JOBS_AT_ONCE):
         jobs = schedule.jobs[wave]
-        counted = schedule.map(lambda job: _count(model, readings, schedule, job), jobs)
+        counted = map_threads(lambda job: _count(model, readings, schedule, job), jobs)
         totals = [_added(totals + counted)]
     return totals[0]
 
@@ -100,7 +101,7 @@ def _count(model: HMMArrays, readings: Readings, schedule: Schedule, job: Job) -
     def statistics(block: StepBlock) -> list[Floats]:
         return [
             sensor.statistics(values[block.steps], weights[job.within(block)])
-            for sensor, values in zip(model.sensors, readings.columns, strict=True)
+            for sensor, values in zip(model.sensors, readings.values, strict=True)
         ]
 
     _, firsts, lengths = job.blocks[0]
@@ -108,7 +109,7 @@ def _count(model: HMMArrays, readings: Readings, schedule: Schedule, job: Job) -
         float(sweeps[0].log_likelihoods().sum()),
         weights[firsts[lengths > 0]].sum(axis=0),
         _total(sweep.transitions() for sweep in sweeps),
-        list(map(_total, zip(*schedule.map(statistics, job.blocks), strict=True))),
+        list(map(_total, zip(*map_threads(statistics, job.blocks), strict=True))),
     )
 
 

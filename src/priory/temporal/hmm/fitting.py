@@ -1,28 +1,52 @@
 """The three ways to learn a hidden Markov model: from a model, from a size, and from labels."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.labels import Labels
+from priory.core.labels import Label, Labels, text_key
 from priory.core.numbers import read_amount, read_count
 from priory.core.variable import Variable
-from priory.data.matching import Missing
+from priory.data.frame_types import Missing, TableOptions
 from priory.learning.em import FitReport, run_em
-from priory.runtime.errors import DataError
+from priory.runtime.errors import DataError, ModelError
+from priory.runtime.wording import listing
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION, BaumWelch
-from priory.temporal.hmm.intake import read_readings
-from priory.temporal.hmm.parts import check_sensors, revealing_sensor, sensor_entries
-from priory.temporal.hmm.readings import Readings
+from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.hmm.sensors.gaussian import Gaussian
+from priory.temporal.hmm.sensors.log_likelihoods import LogLikelihoods
+from priory.temporal.hmm.sensors.poisson import Poisson
+from priory.temporal.hmm.sensors.sensor import READING, Sensor
+from priory.temporal.hmm.sensors.sets import (
+    channels_of,
+    check_sensors,
+    revealing_sensor,
+    sensor_entries,
+)
 from priory.temporal.hmm.starts import pooled_start, random_starts
-from priory.temporal.hmm.templates import find_symbols, only_sensor, templates
-from priory.temporal.sensors.categorical import Categorical
-from priory.temporal.sensors.sensor import Sensor
+from priory.temporal.readings import Reader, Readings
 from priory.temporal.transitions import STATE, require_matrix
 
 Fitted = tuple[HMMArrays, FitReport]
+_MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
+
+
+class Data(NamedTuple):
+    """Sequences, and how to read them, before it is known what their sensors are."""
+
+    sequences: Any
+    missing: Missing
+    options: TableOptions
+
+    def reader(self, sensors: Iterable[Sensor]) -> Reader:
+        """The reader of these sensors."""
+        return Reader(channels_of(sensors), self.missing, **self.options)
+
+    def read(self, sensors: Iterable[Sensor]) -> Readings:
+        """What these sensors read."""
+        return self.reader(sensors).read(self.sequences)
 
 
 def fixed_parts(sensors: Iterable[Sensor], fixed: Iterable[str] | str | None) -> frozenset[int]:
@@ -47,56 +71,57 @@ def baum_welch(
     **stopping: Any,
 ) -> Fitted:
     """EM from the best of some starts."""
-    _require_steps(readings)
+    readings.require_steps()
     iteration = BaumWelch(readings, fixed, read_amount(pseudo_count, "pseudo_count"))
     return run_em(starts, iteration.improve, score=iteration.score, **stopping)
 
 
 def learn(
-    data: Any,
+    data: Data,
     states: int | Iterable[object],
     kinds: tuple[Any, Any],
     restarts: int,
     seed: int | None,
     pseudo_count: float,
-    missing: Missing,
     **stopping: Any,
 ) -> Fitted:
     """EM from random starts. `kinds` are the arguments `emission` and `sensors`."""
     restarts = read_count(restarts, "restarts", 1)
     state = _state(states)
-    sensors = _sensors(data, kinds, state, None, missing)
-    readings = read_readings(sensors, data, missing)
-    _require_steps(readings)
+    sensors = _sensors(data, kinds, state, None)
+    readings = data.read(sensors)
+    readings.require_steps()
     starts = random_starts(pooled_start(state, sensors, readings), readings, restarts, seed)
     return baum_welch(starts, readings, frozenset(), pseudo_count, **stopping)
 
 
 def count(
-    data: Any,
+    data: Data,
     labels: Any,
     states: Iterable[object] | None,
     kinds: tuple[Any, Any],
     pseudo_count: float,
-    missing: Missing,
 ) -> Fitted:
     """Counting, with the labels as one more sensor that is never wrong, so gaps need no more."""
     column = labels if isinstance(labels, str) else None
+    labelling = data if column else data._replace(sequences=labels)
     if states is None:
         unknown = revealing_sensor(_state(1), column or STATE)
-        states = find_symbols([unknown], 0, data if column else labels, missing)
+        states = _symbols([unknown], 0, labelling)
     state = _state(states)
-    sensors = _sensors(data, kinds, state, column, missing)
+    sensors = _sensors(data, kinds, state, column)
     revealing = revealing_sensor(state, column or STATE)
-    readings = read_readings(sensors, data, missing)
-    known = read_readings([revealing], data if column else labels, missing)
+    readings = data.read(sensors)
+    known = labelling.read([revealing])
     if not np.array_equal(readings.bounds, known.bounds):
         raise DataError("Give one label for each step of each sequence, with None for unknown.")
-    _require_steps(readings)
+    readings.require_steps()
     start = _with_sensors(pooled_start(state, sensors, readings), revealing)
-    labelled = readings._replace(columns=readings.columns + known.columns)
+    labelled = readings._replace(
+        channels=readings.channels + known.channels, values=readings.values + known.values
+    )
     fixed = frozenset([len(sensors)])
-    if known.columns[0].min() < 0 or any(map(_has_partial_vectors, readings.columns)):
+    if known.values[0].min() < 0 or any(map(_has_partial_vectors, readings.values)):
         model, report = baum_welch([start], labelled, fixed, pseudo_count)
     else:
         model, once = baum_welch([start], labelled, fixed, pseudo_count, max_iterations=1)
@@ -113,15 +138,54 @@ def _state(states: int | Iterable[object]) -> Variable:
 
 
 def _sensors(
-    data: Any, kinds: tuple[Any, Any], state: Variable, labels: str | None, missing: Missing
+    data: Data, kinds: tuple[Any, Any], state: Variable, labels: str | None
 ) -> tuple[Sensor, ...]:
-    emission, sensors = kinds
+    """Sensors of the right shape for the data, and the same in every state."""
+    emission, given = kinds
     entries: Mapping[Any, Any] = (
-        only_sensor(data, Categorical if emission is None else emission, labels)
-        if sensors is None
-        else sensor_entries(emission, sensors)
+        _only_sensor(data, Categorical if emission is None else emission, labels, state)
+        if given is None
+        else sensor_entries(emission, given)
     )
-    return check_sensors(templates(entries, state, data, missing))
+    sensors = [_template(key, kind, state) for key, kind in entries.items()]
+    for position, kind in enumerate(entries.values()):
+        if kind is Categorical:
+            sensors[position] = _template(
+                sensors[position].name, _symbols(sensors, position, data), state
+            )
+    return check_sensors(sensors)
+
+
+def _only_sensor(data: Data, kind: Any, labels: str | None, state: Variable) -> dict[Any, Any]:
+    """The entry of `sensors=` that data with one sensor stands for."""
+    sequences = data.sequences
+    first = sequences[0] if isinstance(sequences, list | tuple) and len(sequences) else sequences
+    if isinstance(first, np.ndarray) and first.ndim == 2 and first.shape[1] > 1:
+        return {(READING, first.shape[1]) if kind is Gaussian else READING: kind}
+    headings = data.reader([_template(READING, Categorical, state)]).headings(sequences)
+    if headings is None:
+        return {READING: kind}
+    columns = [c for c in headings if labels is None or text_key(c) != text_key(labels)]
+    if len(columns) != 1:
+        raise DataError(
+            f"Say which of the columns {listing(columns)} are sensors, and of what kind, as in "
+            'sensors={"noise": pr.Categorical, "heat": pr.Gaussian}.'
+        )
+    return {columns[0]: kind}
+
+
+def _symbols(sensors: Sequence[Sensor], position: int, data: Data) -> list[Label]:
+    name = sensors[position].name
+    advice = (
+        f"The values of {name} do not look like labels. For measurements give the kind "
+        "pr.Gaussian or pr.Poisson; for labels, list them."
+    )
+    labels = data.reader(sensors).labels_seen(data.sequences, position, advice)
+    if not labels:
+        raise DataError(f"There are no readings of {name} to learn from.", column=name)
+    if len(labels) > _MOST_FOUND:
+        raise DataError(f"There are {len(labels):,} different values. {advice}", column=name)
+    return labels
 
 
 def _with_sensors(model: HMMArrays, *more: Sensor) -> HMMArrays:
@@ -132,6 +196,28 @@ def _has_partial_vectors(values: Any) -> bool:
     return values.ndim == 2 and bool((np.isnan(values) != np.isnan(values[:, :1])).any())
 
 
-def _require_steps(readings: Readings) -> None:
-    if not readings.bounds[-1]:
-        raise DataError("There are no readings to fit to.")
+def _template(key: Any, kind: Any, state: Variable) -> Sensor:
+    count = len(state)
+    if isinstance(key, tuple) and kind is Gaussian:
+        is_named = all(isinstance(part, str) for part in key)
+        name, width = (", ".join(key), len(key)) if is_named else key
+        columns = list(key) if is_named else None
+        joint = Gaussian(np.zeros((count, width)), covariance=np.eye(width), columns=columns)
+        return joint.under(name, state)
+    sensor: Sensor
+    if kind is Gaussian:
+        sensor = Gaussian(0, variance=1)
+    elif kind is Poisson:
+        sensor = Poisson(1)
+    elif kind is LogLikelihoods:
+        sensor = LogLikelihoods()
+    elif kind is Categorical:
+        sensor = Categorical(np.ones((count, 1)))
+    elif isinstance(kind, list | tuple | range) and len(kind):
+        sensor = Categorical(np.full((count, len(kind)), 1 / len(kind)), kind)
+    else:
+        raise ModelError(
+            f"The kind of {key} is pr.Categorical, pr.Gaussian or pr.Poisson, with no brackets, "
+            "or a list of its symbols. To start from given numbers, build an HMM and call fit."
+        )
+    return sensor.under(key, state)

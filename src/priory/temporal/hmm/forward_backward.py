@@ -12,8 +12,8 @@ import numpy as np
 
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ImpossibleEvidence
-from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays, Likelihoods
-from priory.temporal.hmm.readings import Readings
+from priory.runtime.threads import map_threads, stop_if_interrupted
+from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
 from priory.temporal.hmm.recursions import (
     COUNT,
     FILTER,
@@ -22,10 +22,16 @@ from priory.temporal.hmm.recursions import (
     SMOOTH,
     STORE,
     STRICT,
+    Carried,
+    Duty,
+    Likelihoods,
+    PlainScratch,
+    Runs,
     log_sweep,
     scaled_sweep,
 )
 from priory.temporal.hmm.schedule import Job, Schedule, StepBlock
+from priory.temporal.readings import Readings
 
 R = TypeVar("R")
 
@@ -70,14 +76,15 @@ class Sweep:
             self._pairs = np.zeros((n, n))
         # The transition across the middle of a sequence is counted going forward only.
         count_from = int(not self._resumes or self._direction != FORWARD)
-        for block in self._schedule.each(blocks, self._direction):
+        for block in blocks[:: self._direction]:
+            stop_if_interrupted()
             likelihoods = self._shared.pop(block.steps.start, None) or self._model.likelihoods(
-                self._readings.columns, block.steps, self._in_logs
+                self._readings.values, block.steps, self._in_logs
             )
             if task == STORE:
                 self._shared[block.steps.start] = likelihoods
             rows = np.empty((0, n)) if out is None else out[self._job.within(block)]
-            fault = self._call(block, likelihoods, task, count_from, rows)
+            fault = self._call(block, likelihoods, Duty(task, self._resumes, count_from), rows)
             if fault >= 0:
                 raise Vanished(block.steps.start + fault)
             self._resumes, count_from = True, 0
@@ -101,25 +108,26 @@ class Sweep:
         pairs = self._pairs if self._in_logs else self._pairs * self._model.into[self._direction]
         return pairs.T if self._direction == FORWARD else pairs
 
-    def _call(
-        self, block: StepBlock, likelihoods: Likelihoods, task: int, count_from: int, out: Floats
-    ) -> int:
+    def _call(self, block: StepBlock, likelihoods: Likelihoods, duty: Duty, out: Floats) -> int:
         model, schedule, n = self._model, self._schedule, len(self._model.state)
-        table, offsets, codes, guard = likelihoods
-        arguments = (
-            *(table, offsets, codes, block.firsts, block.lengths),
-            *(self._direction, task, self._resumes, count_from),
-            *(self._carried, self._log_totals, out, self._pairs),
-        )
+        runs = Runs(block.firsts, block.lengths, self._direction)
+        totals = Carried(self._carried, self._log_totals, self._pairs)
         if self._in_logs:
-            return log_sweep.sized(schedule.cost)(model.log_into[self._direction], *arguments)
+            matrix = model.log_into[self._direction]
+            return log_sweep.sized(schedule.cost)(matrix, likelihoods, runs, duty, totals, out)
         work = scratch(LANES * 2 * n).reshape(LANES, 2 * n)
-        pending = np.empty((2, n, _PENDING if task == COUNT else 0))
-        matrix = model.into[self._direction]
+        pending = np.empty((2, n, _PENDING if duty.kind == COUNT else 0))
         fault, sunk = scaled_sweep.sized(schedule.cost)(
-            schedule.unrolled, matrix, *arguments, guard, self._sunk, work, pending
+            schedule.unrolled,
+            model.into[self._direction],
+            likelihoods,
+            runs,
+            duty,
+            totals,
+            out,
+            PlainScratch(self._sunk, work, pending),
         )
-        self._sunk = sunk or guard == STRICT
+        self._sunk = sunk or likelihoods.guard == STRICT
         return fault
 
 
@@ -145,13 +153,13 @@ def impossible(model: HMMArrays, readings: Readings, schedule: Schedule, job: Jo
     try:
         Sweep(model, readings, schedule, job, FORWARD, True).run(job.blocks, SCORE)
     except Vanished as vanished:
-        return readings.impossible(model.sensors, vanished.step)
-    return readings.impossible(model.sensors, job.steps.stop - 1)
+        return readings.impossible(vanished.step)
+    return readings.impossible(job.steps.stop - 1)
 
 
 def filter_states(model: HMMArrays, readings: Readings) -> tuple[Floats, Floats]:
     """P(state | readings so far) at every step, and each sequence's log-likelihood."""
-    out = readings.allocate(len(model.state), "Filtering")
+    out = model.allocate(readings.steps, "Filtering")
     return out, _forward(model, readings, out, None)
 
 
@@ -172,7 +180,7 @@ def log_likelihood(model: HMMArrays, readings: Readings) -> float:
 def _forward(
     model: HMMArrays, readings: Readings, out: Floats | None, last: Floats | None
 ) -> Floats:
-    schedule = readings.schedule(model)
+    schedule = model.schedule(readings.bounds)
     log_likelihoods = np.empty(len(readings.bounds) - 1)
 
     def run(job: Job) -> None:
@@ -187,21 +195,21 @@ def _forward(
         if last is not None:
             last[job.sequences] = sweep.beliefs()
 
-    schedule.map(run, schedule.jobs)
+    map_threads(run, schedule.jobs)
     return log_likelihoods
 
 
 def smooth_states(model: HMMArrays, readings: Readings) -> tuple[Floats, Floats]:
     """P(state | all readings) at every step, and each sequence's log-likelihood."""
-    out = readings.allocate(len(model.state), "Smoothing")
-    schedule = readings.schedule(model)
+    out = model.allocate(readings.steps, "Smoothing")
+    schedule = model.schedule(readings.bounds)
     log_likelihoods = np.empty(len(readings.bounds) - 1)
 
     def run(job: Job) -> None:
         forward, *_ = smooth_job(model, readings, schedule, job, SMOOTH, out[job.steps])
         log_likelihoods[job.sequences] = forward.log_likelihoods()
 
-    schedule.map(run, schedule.jobs)
+    map_threads(run, schedule.jobs)
     return out, log_likelihoods
 
 
@@ -221,7 +229,7 @@ def smooth_job(
             backward.run(late, STORE, out)
             return [forward.run(late, task, out)]
         inward, outward = [(forward, early), (backward, late)], [(forward, late), (backward, early)]
-        schedule.map(lambda half: half[0].run(half[1], STORE, out), inward)
-        return schedule.map(lambda half: half[0].run(half[1], task, out), outward)
+        map_threads(lambda half: half[0].run(half[1], STORE, out), inward)
+        return map_threads(lambda half: half[0].run(half[1], task, out), outward)
 
     return carefully(attempt, lambda: impossible(model, readings, schedule, job))

@@ -1,28 +1,45 @@
 """Hidden Markov models."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from priory.core.distribution import Distribution
+from priory.core.numbers import read_count
 from priory.core.table import Table
-from priory.data.matching import Missing
+from priory.data.frame_types import Missing, OneSequence, Pandas, Polars, ReadOptions, TableOptions
+from priory.data.frames import check_backend
 from priory.display.blocks import Block, Heading
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport
 from priory.pictures.drawing import Drawable
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
 from priory.runtime.wording import listing
-from priory.temporal.hmm import fitting as hmm_fitting
+from priory.temporal.beliefs import Beliefs, Forecast, SampledBeliefs, StatePath, beliefs_by_step
+from priory.temporal.hmm import fitting
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION
-from priory.temporal.hmm.intake import read_readings
-from priory.temporal.hmm.parts import read_sensors
-from priory.temporal.hmm.questions import HMMQuestions
-from priory.temporal.sensors.sensor import Sensor
-from priory.temporal.transitions import STATE, read_start, read_transition
+from priory.temporal.hmm.forward_backward import filter_states, log_likelihood, smooth_states
+from priory.temporal.hmm.online import filter_particles, hmm_tracker
+from priory.temporal.hmm.prediction import draw_run, forecasts, sample_frame
+from priory.temporal.hmm.sensors.sensor import Sensor
+from priory.temporal.hmm.sensors.sets import channels_of, read_sensors
+from priory.temporal.hmm.viterbi import best_paths
+from priory.temporal.particles.swarm import Particles, read_method
+from priory.temporal.readings import Reader
+from priory.temporal.results import Several, answer, answer_by_rows
+from priory.temporal.step_reader import StepReader
+from priory.temporal.tracker import Tracker
+from priory.temporal.transitions import STATE, is_readable, read_start, read_transition
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from priory.display.worked import Worked
+    from priory.pictures.scene import Scene
 
 
-class HMM(HMMQuestions, Immutable, Drawable):
+class HMM(Immutable, Drawable):
     """A hidden state that moves as a Markov chain, and sensors that depend on it alone.
 
     `initial` is the state at the first reading, before it is seen. Give `emission` for one
@@ -54,12 +71,13 @@ class HMM(HMMQuestions, Immutable, Drawable):
         self.transition: Table = read_transition(transition, states)
         (state,) = self.transition.parent_variables
         if isinstance(initial, Table):
-            initial = initial.exact() if initial.has_fractions else initial.probabilities
+            initial = initial.as_given()
         rows = read_start(state, initial, "the initial distribution")
         self.states = state.states
         self.initial_table = Table(STATE, self.states, (), rows.given)
         bound = read_sensors(state, emission, sensors, symbols)
         self._model = HMMArrays(state, rows.probabilities, self.transition.probabilities, bound)
+        self._channels = channels_of(bound)
         self._fit_report: FitReport | None = None
 
     @property
@@ -85,6 +103,130 @@ class HMM(HMMQuestions, Immutable, Drawable):
         """How the model was fitted, if it was."""
         return self._fit_report
 
+    @overload
+    def filter(
+        self, observations: OneSequence, method: None = None, **options: Unpack[ReadOptions]
+    ) -> Beliefs: ...
+    @overload
+    def filter(
+        self, observations: Sequence[Any], method: None = None, **options: Unpack[ReadOptions]
+    ) -> Several[Beliefs]: ...
+    @overload
+    def filter(
+        self, observations: OneSequence, method: Particles, **options: Unpack[ReadOptions]
+    ) -> SampledBeliefs: ...
+    @overload
+    def filter(
+        self, observations: Sequence[Any], method: Particles, **options: Unpack[ReadOptions]
+    ) -> Several[SampledBeliefs]: ...
+    def filter(
+        self,
+        observations: Any,
+        method: Particles | None = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Beliefs | Several[Beliefs]:
+        """The state at each step, given the readings up to it."""
+        model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
+        if method is not None:
+            return answer(readings, filter_particles(model, readings, read_method(method)))
+        return beliefs_by_step(model.state, readings, *filter_states(model, readings))
+
+    @overload
+    def smooth(self, observations: OneSequence, **options: Unpack[ReadOptions]) -> Beliefs: ...
+    @overload
+    def smooth(
+        self, observations: Sequence[Any], **options: Unpack[ReadOptions]
+    ) -> Several[Beliefs]: ...
+    def smooth(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> Beliefs | Several[Beliefs]:
+        """The state at each step, given all the readings."""
+        model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
+        return beliefs_by_step(model.state, readings, *smooth_states(model, readings))
+
+    @overload
+    def viterbi(self, observations: OneSequence, **options: Unpack[ReadOptions]) -> StatePath: ...
+    @overload
+    def viterbi(
+        self, observations: Sequence[Any], **options: Unpack[ReadOptions]
+    ) -> Several[StatePath]: ...
+    def viterbi(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> StatePath | Several[StatePath]:
+        """The likeliest path: its `.states`, and its `.log_probability` with the readings."""
+        model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
+        path, logs = best_paths(model, readings)
+        return answer_by_rows(
+            readings, lambda span, origin: StatePath(model.state, path[span], origin), logs
+        )
+
+    @overload
+    def forecast(
+        self, observations: OneSequence = (), steps: int = 1, **options: Unpack[ReadOptions]
+    ) -> Forecast: ...
+    @overload
+    def forecast(
+        self, observations: Sequence[Any], steps: int = 1, **options: Unpack[ReadOptions]
+    ) -> Several[Forecast]: ...
+    def forecast(
+        self,
+        observations: Any = (),
+        steps: int = 1,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Forecast | Several[Forecast]:
+        """The state at each of the next steps and, in `.readings`, what each sensor will read."""
+        steps = read_count(steps, "steps")
+        readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
+        return forecasts(self._model, readings, steps)
+
+    def log_likelihood(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> float:
+        """Of the readings, summed over sequences; -inf if they are impossible."""
+        readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
+        return log_likelihood(self._model, readings)
+
+    @overload
+    def sample(
+        self, steps: int, *, seed: int | None = None, backend: Polars = None
+    ) -> "pl.DataFrame": ...
+    @overload
+    def sample(self, steps: int, *, seed: int | None = None, backend: Pandas) -> "pd.DataFrame": ...
+    @overload
+    def sample(self, steps: int, *, seed: int | None = None, backend: str | None) -> Any: ...
+    def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
+        """A run of the model, as a frame with the column `State` and each sensor's."""
+        steps, backend = read_count(steps, "steps"), check_backend(backend)
+        return sample_frame(self._model, *draw_run(self._model, steps, seed), backend)
+
+    def tracker(
+        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> Tracker[Distribution, Forecast]:
+        """An online filter, which starts at `initial`."""
+        return hmm_tracker(self._model, StepReader(self._channels, missing, **options))
+
+    def explain_filter(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> "Worked":
+        """Elapse, observe and normalise at each step of `filter`, in exact fractions."""
+        from priory.temporal.hmm.worked import explain_filter
+
+        readings = Reader(self._channels, missing, **options).read(observations)
+        return explain_filter(self._model, self.initial_table, self.transition, readings)
+
+    def explain_viterbi(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> "Worked":
+        """The trellis of `viterbi`, with its back-pointers."""
+        from priory.temporal.hmm.worked import explain_viterbi
+
+        readings = Reader(self._channels, missing, **options).read(observations)
+        return explain_viterbi(self._model, self.initial_table, self.transition, readings)
+
     def fit(
         self,
         sequences: Any,
@@ -94,17 +236,16 @@ class HMM(HMMQuestions, Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "HMM":
         """A new model, by Baum-Welch from this one.
 
         `fixed` names parts to leave as they are: "initial", "transition", "emission" or a sensor.
         """
-        held = hmm_fitting.fixed_parts(self._model.sensors, fixed)
-        readings = read_readings(self._model.sensors, sequences, missing)
+        held = fitting.fixed_parts(self._model.sensors, fixed)
+        readings = Reader(self._channels, missing, **options).read(sequences)
         stopping: dict[str, Any] = {"max_iterations": max_iterations, "tolerance": tolerance}
-        model, report = hmm_fitting.baum_welch(
-            [self._model], readings, held, pseudo_count, **stopping
-        )
+        model, report = fitting.baum_welch([self._model], readings, held, pseudo_count, **stopping)
         initial = self.initial_table if INITIAL in held else None
         return self._fitted(model, report, initial, self.transition if TRANSITION in held else None)
 
@@ -122,15 +263,19 @@ class HMM(HMMQuestions, Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "HMM":
         """A model with this many states, by Baum-Welch from the best of some random starts.
 
         A sensor is given by its kind: `Categorical` (the default), `Gaussian`, `Poisson`, or a
         list of its symbols.
         """
-        search = ((emission, sensors), restarts, seed, pseudo_count, missing)
+        data = fitting.Data(sequences, missing, options)
         stopping: dict[str, Any] = {"max_iterations": max_iterations, "tolerance": tolerance}
-        return cls._fitted(*hmm_fitting.learn(sequences, states, *search, **stopping))
+        kinds = (emission, sensors)
+        return cls._fitted(
+            *fitting.learn(data, states, kinds, restarts, seed, pseudo_count, **stopping)
+        )
 
     @classmethod
     def count(
@@ -143,15 +288,24 @@ class HMM(HMMQuestions, Immutable, Drawable):
         sensors: Mapping[Any, Any] | None = None,
         pseudo_count: float = 0,
         missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "HMM":
         """A model from sequences whose states are known. Sensors are given as for `learn`.
 
         `labels` is the name of their column, or the states in the same shape as the sequences.
         """
-        kinds = (emission, sensors)
-        return cls._fitted(
-            *hmm_fitting.count(sequences, labels, states, kinds, pseudo_count, missing)
-        )
+        data = fitting.Data(sequences, missing, options)
+        return cls._fitted(*fitting.count(data, labels, states, (emission, sensors), pseudo_count))
+
+    def scene(self, bars: bool = True) -> "Scene":
+        """The state diagram, with what the sensors read in each state."""
+        from priory.temporal.scenes import state_diagram, with_sensors
+
+        diagram = state_diagram(self.states, self._model.transition, self._model.initial)
+        return with_sensors(diagram, self._model.sensors)
+
+    def _suits_a_notebook(self) -> bool:
+        return is_readable(self.transition)
 
     def blocks(self) -> list[Block]:
         """The initial distribution, the transitions and each sensor."""

@@ -4,9 +4,10 @@ Both are one sweep: predict through a matrix, then condition on a reading. Going
 matrix is transposed and the start is all ones. The source also runs on arrays of `Fraction`s.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import inlined, kernel, lean_kernel
@@ -40,27 +41,65 @@ _NEGLIGIBLE = -50.0  # A term this far below the largest changes no bit of a sum
 _UNDERFLOWS = -746.0
 
 
+class Likelihoods(NamedTuple):
+    """How likely each step's readings are in each state: `table[codes[t]]`, scaled by an offset."""
+
+    table: Floats
+    offsets: Floats
+    """The logarithm of the factor that was taken out of each row."""
+    codes: NDArray[np.int32]
+    guard: int
+
+
+class Runs(NamedTuple):
+    """Stretches of a block's steps, the longest first, and the way through each: 1 or -1."""
+
+    firsts: Ints
+    lengths: Ints
+    direction: int
+
+
+class Duty(NamedTuple):
+    """What a sweep does with `out`, and where it takes up from the block before."""
+
+    kind: int
+    resumes: bool
+    """Whether each run's first step is predicted from `carried`, as opposed to being it."""
+    count_from: int
+    """The first step whose transition is counted."""
+
+
+class Carried(NamedTuple):
+    """What a sweep carries from block to block."""
+
+    carried: Floats
+    """Each run's belief."""
+    log_totals: Floats
+    pairs: Floats
+    """The expected transitions."""
+
+
+class PlainScratch(NamedTuple):
+    """What only a sweep in plain arithmetic needs."""
+
+    sunk: bool
+    """Whether a belief sank towards underflow at the step before."""
+    work: Floats
+    """For each lane, a belief and then its prediction."""
+    pending: Floats
+    """The two factors of each expected transition, until enough are there for one product."""
+
+
 @lean_kernel
 def scaled_sweep(
     unrolled: Unrolled,
     matrix: Floats,
-    table: Floats,
-    offsets: Floats,
-    codes: Any,
-    firsts: Ints,
-    lengths: Ints,
-    direction: int,
-    task: int,
-    resumes: bool,
-    count_from: int,
-    carried: Floats,
-    log_totals: Floats,
+    likelihoods: Likelihoods,
+    runs: Runs,
+    duty: Duty,
+    totals: Carried,
     out: Floats,
-    pairs: Floats,
-    guard: int,
-    sunk: bool,
-    work: Floats,
-    pending: Floats,
+    scratch: PlainScratch,
 ) -> tuple[int, bool]:
     """Sweep runs of steps, the longest first, each from its row of `carried`.
 
@@ -69,6 +108,10 @@ def scaled_sweep(
     `matrix[j, i]`. Gives the step at which mass may have been lost, or -1, and whether a belief has
     just sunk.
     """
+    table, offsets, codes, guard = likelihoods
+    (firsts, lengths, direction), (task, resumes, count_from) = runs, duty
+    carried, log_totals, pairs = totals
+    sunk, work, pending = scratch
     n = len(unrolled) or max(len(matrix), 0)
     lanes = 1 if len(unrolled) else LANES
     waiting, start = 0, 0 * n  # A literal 0 would compile a second copy of the products.
@@ -236,25 +279,15 @@ def _add_four(out: Floats, at: int, a: float, b: float, c: float, d: float) -> N
 
 @kernel
 def log_sweep(
-    matrix: Floats,
-    table: Floats,
-    offsets: Floats,
-    codes: Any,
-    firsts: Ints,
-    lengths: Ints,
-    direction: int,
-    task: int,
-    resumes: bool,
-    count_from: int,
-    carried: Floats,
-    log_totals: Floats,
-    out: Floats,
-    pairs: Floats,
+    matrix: Floats, likelihoods: Likelihoods, runs: Runs, duty: Duty, totals: Carried, out: Floats
 ) -> int:
     """As `scaled_sweep`, but `matrix`, `table`, `carried` and stored predictions are logarithms.
 
     `pairs` gathers the expected transitions in full. Gives the first impossible step, or -1.
     """
+    table, offsets, codes, _ = likelihoods
+    (firsts, lengths, direction), (task, resumes, count_from) = runs, duty
+    carried, log_totals, pairs = totals
     n = len(matrix)
     previous, predicted, nothing = np.empty(n), np.empty(n), np.zeros(n)
     impossible = -1

@@ -1,17 +1,12 @@
 """Sequences cut into jobs for threads. The cuts depend on sizes alone, and so do the results."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from priory.runtime.arrays import Ints
-from priory.runtime.threads import map_threads
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_UNROLLED = 8
 _WORTH_UNROLLING = 2_000  # Steps. Each number of states is compiled separately.
@@ -57,7 +52,7 @@ class Job(NamedTuple):
 
 
 class Schedule:
-    """The jobs for sequences that start at `bounds`, and the means to run them."""
+    """The jobs for sequences that start at `bounds`."""
 
     def __init__(self, bounds: Ints, states: int, width: int = 1) -> None:
         steps = int(bounds[-1])
@@ -70,30 +65,6 @@ class Schedule:
         self.cost = steps * (states**2 + 8)
         is_unrolled = states <= _MOST_UNROLLED and steps >= _WORTH_UNROLLING
         self.unrolled = (0,) * states if is_unrolled else ()
-        self._interrupted = threading.Event()
-
-    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """As `map_threads`, for long work that goes through `each`."""
-
-        def watched(item: T) -> R:
-            try:
-                return function(item)
-            except KeyboardInterrupt:
-                self._interrupted.set()
-                raise
-
-        try:
-            return map_threads(watched, items)
-        except KeyboardInterrupt:
-            self._interrupted.set()
-            raise
-
-    def each(self, blocks: list[StepBlock], direction: int) -> Iterator[StepBlock]:
-        """The blocks in the order of a sweep. An interrupt stops every thread's."""
-        for block in blocks[::direction]:
-            if self._interrupted.is_set():
-                raise InterruptedError
-            yield block
 
 
 def _cut(bounds: Ints, share: int, most: int) -> Iterator[Job]:

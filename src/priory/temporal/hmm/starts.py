@@ -9,8 +9,8 @@ from priory.inference.sampling.uniforms import Uniforms
 from priory.runtime.arrays import Floats
 from priory.runtime.threads import spans
 from priory.temporal.hmm.arrays import HMMArrays
-from priory.temporal.hmm.readings import Readings
-from priory.temporal.sensors.sensor import Sensor, Values
+from priory.temporal.hmm.sensors.sensor import Sensor
+from priory.temporal.readings import Readings, Values
 
 _CELLS = 1 << 18
 _CANDIDATES = 1_000
@@ -20,7 +20,7 @@ _SEED_WEIGHT = 2.0  # Of a state's own step, against 1 for all the readings toge
 def pooled_start(state: Variable, sensors: Sequence[Sensor], readings: Readings) -> HMMArrays:
     """Uniform transitions, and in every state the sensors that fit all the readings."""
     pooled = []
-    for sensor, values in zip(sensors, readings.columns, strict=True):
+    for sensor, values in zip(sensors, readings.values, strict=True):
         for _ in range(2):  # The second pass is about the right mean, so its variance is accurate.
             sensor = sensor.refit(_average(sensor, values), 0).sensor
         pooled.append(sensor)
@@ -36,11 +36,11 @@ def random_starts(
     As in k-means++, a step is picked the more readily the worse the states so far explain it.
     """
     uniforms, size = Uniforms(seed), len(pooled.state)
-    averages = list(map(_average, pooled.sensors, readings.columns))
+    averages = list(map(_average, pooled.sensors, readings.values))
     for restart in range(count):
         generator = uniforms.generator(restart)
         steps = generator.integers(readings.bounds[-1], size=_CANDIDATES)
-        candidates = [values[steps] for values in readings.columns]
+        candidates = [values[steps] for values in readings.values]
         weights, surprise = np.zeros((_CANDIDATES, size)), np.ones(_CANDIDATES)
         for state in range(size):
             picked = generator.choice(_CANDIDATES, p=surprise / surprise.sum())

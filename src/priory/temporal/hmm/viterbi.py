@@ -1,28 +1,36 @@
-"""The likeliest path (Viterbi, 1967). A long sequence is swept from both ends to its middle."""
+"""The likeliest path (Viterbi, 1967). A long sequence is swept from both ends to its middle.
+
+The sweep adds logarithms, and keeps scores but no back-pointers, so that its maximum vectorises.
+The way back recomputes the one pointer that it needs at each step.
+"""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.runtime.arrays import Floats, Ints
+from priory.runtime.arrays import Floats
+from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.settings import require_memory
+from priory.runtime.threads import map_threads, stop_if_interrupted
 from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
 from priory.temporal.hmm.forward_backward import impossible, scratch
-from priory.temporal.hmm.max_product import max_sweep, trace_back
-from priory.temporal.hmm.readings import Readings
+from priory.temporal.hmm.recursions import Runs, Unrolled
 from priory.temporal.hmm.schedule import Job, StepBlock
+from priory.temporal.readings import Readings
 
 
 def best_paths(model: HMMArrays, readings: Readings) -> tuple[NDArray[np.int32], Floats]:
     """The position of each step's state, and each path's log probability with its readings."""
     search = _Trellis(model, readings)
-    search.schedule.map(search.solve, search.schedule.jobs)
+    map_threads(search.solve, search.schedule.jobs)
     return search.path, search.log_probabilities
 
 
 class _Trellis:
     def __init__(self, model: HMMArrays, readings: Readings) -> None:
         self.model, self.readings = model, readings
-        self.schedule = readings.schedule(model)
+        self.schedule = model.schedule(readings.bounds)
         self.path = np.empty(readings.bounds[-1], np.int32)
         self.log_probabilities = np.zeros(len(readings.bounds) - 1)
 
@@ -39,24 +47,24 @@ class _Trellis:
     def _from_the_start(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
         _, firsts, lengths = job.blocks[0]
         _, offsets = self._sweep(job, job.blocks, FORWARD, scores)
-        self._trace(scores, firsts, lengths, FORWARD, np.zeros(scores.shape[1]), path)
+        self._trace(scores, Runs(firsts, lengths, FORWARD), np.zeros(scores.shape[1]), path)
         lasts = (firsts + lengths - 1)[lengths > 0]
         logs: Floats = scores[lasts, path[lasts]] + offsets[: len(lasts)]
         return logs
 
     def _from_both_ends(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
         early, late = job.halves
-        (arriving, before), (_, after) = self.schedule.map(
+        (arriving, before), (_, after) = map_threads(
             lambda half: self._sweep(job, *half, scores), [(early, FORWARD), (late, BACKWARD)]
         )
         middle = job.within(late[0]).start
         through = arriving + scores[middle]
         state = int(through.argmax())
         halves = [
-            (np.array([0]), np.array([middle]), FORWARD, self.model.log_into[FORWARD][state]),
-            (np.array([middle]), np.array([len(path) - middle]), BACKWARD, arriving),
+            (Runs(np.array([0]), np.array([middle]), FORWARD), self.model.log_into[FORWARD][state]),
+            (Runs(np.array([middle]), np.array([len(path) - middle]), BACKWARD), arriving),
         ]
-        self.schedule.map(lambda half: self._trace(scores, *half, path), halves)
+        map_threads(lambda half: self._trace(scores, *half, path), halves)
         logs: Floats = through[state] + before + after
         return logs
 
@@ -67,28 +75,132 @@ class _Trellis:
         model, schedule = self.model, self.schedule
         start, best = model.log_start[direction], scratch(len(model.state))
         taken = np.zeros(len(job.sequences))
-        for block in schedule.each(blocks, direction):
+        for block in blocks[::direction]:
+            stop_if_interrupted()
             steps, firsts, lengths = block
-            table, offsets, codes, _ = model.likelihoods(self.readings.columns, steps, True)
+            table, offsets, codes, _ = model.likelihoods(self.readings.values, steps, True)
             matrix, rows = model.log_into[-direction], scores[job.within(block)]
-            runs = (firsts, lengths, direction)
+            runs = Runs(firsts, lengths, direction)
             sweep = max_sweep.sized(schedule.cost)
-            sweep(schedule.unrolled, matrix, table, codes, *runs, start, best, rows)
+            sweep(schedule.unrolled, matrix, table, codes, runs, start, best, rows)
             start = best
             if offsets.any():
                 edges = np.column_stack([firsts, firsts + lengths]).ravel()
                 taken += np.add.reduceat(np.append(offsets[codes], 0), edges)[::2]
         return best, taken
 
-    def _trace(
-        self,
-        scores: Floats,
-        firsts: Ints,
-        lengths: Ints,
-        direction: int,
-        end: Floats,
-        path: NDArray[np.int32],
-    ) -> None:
-        into = self.model.log_into[direction]
-        trace = trace_back.sized(scores.size)
-        trace(self.schedule.unrolled, into, scores, firsts, lengths, direction, end, path)
+    def _trace(self, scores: Floats, runs: Runs, end: Floats, path: NDArray[np.int32]) -> None:
+        into = self.model.log_into[runs.direction]
+        trace_back.sized(scores.size)(self.schedule.unrolled, into, scores, runs, end, path)
+
+
+@lean_kernel
+def max_sweep(
+    unrolled: Unrolled,
+    matrix: Floats,
+    table: Floats,
+    codes: Any,
+    runs: Runs,
+    start: Floats,
+    best: Floats,
+    scores: Floats,
+) -> None:
+    """Score the best path to each state at each step of each run, from the scores `start`.
+
+    `matrix[i, j]` leads from state i to j. `best` is left with the start for the next step.
+    """
+    n, (firsts, lengths, direction) = len(unrolled) or len(matrix), runs
+    for run in range(len(lengths)):
+        for j in range(n):
+            best[j] = start[j]
+        t = firsts[run] + (0 if direction > 0 else lengths[run] - 1)
+        for _ in range(lengths[run]):
+            likelihood, row = table[int(codes[t])], scores[t]
+            if len(unrolled) == 2:  # Two scores stay in registers, where longer rows cannot.
+                a, b = best[0] + likelihood[0], best[1] + likelihood[1]
+                first = _larger(a + matrix[0, 0], b + matrix[1, 0])
+                second = _larger(a + matrix[0, 1], b + matrix[1, 1])
+                row[0], row[1], best[0], best[1] = a, b, first, second
+            else:
+                for j in range(n):
+                    row[j] = best[j] + likelihood[j]
+                if len(unrolled):
+                    _extend_few(unrolled, matrix, row, best)
+                else:
+                    _extend_many(n, matrix, row, best)
+            t += direction
+
+
+@lean_kernel
+def trace_back(
+    unrolled: Unrolled,
+    into: Floats,
+    scores: Floats,
+    runs: Runs,
+    end: Floats,
+    path: Any,
+) -> None:
+    """Follow each run's best path against the `direction` of its sweep.
+
+    `into[j, i]` leads from state i to j, and `end` scores what follows the run. Of states that
+    tie, the first is taken.
+    """
+    state, (firsts, lengths, direction) = 0, runs
+    for run in range(len(lengths)):
+        t = firsts[run] + (lengths[run] - 1 if direction > 0 else 0)
+        if lengths[run]:
+            path[t] = state = _best(unrolled, scores[t], end)
+        for _ in range(1, lengths[run]):
+            t -= direction
+            row = scores[t]
+            if len(unrolled) == 2:  # Both pointers are worked out, so no step waits for the last.
+                state = (
+                    _best(unrolled, row, into[0]) | _best(unrolled, row, into[1]) << 1
+                ) >> state
+                state &= 1
+            else:
+                state = _best(unrolled, row, into[state])
+            path[t] = state
+
+
+@inlined
+def _best(unrolled: Unrolled, row: Floats, after: Floats) -> int:
+    if len(unrolled) == 2:
+        return int(row[1] + after[1] > row[0] + after[0])
+    top = row[0] + after[0]
+    for i in range(1, len(unrolled) or len(row)):
+        top = _larger(top, row[i] + after[i])
+    state = 0
+    while row[state] + after[state] < top:  # A second pass mispredicts only once.
+        state += 1
+    return state
+
+
+@inlined
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b  # One instruction, which `max` is not.
+
+
+@inlined
+def _extend_few(unrolled: Unrolled, matrix: Floats, row: Floats, best: Floats) -> None:
+    n = len(unrolled)
+    for j in range(n):
+        top = row[0] + matrix[0, j]
+        for i in range(1, n):
+            top = _larger(top, row[i] + matrix[i, j])
+        best[j] = top
+
+
+@inlined
+def _extend_many(n: int, matrix: Floats, row: Floats, best: Floats) -> None:
+    for j in range(n):
+        best[j] = -np.inf
+    last = n - 1
+    for i in range(0, n, 4):
+        # Past the end the last row comes again, which changes no maximum.
+        k, m, p = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d = matrix[i], matrix[k], matrix[m], matrix[p]
+        w, x, y, z = row[i], row[k], row[m], row[p]
+        for j in range(n):
+            top = _larger(_larger(w + a[j], x + b[j]), _larger(y + c[j], z + d[j]))
+            best[j] = _larger(top, best[j])

@@ -27,13 +27,21 @@ from priory.display.working import commas, dot, equation, grid, plus, times
 from priory.runtime.arrays import Ints, Numbers
 from priory.runtime.errors import DataError, TooLarge
 from priory.runtime.wording import listing
-from priory.temporal.hmm.arrays import HMMArrays
+from priory.temporal.hmm.arrays import FORWARD, HMMArrays
 from priory.temporal.hmm.forward_backward import last_beliefs, smooth_states
-from priory.temporal.hmm.max_product import max_sweep, trace_back
-from priory.temporal.hmm.readings import Readings
-from priory.temporal.hmm.recursions import STORE, UNGUARDED, scaled_sweep
-from priory.temporal.hmm.viterbi import best_paths
-from priory.temporal.sensors.categorical import Categorical
+from priory.temporal.hmm.recursions import (
+    STORE,
+    UNGUARDED,
+    Carried,
+    Duty,
+    Likelihoods,
+    PlainScratch,
+    Runs,
+    scaled_sweep,
+)
+from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.hmm.viterbi import best_paths, max_sweep, trace_back
+from priory.temporal.readings import Readings
 from priory.temporal.worked_transitions import MOST_STEPS, exact_transitions, transition_step
 
 _MOST_ENTRIES = 100_000
@@ -58,13 +66,13 @@ class Sensing:
 
     def read(self, t: int) -> str:
         """What was read at a step; nothing, at a gap."""
-        found = self.readings.findings(self.model.sensors, t)
+        found = self.readings.findings(t)
         return ", ".join(f"{name}={value}" for name, value in found.items())
 
     def likelihood(self, t: int) -> Numbers:
         """How likely a step's readings are in each state."""
         product = np.full(len(self.state), Fraction(1))
-        for sensor, column in zip(self.model.sensors, self.readings.columns, strict=True):
+        for sensor, column in zip(self.model.sensors, self.readings.values, strict=True):
             if not isinstance(sensor, Categorical):
                 logs = sensor.log_likelihoods(column[t : t + 1])[:, 0]
                 if abs(logs.max()) > 100:
@@ -164,23 +172,12 @@ def _advance(
     lost, _ = sweep(
         unrolled=(0,) * n,
         matrix=given.matrix.T,
-        table=likelihood[None] / scale,
-        offsets=zero,
-        codes=zero,
-        firsts=zero,
-        lengths=zero + 1,
-        direction=1,
-        task=STORE,
-        resumes=t > 0,
-        count_from=0,
-        carried=carried,
-        log_totals=rescaled,
+        likelihoods=Likelihoods(likelihood[None] / scale, zero, zero, UNGUARDED),
+        runs=Runs(zero, zero + 1, FORWARD),
+        duty=Duty(STORE, resumes=t > 0, count_from=0),
+        totals=Carried(carried, rescaled, pairs=np.empty(0)),
         out=predicted,
-        pairs=None,
-        guard=UNGUARDED,
-        sunk=False,
-        work=np.empty((1, 2 * n), object),
-        pending=None,
+        scratch=PlainScratch(sunk=False, work=np.empty((1, 2 * n), object), pending=np.empty(0)),
     )
     if lost >= 0 or rescaled.any():
         raise given.too_faint(t)
@@ -262,15 +259,16 @@ def _trellis(given: Sensing, likelihoods: Numbers) -> tuple[Numbers, Ints]:
     unrolled, zero, matrix = (0,) * n, np.zeros(1, int), _logs(given.matrix)
     scores, best = np.empty((count, n), object), _logs(given.initial)
     pointers, budget = np.zeros((count, n), int), Budget()
+    one_step = Runs(zero, zero + 1, FORWARD)
     sweep: Any = max_sweep.source
     trace: Any = trace_back.source
     for t in range(count):
         budget.spend(4 * n * n, _plain(best))
         table = _logs(likelihoods[t : t + 1])
-        sweep(unrolled, matrix, table, zero, zero, zero + 1, 1, best.copy(), best, scores[t:])
+        sweep(unrolled, matrix, table, zero, one_step, best.copy(), best, scores[t:])
         for j in range(n if t else 0):
             end = matrix[:, j]
-            trace(unrolled, matrix.T, scores[t - 1 :], zero, zero + 1, 1, end, pointers[t, j:])
+            trace(unrolled, matrix.T, scores[t - 1 :], one_step, end, pointers[t, j:])
     return _plain(scores), pointers
 
 

@@ -13,8 +13,8 @@ from priory.core.labels import Labels
 from priory.learning.em import Improvement
 from priory.runtime.arrays import Flags, Floats
 from priory.runtime.settings import require_memory
+from priory.runtime.threads import map_threads
 from priory.runtime.wording import listing
-from priory.temporal.kalman.jobs import map_sequences
 from priory.temporal.kalman.passes import Series, covariances, run_smoother
 from priory.temporal.kalman.system import PARTS, System, apply, at, symmetric, weighted_square
 
@@ -53,7 +53,7 @@ def free_parts(system: System, fixed: Iterable[str] | str) -> tuple[set[str], tu
 
 def improve(system: System, data: Sequence[Series], free: Collection[str]) -> Improvement[System]:
     """The likelihood of the data, and the model with its `free` parts fitted to what it expects."""
-    scores, *groups = zip(*map_sequences(lambda one: _expect(system, one), data), strict=True)
+    scores, *groups = zip(*map_threads(lambda one: _expect(system, one), data), strict=True)
     parts, n = dict(system.given), system.n
     for moments, matrices, noise in zip(
         groups,

@@ -2,34 +2,48 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, overload
 
 import numpy as np
 
 from priory.core.numbers import read_count
-from priory.data.matching import Missing
+from priory.data.frame_types import Cell, Missing, OneSequence, ReadOptions, TableOptions
 from priory.display.blocks import Block
 from priory.inference.sampling.uniforms import Uniforms
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, run_em
 from priory.pictures.drawing import Drawable
 from priory.runtime.arrays import Floats
-from priory.runtime.errors import DataError, ImpossibleEvidence, ModelError
+from priory.runtime.errors import DataError, ImpossibleEvidence
 from priory.runtime.immutable import Immutable
 from priory.runtime.settings import require_memory
+from priory.runtime.threads import map_threads
+from priory.temporal.kalman.columns import Columns
 from priory.temporal.kalman.fitting import free_parts, improve
-from priory.temporal.kalman.jobs import map_sequences
+from priory.temporal.kalman.online import KalmanRecursion
 from priory.temporal.kalman.passes import Series, run_filter, run_forecast, run_smoother
-from priory.temporal.kalman.results import Estimates, Filtered, Sample, matrix_grid, without_states
-from priory.temporal.kalman.series import Columns, split_series
+from priory.temporal.kalman.results import (
+    Estimates,
+    Filtered,
+    GaussianBelief,
+    Sample,
+    matrix_grid,
+    without_states,
+)
 from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.system import PARTS, System
-from priory.temporal.kalman.tracker import KalmanTracker
-from priory.temporal.sequences import Sequences, name_sequence
+from priory.temporal.readings import Readings
+from priory.temporal.results import Origin, Several, answer, origin_of
+from priory.temporal.step_reader import StepReader
+from priory.temporal.tracker import Tracker
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
+    from priory.pictures.scene import Scene
 
 R = TypeVar("R")
+OneSeries: TypeAlias = "OneSequence | Sample | Sequence[Sequence[Cell] | None]"
+"""Here a list of lists of numbers is a row for each step, and so one sequence."""
 
 
 def _part(name: str, meaning: str) -> Any:
@@ -82,8 +96,8 @@ class Kalman(Immutable, Drawable):
         self._columns = Columns(self._system, states, readings, inputs)
         self._fit_report: FitReport | None = None
         self.states = self._columns.states.labels
-        self.readings = self._columns.readings.labels
-        self.inputs = self._columns.inputs.labels
+        self.readings = self._columns.readings.names.labels
+        self.inputs = self._columns.inputs.names.labels
 
     @property
     def fit_report(self) -> FitReport | None:
@@ -95,53 +109,131 @@ class Kalman(Immutable, Drawable):
         names = {kind: getattr(self, kind) for kind in self._columns.named}
         return names | self._system.given
 
-    def filter(self, observations: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
-        """The state at each step given the readings so far: `Filtered`."""
-        sequences = self._read(observations, inputs, missing)
-        states, system = self._columns.states, self._system
-        return sequences.answer(_each(lambda one: Filtered(states, system, one), sequences))
+    @overload
+    def filter(
+        self, observations: OneSeries, inputs: Any = None, **options: Unpack[ReadOptions]
+    ) -> Filtered: ...
+    @overload
+    def filter(
+        self, observations: Sequence[Any], inputs: Any = None, **options: Unpack[ReadOptions]
+    ) -> Several[Filtered]: ...
+    def filter(
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Filtered | Several[Filtered]:
+        """The state at each step, given the readings so far."""
+        readings, series = self._read(observations, inputs, missing, options)
+        filtered = partial(Filtered, self._columns.states, self._system)
+        return answer(readings, _each(filtered, readings, series))
+
+    @overload
+    def smooth(
+        self, observations: OneSeries, inputs: Any = None, **options: Unpack[ReadOptions]
+    ) -> Estimates: ...
+    @overload
+    def smooth(
+        self, observations: Sequence[Any], inputs: Any = None, **options: Unpack[ReadOptions]
+    ) -> Several[Estimates]: ...
+    def smooth(
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Estimates | Several[Estimates]:
+        """The state at each step, given all the readings."""
+
+        def smoothed(series: Series, origin: Origin) -> Estimates:
+            result = run_smoother(self._system, series)
+            origin = origin._replace(log_likelihood=result.log_likelihood)
+            return Estimates(self._columns.states, self._system, result, origin)
+
+        readings, series = self._read(observations, inputs, missing, options)
+        return answer(readings, _each(smoothed, readings, series))
+
+    @overload
+    def forecast(
+        self,
+        observations: OneSeries = (),
+        steps: int = 1,
+        inputs: Any = None,
+        **options: Unpack[ReadOptions],
+    ) -> Estimates: ...
+    @overload
+    def forecast(
+        self,
+        observations: Sequence[Any],
+        steps: int = 1,
+        inputs: Any = None,
+        **options: Unpack[ReadOptions],
+    ) -> Several[Estimates]: ...
+    def forecast(
+        self,
+        observations: Any = (),
+        steps: int = 1,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Estimates | Several[Estimates]:
+        """The state at the steps after the readings. Inputs must reach to the last of them."""
+        system, steps = self._system, read_count(steps, "steps")
+
+        def ahead(series: Series, origin: Origin) -> Estimates:
+            past = run_filter(system, series, "nothing")
+            origin = origin._replace(log_likelihood=past.log_likelihood).after(steps)
+            later = (
+                None if series.inputs is None else series.inputs[max(origin.steps.start - 1, 0) :]
+            )
+            future = run_forecast(system, past.state, origin.steps, later)
+            return Estimates(self._columns.states, system, future, origin)
+
+        readings, series = self._read(observations, inputs, missing, options, steps)
+        return answer(readings, _each(ahead, readings, series))
+
+    def log_likelihood(
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> float:
+        """The log density of the readings, summed over sequences; -inf if they are impossible."""
+        readings, series = self._read(observations, inputs, missing, options)
+        try:
+            passes = _each(
+                lambda one, _: run_filter(self._system, one, "nothing"), readings, series
+            )
+        except ImpossibleEvidence:
+            return -np.inf
+        return sum(one.log_likelihood for one in passes)
+
+    def tracker(
+        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> Tracker[GaussianBelief, Estimates]:
+        """An online filter, which starts at the prior."""
+        reader = StepReader(self._columns.readings, missing, **options)
+        return Tracker(KalmanRecursion(self._system, self._columns, missing), reader)
 
     def explain_filter(
-        self, observations: Any, inputs: Any = None, *, missing: Missing = None
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "Worked":
         """Each step of `filter`, in exact fractions."""
         from priory.temporal.kalman.worked import explain_kalman
 
-        sequences = self._read(observations, inputs, missing)
-        return explain_kalman(self._system, sequences, self.states, self.readings)
-
-    def smooth(self, observations: Any, inputs: Any = None, *, missing: Missing = None) -> Any:
-        """The state at each step given all the readings: `Estimates`."""
-        sequences = self._read(observations, inputs, missing)
-        states, system = self._columns.states, self._system
-        passes = _each(lambda one: run_smoother(system, one), sequences)
-        return sequences.answer([Estimates(states, system, one) for one in passes])
-
-    def forecast(
-        self, observations: Any = (), steps: int = 1, inputs: Any = None, *, missing: Missing = None
-    ) -> Any:
-        """`Estimates` for the steps after the readings. Inputs must reach to the last of them."""
-        system, steps = self._system, read_count(steps, "steps")
-
-        def ahead(series: Series) -> Estimates:
-            past, start = run_filter(system, series, "nothing"), len(series.readings)
-            later = None if series.inputs is None else series.inputs[max(start - 1, 0) :]
-            future = run_forecast(system, past.state, start, steps, later, past.log_likelihood)
-            return Estimates(self._columns.states, system, future, start)
-
-        sequences = self._read(observations, inputs, missing, steps)
-        return sequences.answer(_each(ahead, sequences))
-
-    def log_likelihood(
-        self, observations: Any, inputs: Any = None, *, missing: Missing = None
-    ) -> float:
-        """The log density of the readings, summed over sequences; -inf if they are impossible."""
-        sequences = self._read(observations, inputs, missing)
-        try:
-            passes = _each(lambda one: run_filter(self._system, one, "nothing"), sequences)
-        except ImpossibleEvidence:
-            return -np.inf
-        return sum(one.log_likelihood for one in passes)
+        readings, series = self._read(observations, inputs, missing, options)
+        return explain_kalman(self._system, readings, series[0], self.states, self.readings)
 
     def sample(self, steps: int, inputs: Any = None, *, seed: int | None = None) -> Sample:
         """A run of the model: `.states` and `.readings`."""
@@ -163,9 +255,10 @@ class Kalman(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
+        **options: Unpack[TableOptions],
     ) -> "Kalman":
         """A new model, by EM from this one. `fixed` names the parts to leave as they are."""
-        data = self._read(sequences, inputs, missing).items
+        _, data = self._read(sequences, inputs, missing, options)
         if all(np.isnan(series.readings).all() for series in data):
             raise DataError("There are no readings to fit to.")
         free, notes = free_parts(self._system, fixed)
@@ -180,9 +273,11 @@ class Kalman(Immutable, Drawable):
         fitted._fit_report = replace(report, notes=notes + report.notes)
         return fitted
 
-    def tracker(self, *, missing: Missing = None) -> KalmanTracker:
-        """An online filter, which starts at the prior."""
-        return KalmanTracker(self._system, self._columns, missing)
+    def scene(self, bars: bool = True) -> "Scene":
+        """What each state and reading depends on."""
+        from priory.temporal.scenes import kalman_scene
+
+        return kalman_scene(self._system, self.states, self.readings)
 
     def blocks(self) -> list[Block]:
         """Each matrix, with its rows and columns named."""
@@ -203,33 +298,30 @@ class Kalman(Immutable, Drawable):
     def __hash__(self) -> int:
         return hash((self.states, self.readings, self.inputs))
 
-    def _read(self, readings: Any, inputs: Any, missing: Missing, ahead: int = 0) -> Sequences:
-        sequences = split_series(without_states(readings), self._system.m)
-        count, pushes = len(sequences.items), [inputs]
-        if sequences.are_several:
-            pushes = [None] * count if inputs is None else inputs
-            if not isinstance(pushes, list | tuple) or len(pushes) != count:
-                raise DataError(f"For {count} sequences, give inputs as a list of {count} too.")
+    def _read(
+        self,
+        observations: Any,
+        inputs: Any,
+        missing: Missing,
+        options: TableOptions,
+        ahead: int = 0,
+    ) -> tuple[Readings, list[Series]]:
+        readings, series = self._columns.read(
+            without_states(observations), inputs, ahead, missing, options
+        )
+        for number, one in enumerate(series if self._system.lengths else ()):
+            with readings.sequences.naming(number):
+                self._system.require_steps(len(one.readings) + ahead, "The sequence")
+        return readings, series
 
-        def read(pair: tuple[Any, Any]) -> Series:
-            series = self._columns.series(*pair, missing, ahead)
-            self._system.require_steps(len(series.readings) + ahead, "The sequence")
-            return series
 
-        pairs = sequences._replace(items=list(zip(sequences.items, pushes, strict=True)))
-        return sequences._replace(items=_each(read, pairs))
-
-
-def _each(function: Callable[[Any], R], sequences: Sequences) -> list[R]:
+def _each(
+    function: Callable[[Series, Origin], R], readings: Readings, series: list[Series]
+) -> list[R]:
     """Apply a function to each sequence, on threads. A refusal says which sequence it is about."""
-    if not sequences.are_several:
-        return [function(sequences.items[0])]
 
-    def apply(position: int) -> R:
-        try:
-            return function(sequences.items[position])
-        except (DataError, ModelError, ImpossibleEvidence) as fault:
-            name_sequence(fault, position)
-            raise
+    def apply(number: int) -> R:
+        with readings.sequences.naming(number):
+            return function(series[number], origin_of(readings, number))
 
-    return map_sequences(apply, range(len(sequences.items)))
+    return map_threads(apply, range(len(series)))

@@ -7,9 +7,8 @@ import numpy as np
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ImpossibleEvidence, ModelError, PrioryError
 from priory.runtime.settings import require_memory
-from priory.runtime.threads import spans
-from priory.temporal.kalman.jobs import stop_if_interrupted
-from priory.temporal.kalman.recursions import IMPOSSIBLE, backward, expand, forward
+from priory.runtime.threads import spans, stop_if_interrupted
+from priory.temporal.kalman.recursions import IMPOSSIBLE, Kept, backward, expand, forward
 from priory.temporal.kalman.stages import before, stages, workspace
 from priory.temporal.kalman.system import System
 
@@ -76,7 +75,7 @@ def run_filter(
         slots = np.empty(length, np.int64) if size else NO_SLOTS
         rows = np.require(readings[span], np.float64, ("C", "W"))
         gained, used, step, status = forward.sized(work(count, width))(
-            *laid_out, rows, state, means[span], pulls[span], records, slots, corner, *scratch
+            laid_out, rows, state, Kept(means[span], pulls[span], records, slots, corner), scratch
         )
         if status:
             raise refusal(status, steps.start + step)
@@ -88,18 +87,12 @@ def run_filter(
     return Pass(float(log_likelihood), state, means, runs, pulls)
 
 
-def run_forecast(
-    system: System,
-    state: Floats | None,
-    start: int,
-    steps: int,
-    inputs: Floats | None,
-    log_likelihood: float,
-) -> Pass:
-    """The states from step `start` on, given the `state` and `inputs` from the step before."""
-    require_memory(8 * steps * system.n, f"A forecast of {steps:,} steps")
-    gaps = Series(np.broadcast_to(np.nan, (steps, system.m)), inputs)
-    return run_filter(system, gaps, "states", start, state)._replace(log_likelihood=log_likelihood)
+def run_forecast(system: System, state: Floats | None, steps: range, inputs: Floats | None) -> Pass:
+    """The states at these steps, given the `state` and the `inputs` from the step before them."""
+    count = steps.stop - steps.start
+    require_memory(8 * count * system.n, f"A forecast of {count:,} steps")
+    gaps = Series(np.broadcast_to(np.nan, (count, system.m)), inputs)
+    return run_filter(system, gaps, "states", steps.start, state)
 
 
 def work(steps: int, width: int) -> int:
@@ -160,15 +153,12 @@ def run_smoother(system: System, series: Series, lags: Floats = NO_MATRICES) -> 
         span, slots, records = filtered.runs.pop()
         factors = np.empty((len(slots), n, n))
         used = backward.sized(work(len(means), 2 * n))(
-            records,
-            slots,
-            filtered.pulls[span],
+            Kept(means[span], filtered.pulls[span], records, slots, 0),
             sources,
             link,
-            means[span],
             factors,
             lags[span],
-            *scratch,
+            scratch,
         )
         runs.append(FactorBlock(span, slots, trimmed(factors, used)))
     return Pass(filtered.log_likelihood, filtered.state, means, runs[::-1])

@@ -5,9 +5,10 @@ then the gain, and what is left is the factor of the state given them. To smooth
 the old state join in as further columns. Their rows say how the old sources depend on the new
 ones, which is a contraction, so the backward pass inverts nothing and cannot amplify errors.
 
-Every test compares like with like, so that nothing depends on the units. These functions share a
-file because compiled kernels must.
+Every test compares like with like, so that nothing depends on the units.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,30 +26,45 @@ _AGREEMENT = 1e-8  # How nearly a reading must equal a value that the model is c
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
+class Stages(NamedTuple):
+    """For each step, `columns = state @ loadings + shift + noise`. The last entry repeats."""
+
+    loadings: Floats
+    noise_rows: Floats
+    noise_variances: Floats
+    noises: Floats
+    shifts: Floats
+
+
+class Kept(NamedTuple):
+    """What the forward pass keeps of each step. A part of length 0 is not wanted."""
+
+    means: Floats
+    pulls: Floats
+    """How far each reading moves the sources of the state before it."""
+    records: Floats
+    """The joint factors, from row and column `corner` on. Steps that have settled share one."""
+    slots: Ints
+    """Each step's record."""
+    corner: int
+
+
+class Scratch(NamedTuple):
+    """Room to work in: five square matrices, the state's sources, their joint factor, and rows."""
+
+    roots: Floats
+    sources: Floats
+    joint: Floats
+    vectors: Floats
+
+
 @lean_kernel
 def forward(
-    loadings: Floats,
-    noise_rows: Floats,
-    noise_variances: Floats,
-    noises: Floats,
-    shifts: Floats,
-    readings: Floats,
-    state: Floats,
-    means: Floats,
-    pulls: Floats,
-    records: Floats,
-    slots: Ints,
-    corner: int,
-    roots: Floats,
-    sources: Floats,
-    joint: Floats,
-    vectors: Floats,
+    stages: Stages, readings: Floats, state: Floats, kept: Kept, scratch: Scratch
 ) -> tuple[float, int, int, int]:
-    """Move `state` through the readings. Give the log-likelihood, records used, step and status.
-
-    The first five are stacks with an entry per step, of which the last serves for all later ones.
-    Outputs of length 0 are skipped. A record is the square of the joint factor from `corner` on.
-    """
+    """Move `state` through the readings. Give the log-likelihood, records used, step and status."""
+    loadings, noise_rows, noise_variances, noises, shifts = stages
+    (means, pulls, records, slots, corner), (roots, sources, joint, vectors) = kept, scratch
     n, m, width = state.shape[1], readings.shape[1], len(joint)
     root, variances, seen, levels = roots[0], vectors[0], vectors[1], vectors[2]
     centre, errors, precisions, mean = vectors[5], vectors[6], vectors[7], state[n]
@@ -107,24 +123,14 @@ def forward(
 
 @lean_kernel
 def backward(
-    records: Floats,
-    slots: Ints,
-    pulls: Floats,
-    state: Floats,
-    link: Floats,
-    means: Floats,
-    factors: Floats,
-    lags: Floats,
-    roots: Floats,
-    sources: Floats,
-    joint: Floats,
-    vectors: Floats,
+    kept: Kept, state: Floats, link: Floats, factors: Floats, lags: Floats, scratch: Scratch
 ) -> int:
     """Turn filtered `means` into smoothed ones, point `slots` at `factors`, and count those used.
 
     `state` is the smoothed factor and mean of the filtered state's sources. Unless it is empty,
     `lags` gets the covariance of the next state with each; `link` carries that between steps.
     """
+    (means, pulls, records, slots, _), (roots, sources, joint, vectors) = kept, scratch
     n = state.shape[1]
     root, filtered, carry, noise = roots[0], roots[1], roots[2], (roots[3], vectors[7], roots[4])
     variances, levels, moved, mean = vectors[0], vectors[2], vectors[5], state[n]

@@ -2,31 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from priory.core.variable import Names
-from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
-from priory.pictures.plots import plot_tracks
 from priory.runtime.arrays import Floats
-from priory.runtime.errors import ModelError
-from priory.temporal.kalman import passes as filtering
+from priory.temporal.kalman import passes
 from priory.temporal.kalman.passes import FactorBlock, Pass, Series
 from priory.temporal.kalman.system import System, apply, at, symmetric
+from priory.temporal.results import MeanAndSpread, MeansByStep, Origin
 
 _ONLY_SLOT = np.zeros(1, np.int64)
 
 
-class GaussianBelief(Showable):
+class GaussianBelief(MeanAndSpread):
     """A Gaussian belief about the state. As an array, or indexed by state, it is the mean."""
 
     __slots__ = ("_factor", "_mean", "_names")
 
     def __init__(self, names: Names, mean: Floats, factor: Floats) -> None:
         self._names, self._mean, self._factor = names, mean, factor
+
+    @property
+    def names(self) -> Names:
+        """The name of each state."""
+        return self._names
 
     @property
     def mean(self) -> Floats:
@@ -37,51 +40,21 @@ class GaussianBelief(Showable):
     def covariance(self) -> Floats:
         """The states' covariance matrix."""
         run = FactorBlock(slice(0, 1), _ONLY_SLOT, self._factor[None])
-        covariance: Floats = filtering.covariances([run], len(self._mean))[0]
+        covariance: Floats = passes.covariances([run], len(self._mean))[0]
         return covariance
 
-    def __getitem__(self, state: str | int) -> float:
-        return float(self._mean[self._names.index(state) if isinstance(state, str) else state])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self._mean, dtype)
-
-    def blocks(self) -> list[Block]:
-        """Each state's mean and standard deviation."""
-        deviations = np.sqrt(self.covariance.diagonal())
-        rows = zip(self._names.labels, self._mean.tolist(), deviations.tolist(), strict=True)
-        return [Grid(("State", "Mean", "Deviation"), list(rows))]
-
-
-class Estimates(Showable):
+class Estimates(MeansByStep):
     """An `GaussianBelief` for each step. As an array it is the means, steps by states."""
 
-    def __init__(self, names: Names, system: System, result: Pass, start: int = 0) -> None:
-        self._names, self._system, self._runs = names, system, result.runs
-        self._steps = slice(start, start + len(result.means))
+    def __init__(self, names: Names, system: System, result: Pass, origin: Origin) -> None:
+        self._names, self._system, self._runs, self._origin = names, system, result.runs, origin
         self.means = result.means
-        self.log_likelihood = result.log_likelihood
-        """Of the readings that the estimates rest on."""
-
-    @property
-    def states(self) -> tuple[str, ...]:
-        """The name of each state."""
-        return self._names.labels
-
-    @property
-    def steps(self) -> range:
-        """The step of each row, counted from 0 at the first reading."""
-        return range(self._steps.start, self._steps.stop)
 
     @cached_property
     def covariances(self) -> Floats:
         """The states' covariance matrix at each step."""
-        return filtering.covariances(self._runs, self._system.n)
-
-    @property
-    def deviations(self) -> Floats:
-        """Each state's standard deviation at each step."""
-        return np.sqrt(self.covariances.diagonal(0, 1, 2))
+        return passes.covariances(self._runs, self._system.n)
 
     @cached_property
     def reading_means(self) -> Floats:
@@ -95,21 +68,11 @@ class Estimates(Showable):
         spread = observation @ self.covariances @ observation.mT
         return symmetric(spread + self._part("observation_noise"))
 
-    def to_frame(self, backend: str | None = None) -> Any:
-        """A frame with a row for each step: each state's mean, and its deviation as `name_sd`."""
-        columns: dict[str, Floats] = {}
-        for name, means, deviations in zip(
-            self.states, self.means.T, self.deviations.T, strict=True
-        ):
-            columns |= {name: means.copy(), f"{name}_sd": deviations.copy()}
-        if len(columns) < 2 * len(self.states):
-            raise ModelError("One state is named after another, with _sd added. Rename it.")
-        return number_frame(columns, backend)
-
-    def __len__(self) -> int:
-        return len(self.means)
-
-    def __getitem__(self, step: int | slice) -> Any:
+    @overload
+    def __getitem__(self, step: int) -> GaussianBelief: ...
+    @overload
+    def __getitem__(self, step: slice) -> list[GaussianBelief]: ...
+    def __getitem__(self, step: int | slice) -> GaussianBelief | list[GaussianBelief]:
         if isinstance(step, slice):
             return [self[each] for each in range(len(self))[step]]
         step = range(len(self))[step]
@@ -117,40 +80,24 @@ class Estimates(Showable):
         return GaussianBelief(self._names, self.means[step], factors[slots[step - span.start]])
 
     def __iter__(self) -> Iterator[GaussianBelief]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[step] for step in range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self.means, dtype)
-
-    def plot(self, *states: str, ax: Any = None) -> Any:
-        """These states, or all, each inside its 95% band on Matplotlib axes of its own."""
-        own = self._names.distinct_indexes(states or self.states)
-        names = [self.states[state] for state in own]
-        return plot_tracks(
-            names, self.means[:, own], self.deviations[:, own], self._steps.start, ax
-        )
-
-    def blocks(self) -> list[Block]:
-        """A row for each step, with each state's mean and standard deviation."""
-        rows = [
-            (step, *np.column_stack([own, np.sqrt(own.covariance.diagonal())]).ravel().tolist())
-            for step, own in enumerate(self[:SHOWN_ROWS], self._steps.start)
-        ]
-        header = ("Step", *(title for name in self.states for title in (name, "±")))
-        return [
-            Grid(header, rows, len(self) - len(rows)),
-            Paragraph(f"Log-likelihood: {self.log_likelihood:.4f}"),
-        ]
+    def _first_deviations(self) -> Floats:
+        variances = [own.covariance.diagonal() for own in self[:SHOWN_ROWS]]
+        return np.sqrt(np.reshape(variances, (-1, self._system.n)))
 
     def _part(self, name: str) -> Floats:
-        return at(self._system.parts[name], self._steps)
+        return at(self._system.parts[name], slice(self.steps.start, self.steps.stop))
 
 
 class Filtered(Estimates):
     """The state at each step given the readings so far, with the filter's working on request."""
 
-    def __init__(self, names: Names, system: System, series: Series) -> None:
-        super().__init__(names, system, filtering.run_filter(system, series, "states"))
+    def __init__(self, names: Names, system: System, series: Series, origin: Origin) -> None:
+        result = passes.run_filter(system, series, "states")
+        super().__init__(
+            names, system, result, origin._replace(log_likelihood=result.log_likelihood)
+        )
         # Copies, because the caller's arrays may change before the working is asked for.
         readings, inputs = series
         self._series = Series(readings.copy(), None if inputs is None else inputs.copy())
@@ -158,7 +105,7 @@ class Filtered(Estimates):
     @cached_property
     def gains(self) -> Floats:
         """The Kalman gain at each step, states by readings. A gap's column is 0."""
-        return filtering.gains(self._system, self._series)
+        return passes.gains(self._system, self._series)
 
     @cached_property
     def predicted_means(self) -> Floats:

@@ -4,23 +4,11 @@ The columns are the readings, the new state and, when smoothing, the old state's
 The prior is a step like any other, from nothing: its noise is the prior covariance.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from priory.runtime.arrays import Floats
-from priory.temporal.kalman.recursions import CANCELLED
+from priory.temporal.kalman.recursions import CANCELLED, Scratch, Stages
 from priory.temporal.kalman.system import System, apply, at, weighted_square
-
-
-class Stages(NamedTuple):
-    """For each step, `columns = state @ loadings + shift + noise`. The last entry repeats."""
-
-    loadings: Floats
-    noise_rows: Floats
-    noise_variances: Floats
-    noises: Floats
-    shifts: Floats
 
 
 def stages(system: System, steps: slice, pushes: Floats | None, smoothing: bool = False) -> Stages:
@@ -48,9 +36,11 @@ def before(steps: slice) -> slice:
     return slice(max(steps.start - 1, 0), steps.stop - 1)
 
 
-def workspace(n: int, width: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """The scratch arrays that the recursions take last."""
-    return np.empty((5, n, n)), np.empty((n, width)), np.empty((width, width)), np.empty((8, width))
+def workspace(n: int, width: int) -> Scratch:
+    """Room for the recursions on `n` states and this many columns."""
+    return Scratch(
+        np.empty((5, n, n)), np.empty((n, width)), np.empty((width, width)), np.empty((8, width))
+    )
 
 
 def _lay_out(system: System, steps: slice, smoothing: bool) -> Stages:

@@ -19,7 +19,7 @@ from priory.runtime.errors import DataError
 from priory.runtime.wording import listing
 from priory.temporal.kalman.passes import Series, run_filter
 from priory.temporal.kalman.system import System, at
-from priory.temporal.sequences import Sequences
+from priory.temporal.readings import Readings
 
 _MOST_STEPS = 500
 _MOST_SIZE = 8
@@ -35,12 +35,15 @@ class KalmanStep(NamedTuple):
 
 
 def explain_kalman(
-    system: System, sequences: Sequences, states: tuple[str, ...], sensors: tuple[str, ...]
+    system: System,
+    readings: Readings,
+    series: Series,
+    states: tuple[str, ...],
+    sensors: tuple[str, ...],
 ) -> Worked:
     """Prediction, innovation, gain, and the new mean and covariance, at each step."""
-    if sequences.are_several or not len(sequences.items[0].readings):
+    if readings.sequences.are_several or not readings.steps:
         raise DataError(ONE_SEQUENCE)
-    series: Series = sequences.items[0]
     count = len(series.readings)
     require(count, _MOST_STEPS, "steps")
     require(max(system.n, system.m), _MOST_SIZE, "states or readings")

@@ -1,16 +1,27 @@
 """The bootstrap particle filter, for a user's own model."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 from priory.core.numbers import read_count
-from priory.runtime.errors import ModelError
+from priory.core.variable import Names, check_name
+from priory.data.frame_types import Missing, TableOptions
+from priory.data.matching import as_names
+from priory.runtime.errors import DataError, ModelError
 from priory.runtime.immutable import Immutable
-from priory.temporal.particles.custom import Functions
-from priory.temporal.particles.intake import inputs_into, step_rows
-from priory.temporal.particles.results import Summaries
+from priory.temporal.channels import numbers_channel
+from priory.temporal.particles.functions import Functions
+from priory.temporal.particles.online import (
+    ParticleRecursion,
+    WholeReadings,
+    inputs_into,
+    step_rows,
+)
+from priory.temporal.particles.results import Cloud, Summaries
 from priory.temporal.particles.swarm import Particles
-from priory.temporal.particles.tracker import ParticleTracker
+from priory.temporal.results import Origin
+from priory.temporal.step_reader import StepReader
+from priory.temporal.tracker import Tracker
 
 
 class ParticleFilter(Immutable):
@@ -20,7 +31,8 @@ class ParticleFilter(Immutable):
     - `transition(particles, rng)` moves them one step. With inputs, it gets the step's as well.
     - `log_likelihood(particles, reading)` gives log p(reading | state), shaped (n,).
 
-    The other arguments are those of `Particles`.
+    `readings` names the columns that make a reading, which is otherwise a whole row. The other
+    arguments are those of `Particles`.
 
     >>> walk = ParticleFilter(initial=lambda n, rng: rng.normal(10, 2, n),
     ...                       transition=lambda x, rng: rng.normal(x, 1),
@@ -39,37 +51,77 @@ class ParticleFilter(Immutable):
         *,
         resampling: str = "systematic",
         threshold: float = 0.5,
+        readings: Sequence[str] | str | None = None,
     ) -> None:
         self._functions = Functions(initial, transition, log_likelihood)
         for name, function in self._functions._asdict().items():
             if not callable(function):
                 raise ModelError(f"{name} must be a function, not {function!r:.60}.")
         self.method = Particles(n, seed, resampling=resampling, threshold=threshold)
+        names = None if readings is None else Names(map(check_name, as_names(readings)))
+        self._channels = None if names is None else numbers_channel(names, is_named=True)
 
-    def filter(self, observations: Any, inputs: Any = None) -> Summaries:
+    def filter(
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Summaries:
         """`.means`, `.covariances` and `.effective_samples` by step, and `.log_likelihood`."""
-        tracker, rows = self.tracker(), step_rows(observations, "readings")
-        clouds = map(tracker.step, rows, inputs_into(inputs, len(rows)))
-        summaries = Summaries(tracker.belief, clouds, range(len(rows)))
-        summaries.log_likelihood = tracker.log_likelihood
-        return summaries
+        (rows, style), tracker = (
+            step_rows(observations, self._channels, missing, **options),
+            self._tracker(),
+        )
+        beliefs = map(tracker.step, rows, inputs_into(inputs, len(rows)))
+        clouds = ((cloud, tracker.log_likelihood) for cloud in beliefs)
+        return Summaries(tracker.belief, clouds, Origin(range(len(rows)), 0.0, style))
 
-    def forecast(self, observations: Any = (), steps: int = 1, inputs: Any = None) -> Summaries:
+    def forecast(
+        self,
+        observations: Any = (),
+        steps: int = 1,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> Summaries:
         """As `filter`, for the steps after the readings. Inputs must reach to the last of them."""
-        tracker, rows = self.tracker(), step_rows(observations, "readings")
-        inputs = None if inputs is None else step_rows(inputs, "inputs")
+        (rows, style), tracker = (
+            step_rows(observations, self._channels, missing, **options),
+            self._tracker(),
+        )
+        inputs = None if inputs is None else step_rows(inputs)[0]
         pushes = inputs_into(inputs, len(rows) + read_count(steps, "steps"))
         for reading in rows:
             tracker.step(reading, next(pushes))
-        return tracker.forecast(steps, None if inputs is None else inputs[tracker.time :])
+        later = None if inputs is None else inputs[tracker.time :]
+        return tracker.forecast(steps, later, backend=style.backend)
 
-    def log_likelihood(self, observations: Any, inputs: Any = None) -> float:
+    def log_likelihood(
+        self,
+        observations: Any,
+        inputs: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[TableOptions],
+    ) -> float:
         """An estimate for the readings, whose exponential is unbiased."""
-        return self.forecast(observations, 0, inputs).log_likelihood
+        return self.forecast(observations, 0, inputs, missing=missing, **options).log_likelihood
 
-    def tracker(self) -> ParticleTracker:
-        """An online filter, which starts at `initial`."""
-        return ParticleTracker(self._functions, self.method)
+    def tracker(
+        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+    ) -> Tracker[Cloud, Summaries]:
+        """An online filter, which starts at `initial`. Its `log_likelihood` is an estimate."""
+        if self._channels is None and missing is not None:
+            raise DataError("missing= is for a filter that is built with readings=[...].")
+        return self._tracker(
+            StepReader(self._channels, missing, **options) if self._channels else None
+        )
+
+    def _tracker(self, reader: StepReader | None = None) -> Tracker[Cloud, Summaries]:
+        return Tracker(ParticleRecursion(self._functions, self.method), WholeReadings(reader))
 
     def __repr__(self) -> str:
         return f"ParticleFilter({self.method!r})"

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from priory.core.labels import Labels
 from priory.core.numbers import read_count, read_number
+from priory.data.sequences import Sequences
 from priory.inference.sampling.uniforms import Uniforms, read_seed
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError, NotConverged
 from priory.runtime.settings import require_memory
 from priory.temporal.particles.resampling import SCHEMES, effective_size, resample, uniforms_needed
-from priory.temporal.sequences import Sequences
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ class Swarm:
     _logs: Floats
 
     def __init__(
-        self, method: Particles, generator: "np.random.Generator", place: str = ""
+        self, method: Particles, generator: "np.random.Generator", sequence: int | None = None
     ) -> None:
         self.generator = generator
         self.log_likelihood = 0.0
-        self._method, self._place = method, place
+        self._method, self._sequence = method, sequence
         self._level()
 
     @classmethod
@@ -83,8 +83,7 @@ class Swarm:
         """A swarm for each sequence, with random numbers of its own."""
         uniforms = Uniforms(method.seed)
         for number in range(len(sequences.items)):
-            place = f" of sequence {number}" if sequences.are_several else ""
-            yield cls(method, uniforms.generator(number), place)
+            yield cls(method, uniforms.generator(number), number if sequences.are_several else None)
 
     def survivors(self, particles: NDArray[Any]) -> NDArray[Any]:
         """The particles to move on: these, or a resample if too few of them carry the weight."""
@@ -100,10 +99,13 @@ class Swarm:
         logs = self._logs + log_likelihoods
         top = logs.max()
         if top == -np.inf:
-            raise NotConverged(
-                f"No particle can explain the readings at step {step}{self._place} (counted from "
+            place = "" if self._sequence is None else f" of sequence {self._sequence}"
+            fault = NotConverged(
+                f"No particle can explain the readings at step {step}{place} (counted from "
                 f"0). Either they are impossible, or {len(logs):,} particles are too few: use more."
             )
+            fault.step, fault.sequence = step, self._sequence
+            raise fault
         logs -= top
         with np.errstate(under="ignore"):
             weights = np.exp(logs)

@@ -1,0 +1,123 @@
+"""Exact inference as a method, which answers every question unless another is asked for."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from priory.core.distribution import Distribution
+from priory.core.findings import Findings
+from priory.inference.exact import questions as exact
+from priory.inference.exact.engine import engine_of
+from priory.inference.exact.maximum import marginal_map, most_probable_explanation
+from priory.inference.factorisation import Factorisation, Network
+from priory.inference.method import CaseScorer, Method
+from priory.runtime.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from priory.inference.exact.cost import Cost
+
+
+class Exact(Method[Distribution]):
+    """The engine, with whichever plan suits the question. Rarer questions load on first use."""
+
+    is_exact = True
+
+    def posteriors(
+        self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
+    ) -> list[Distribution]:
+        """A forward pass for each question, over what is relevant to it."""
+        engine, variables = engine_of(network), network.variables
+        return [
+            Distribution.from_array(
+                tuple([variables[v] for v in targets]), exact.joint(engine, findings, targets)
+            )
+            for targets in questions
+        ]
+
+    def marginals(self, network: Factorisation, findings: Findings) -> exact.Posteriors:
+        """Forward, then backward."""
+        return exact.marginals(engine_of(network), findings)
+
+    def prefers_all_marginals(self, network: Factorisation) -> bool:
+        """A small model runs its one plan sooner than another could be made."""
+        return exact.is_small(engine_of(network))
+
+    def conditional(self, network: Factorisation, findings: Findings, family: list[int]) -> Floats:
+        """In logarithms, so that no row underflows."""
+        return exact.conditional(engine_of(network), findings, family)
+
+    def event_probability(
+        self, network: Factorisation, findings: Findings, events: Sequence[Findings]
+    ) -> float:
+        """A ratio of two totals or, for a union, the posterior of an added variable."""
+        from priory.inference.exact.events import event_probability
+
+        return event_probability(network, findings, events)
+
+    def log_total(self, network: Factorisation, findings: Findings) -> float:
+        """A forward pass."""
+        return exact.log_total(engine_of(network), findings)
+
+    def log_partition(self, network: Factorisation) -> float:
+        """Found once for each model."""
+        return exact.log_partition(engine_of(network))
+
+    def likeliest(
+        self, network: Factorisation, findings: Findings, targets: list[int] | None
+    ) -> tuple[Ints, float]:
+        """Maxima of logarithms, and then the way back."""
+        if targets is None:
+            return most_probable_explanation(engine_of(network), findings)
+        return marginal_map(engine_of(network), findings, targets)
+
+    def draws(
+        self, network: Factorisation, findings: Findings, n: int, seed: int | None
+    ) -> NDArray[Any]:
+        """The findings' ancestors after a forward pass, and the rest from their own tables."""
+        from priory.inference.sampling.draws import draw
+
+        return draw(network, findings, n, seed)
+
+    def case_scorer(
+        self, network: Factorisation, observed: Sequence[int], targets: Sequence[int]
+    ) -> CaseScorer:
+        """Both passes, on many cases side by side."""
+        from priory.inference.exact.batch import RowScorer
+
+        return RowScorer(network, observed, targets).score
+
+    def information(
+        self, network: Factorisation, findings: Findings, target: int, now: Sequence[Distribution]
+    ) -> Floats:
+        """All the marginals again, for each state of the target."""
+        known = now if isinstance(now, exact.Posteriors) else self.marginals(network, findings)
+        return exact.mutual_information(engine_of(network), findings, known, target)
+
+    def withdrawals(
+        self, network: Factorisation, findings: Findings, target: int, state: int
+    ) -> tuple[float, Floats]:
+        """From the derivatives by the findings' weights."""
+        from priory.inference.exact.derivatives import withdrawals
+
+        return withdrawals(engine_of(network), findings, target, state)
+
+    def slopes(
+        self, network: Network, findings: Findings, target: int, state: int
+    ) -> tuple[float, Floats]:
+        """From the derivatives by the tables' entries."""
+        from priory.inference.exact.derivatives import slopes
+
+        return slopes(network, findings, target, state)
+
+    def cost(self, network: Factorisation, findings: Findings, targets: list[int] | None) -> "Cost":
+        """That of the plan that would run."""
+        from priory.inference.exact.cost import Cost
+
+        engine = engine_of(network)
+        if targets is None:
+            return Cost.of(exact.plan_everything(engine, findings)[0])
+        return Cost.of(engine.plan(exact.joint_problem(engine, findings, targets)))
+
+
+EXACT = Exact()

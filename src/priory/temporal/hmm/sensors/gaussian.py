@@ -1,0 +1,229 @@
+"""A sensor that reads a number, or a vector of them, with normal noise."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from priory.core.variable import Names, check_name
+from priory.runtime.arrays import Flags, Floats, Ints, frozen
+from priory.runtime.errors import ModelError
+from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit, Sensor
+from priory.temporal.readings import Values
+from priory.temporal.results import Origin
+
+_LARGEST = 1e150  # Squares must not overflow.
+
+# A fitted variance is at least this share of that of all the readings. With no bound, a state
+# that settles on one value has infinite likelihood.
+_LEAST_VARIANCE = 1e-10
+
+
+class Gaussian(Sensor):
+    """A normal reading with a `mean` in each state, and one of `sd`, `variance` and `covariance`.
+
+    Each is `{state: value}`, a list in the states' order, or one spread for all states. For a
+    vector, `sd` and `variance` mean independent parts, and `columns` names the parts in a frame.
+    In a model, `mean`, `sd`, `variance` and `covariance` are arrays with the states first.
+
+    >>> heat = Gaussian(mean={"good": 60, "worn": 70}, sd=4)
+    """
+
+    mean: Floats
+    covariance: Floats
+    expects = f"a number between -{_LARGEST:g} and {_LARGEST:g}"
+
+    def __init__(
+        self,
+        mean: Any,
+        *,
+        sd: Any = None,
+        variance: Any = None,
+        covariance: Any = None,
+        columns: Sequence[str] | None = None,
+    ) -> None:
+        if mean is None or sum(spread is not None for spread in (sd, variance, covariance)) != 1:
+            raise ModelError("A Gaussian takes mean=, and one of sd=, variance= and covariance=.")
+        super().__init__(
+            mean=mean, sd=sd, variance=variance, covariance=covariance, columns=columns
+        )
+
+    @property
+    def width(self) -> int | None:
+        """How many numbers make a reading, if it is a vector."""
+        return self.mean.shape[1] if self.mean.ndim == 2 else None
+
+    @property
+    def variance(self) -> Floats:
+        """Each state's variance, shaped as `mean` is."""
+        return np.diagonal(self.covariance, axis1=1, axis2=2).reshape(self.mean.shape)
+
+    @property
+    def sd(self) -> Floats:
+        """Each state's standard deviation, shaped as `mean` is."""
+        return np.sqrt(self.variance)
+
+    def faults(self, values: Values) -> Flags:
+        """Which numbers are too large to square."""
+        faulty: Flags = np.abs(values) > _LARGEST
+        return faulty
+
+    def log_likelihoods(self, values: Values) -> Floats:
+        """A new array of states by steps. Parts that were not read are integrated out."""
+        logs = np.zeros((len(self.state), len(values)))
+        for steps, seen in _patterns(values):
+            lower = np.linalg.cholesky(self.covariance[:, seen][:, :, seen])
+            scales = np.diagonal(lower, axis1=1, axis2=2)
+            apart = values[steps].T[seen] - self._means[:, seen, None]
+            with np.errstate(over="ignore"):
+                is_scalar = seen.sum() == 1
+                white = apart / lower if is_scalar else np.linalg.inv(lower) @ apart
+                terms = np.square(white, out=white).sum(axis=1)
+            terms += (np.log(2 * np.pi) + 2 * np.log(scales)).sum(axis=1, keepdims=True)
+            terms *= -0.5
+            logs[:, steps] = terms
+        return logs
+
+    def statistics(self, values: Values, weights: Floats) -> Floats:
+        """Each state's expected sum of z z', where z is 1 and then the reading less its mean.
+
+        Parts that were not read enter by their regression on those that were.
+        """
+        size = len(self.columns)
+        sums = np.zeros((len(self.state), size + 1, size + 1))
+        for steps, seen in _patterns(values):
+            weight = np.ascontiguousarray(weights[steps].T)
+            apart = values[steps].T[seen] - self._means[:, seen, None]
+            weighted, total = apart * weight[:, None], weight.sum(axis=1)
+            first, second = weighted.sum(axis=2)[:, :, None], weighted @ apart.mT
+            if not seen.all():
+                across = self.covariance[:, seen]
+                slopes = np.linalg.solve(across[:, :, seen], across).mT
+                unexplained = (self.covariance - slopes @ across) * np.outer(~seen, ~seen)
+                first = slopes @ first
+                second = slopes @ second @ slopes.mT + total[:, None, None] * unexplained
+            sums[:, 0, 0] += total
+            sums[:, 1:, :1] += first
+            sums[:, 1:, 1:] += second
+        return sums
+
+    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
+        """The sensor of greatest likelihood. Independent parts stay independent."""
+        totals = statistics[:, 0, 0]
+        used = totals > np.finfo(float).tiny
+        if not used.any():
+            return Refit(self, ~used)
+        moments = statistics[used] / totals[used, None, None]
+        shift = moments[:, 1:, :1]
+        means, covariance = self._means.copy(), self.covariance.copy()
+        means[used] += shift[:, :, 0]
+        covariance[used] = moments[:, 1:, 1:] - shift @ shift.mT
+        is_full = "covariance" in self._given
+        covariance = (covariance + covariance.mT) / 2 if is_full else covariance * self._identity
+        collapsed = _lift(covariance, means, np.where(used, totals, 0) / totals.sum(), used)
+        variance = np.diagonal(covariance, axis1=1, axis2=2).reshape(self.mean.shape)
+        sensor = Gaussian(
+            means.reshape(self.mean.shape),
+            variance=None if is_full else variance,
+            covariance=covariance if is_full else None,
+            columns=self._given.get("columns"),
+        )
+        notes = tuple(
+            f"The readings of {self.name} in the state {self.state.states[i]} do not vary in "
+            "every direction, so their variance is held just above 0."
+            for i in np.flatnonzero(collapsed)
+        )
+        return Refit(sensor.under(self.name, self.state), ~used, notes)
+
+    def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
+        """A reading for each of these states."""
+        lower = np.linalg.cholesky(self.covariance)
+        values: Floats = self._means[states]
+        for part in range(len(self.columns)):
+            values += lower[states, :, part] * generator.standard_normal((len(states), 1))
+        return values
+
+    def forecast(self, beliefs: Floats, origin: Origin) -> ReadingForecast:
+        """The mean and covariance of the reading at each step."""
+        return ReadingForecast(self, origin, beliefs, self._means, self.covariance)
+
+    def _check(self) -> None:
+        self.mean = self._by_state("mean", ())
+        if self.mean.ndim > 2 or not self.mean.size:
+            raise ModelError(f"The mean of {self.name} is a number or a vector for each state.")
+        self._means = self.mean.reshape(len(self.state), -1)
+        self._identity = np.eye(self._means.shape[1])
+        self._require(~self.faults(self.mean), f"the mean must be {self.expects}")
+        self.covariance = frozen(self._read_covariance())
+        parts = [f"{self.name}[{i}]" for i in range(len(self._identity))]
+        columns = self._given.get("columns", parts if len(parts) > 1 else [self.name])
+        if not isinstance(columns, list | tuple) or len(columns) != len(parts):
+            raise ModelError(f"The columns of {self.name} must be a list of {len(parts)} names.")
+        self.columns = Names(map(check_name, columns)).labels
+
+    def _read_covariance(self) -> Floats:
+        states, size = self._means.shape
+        kind = next(key for key in ("sd", "variance", "covariance") if key in self._given)
+        is_matrix = kind == "covariance" and self.mean.ndim == 2
+        spread = self._by_state(kind, (size, size) if is_matrix else ())
+        if kind == "covariance" and size == 1 and spread.size == states:
+            spread = spread.reshape(states, 1, 1)
+        shapes = [(states, size, size)] if kind == "covariance" else [(states,), self.mean.shape]
+        if spread.shape not in shapes:
+            raise ModelError(
+                f"The {kind} of {self.name} has the shape {spread.shape}, and needs {shapes[-1]}."
+            )
+        if kind != "covariance":
+            least, most = (1 / _LARGEST, _LARGEST) if kind == "sd" else (1e-300, 1e300)
+            is_sound = (spread >= least) & (spread <= most)
+            self._require(is_sound, f"the {kind} must be positive ({least:g} to {most:g})")
+            return spread.reshape(states, -1, 1) ** (2 if kind == "sd" else 1) * self._identity
+        rule = "the covariance must be symmetric and positive definite"
+        variances = np.diagonal(spread, axis1=1, axis2=2)
+        self._require(variances > 0, rule)
+        correlation = spread / _outer(np.sqrt(variances))
+        self._require(np.abs(correlation - correlation.mT) < 1e-8, rule)
+        self._require(np.linalg.eigvalsh(correlation) > 1e-15 * size, rule)
+        return (spread + spread.mT) / 2
+
+    def _shown(self) -> dict[str, Floats]:
+        spreads = (("Mean", self._means), ("SD", self.sd.reshape(self._means.shape)))
+        return {
+            f"{what} of {column}": numbers[:, part]
+            for part, column in enumerate(self.columns)
+            for what, numbers in spreads
+        }
+
+    def _parameters(self) -> tuple[Floats, ...]:
+        return (self.mean, self.covariance)
+
+
+def _patterns(values: Floats) -> Iterator[tuple[slice | Ints, Flags]]:
+    """The steps at which the same parts were read, and those parts."""
+    seen = ~np.isnan(values)
+    if seen.all():
+        yield slice(None), np.ones(values.shape[1], bool)
+        return
+    steps = np.flatnonzero(seen.any(axis=1))
+    steps = steps[np.lexsort(seen[steps].T)]
+    changes = np.flatnonzero((seen[steps[1:]] != seen[steps[:-1]]).any(axis=1))
+    for alike in np.split(steps, changes + 1) if len(steps) else ():
+        yield alike, seen[alike[0]]
+
+
+def _outer(scales: Floats) -> Floats:
+    return scales[..., :, None] * scales[..., None, :]
+
+
+def _lift(covariance: Floats, means: Floats, shares: Floats, used: Flags) -> Flags:
+    """Raise variances to the least allowed, whatever the units. Gives the states changed."""
+    centre = shares @ means
+    own = np.diagonal(covariance, axis1=1, axis2=2)
+    overall = np.maximum(shares @ (own + (means - centre) ** 2), (1e-8 * centre) ** 2)
+    overall = np.maximum(overall, own)
+    units = _outer(np.sqrt(np.where(overall > 1e-280, overall, 1)))
+    variances, axes = np.linalg.eigh(covariance / units)
+    collapsed: Flags = used & (variances[:, 0] < _LEAST_VARIANCE)
+    lifted = (axes * np.maximum(variances, _LEAST_VARIANCE)[:, None]) @ axes.mT * units
+    covariance[collapsed] = lifted[collapsed]
+    return collapsed

@@ -1,0 +1,320 @@
+"""Each limit in docs/limits.md refuses by name, under a cap on memory and time."""
+
+import gzip
+import itertools
+import os
+import re
+import resource
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import priory as pr
+from priory.decisions.worked.risk import explain_lottery
+from tests.runtime.children import FORKS, in_child
+
+pytestmark = [pytest.mark.slow, FORKS]
+
+SPARE_BYTES = 10**9
+SECONDS = 20
+PAGE = (Path(__file__).parents[2] / "docs" / "limits.md").read_text("utf-8")
+STICKY = [[0.9, 0.1], [0.2, 0.8]]
+
+
+def capped(job, folder):
+    def run():
+        os.chdir(folder)
+        pr.settings.memory_limit = "200MB"
+        most = psutil.Process().memory_info().vms + SPARE_BYTES
+        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        job()
+
+    return in_child(run, SECONDS)
+
+
+def written(name, text):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return name
+
+
+def names(count):
+    return [f"v{i}" for i in range(count)]
+
+
+def coins(count):
+    return pr.BayesNet(dict.fromkeys(names(count), 0.5))
+
+
+def links(count):
+    steps = {f"{b} | {a}": {True: 0.9, False: 0.2} for a, b in itertools.pairwise(names(count))}
+    return pr.BayesNet({"v0": 0.5} | steps)
+
+
+def noisy(causes):
+    effect = {f"E | {', '.join(names(causes))}": pr.NoisyOr(dict.fromkeys(names(causes), 0.5))}
+    return pr.BayesNet(dict.fromkeys(names(causes), 0.5) | effect)
+
+
+def clique(count):
+    values = {(0, 0): 1, (0, 1): 2, (1, 0): 3, (1, 1): 4}
+    pairs = itertools.combinations(names(count), 2)
+    return pr.MarkovNet([pr.Factor(values, variables=list(pair)) for pair in pairs])
+
+
+def dice(count, sides):
+    chances = np.full(sides, 1 / sides)
+    return [pr.Table(name, range(sides), probabilities=chances) for name in names(count)]
+
+
+def tied(count):
+    """Forty variables that all lean on each other, of which zeros tie some together."""
+    apart = {(0, 0): 1, (0, 1): 1, (1, 0): 1, (1, 1): 0}
+    leaning = apart | {(1, 1): 1.1}
+    pairs = itertools.combinations(range(40), 2)
+    return pr.MarkovNet(
+        [pr.Factor(apart if j < count else leaning, [f"v{i}", f"v{j}"]) for i, j in pairs]
+    )
+
+
+def bets(count, sides=2):
+    """Independent payoffs, whose totals are all different."""
+    payoffs = {
+        f"u{i} | v{i}": {side: side * float(sides) ** i for side in range(sides)}
+        for i in range(count)
+    }
+    fee = {"Fee | Go": {"yes": 1, "no": 0}}
+    return pr.DecisionNet(dice(count, sides), {"Go": ["yes", "no"]}, payoffs | fee)
+
+
+def hmm():
+    return pr.HMM(initial=[0.5, 0.5], transition=STICKY, emission=STICKY)
+
+
+def kalman(size=1):
+    eye = np.eye(size)
+    return pr.Kalman(
+        transition=eye,
+        process_noise=eye,
+        observation=eye,
+        observation_noise=eye,
+        mean=np.zeros(size),
+        covariance=eye,
+    )
+
+
+def cycle(size):
+    return pr.MarkovChain(np.roll(np.eye(size), 1, axis=1))
+
+
+def dynamic(count):
+    steps = {f"{v} | {v}[-1]": {True: 0.9, False: 0.2} for v in names(count)}
+    return pr.DynamicNet(initial=dict.fromkeys(names(count), 0.5), transition=steps)
+
+
+def bif(parents, states):
+    labels = ", ".join(names(states))
+    declared = (
+        f"variable {v} {{ type discrete [{states}] {{ {labels} }}; }}\n"
+        for v in ["E", *names(parents)]
+    )
+    row = ", ".join([str(1 / states)] * states)
+    table = f"probability (E | {', '.join(names(parents))}) {{ default {row}; }}"
+    return written("wide.bif", f"network n {{}}\n{''.join(declared)}{table}")
+
+
+def one_column(values, **options):
+    return pr.fit(pr.Graph(variables=["A"]), {"A": list(values)}, **options)
+
+
+def fan(parents):
+    return [(name, "E") for name in names(parents)]
+
+
+def flags(columns, values=(0, 1)):
+    return dict.fromkeys(["E", *names(columns)], values)
+
+
+def dense(count):
+    return pr.Graph(list(itertools.combinations(names(count), 2)))
+
+
+def with_no_memory_limit(job):
+    pr.settings.memory_limit = "1000TB"
+    job()
+
+
+def steps_on_the_page(count):
+    from priory.viewer.answers import Answers
+
+    Answers(coins(count), "coins").worked({"node": 0})
+
+
+def shared_parity(count):
+    """The last variable is the parity of all the others, each of which has a copy."""
+    joint = np.zeros([2] * (2 * count + 1))
+    for bits in itertools.product((0, 1), repeat=count):
+        joint[(*bits, *bits, sum(bits) % 2)] = 0.5**count
+    axes = tuple(pr.Table(name, [0, 1], [], [1, 0]).variable for name in names(joint.ndim))
+    return pr.Distribution.from_array(axes, joint)
+
+
+def watched(count):
+    go = pr.Decision("Go", ["yes", "no"], names(count))
+    stakes = {
+        f"u{i} | v{i}, Go": {0: {"yes": 1, "no": 0}, 1: {"yes": -1, "no": 0}} for i in range(count)
+    }
+    return pr.DecisionNet(dice(count, 2), [go], stakes)
+
+
+PAST_THE_MEMORY_LIMIT = {
+    "policy": lambda: watched(40).solve(),
+    "exact draws": lambda: clique(40).sample(1),
+    "product of factors": lambda: dice(1, 10_000)[0].factor * dice(2, 10_000)[1].factor,
+    "smoothing": lambda: pr.HMM(np.eye(500)[0], np.eye(500), np.ones((500, 1))).smooth(
+        np.zeros(10**6, int)
+    ),
+    "gibbs chains": lambda: coins(20_000).marginals(pr.Gibbs(10**6, chains=10_000)),
+    "exact inference": lambda: clique(40).marginals(),
+    "joint table": lambda: coins(40).query(*names(40)),
+    "enumeration": lambda: coins(40).query(*names(40), method=pr.Enumeration()),
+    "noisy table in full": lambda: noisy(40).table("E").probabilities,
+    "sample": lambda: coins(5).sample(10**10),
+    "predictions": lambda: pr.BayesNet(
+        [*dice(1, 5000), pr.Table("A", [0, 1], probabilities=[0.5, 0.5])]
+    ).predict({"A": np.zeros(10**6, np.int8)}, "v0"),
+    "fitted tables": lambda: pr.fit(pr.Graph(fan(28)), flags(28)),
+    "chain path": lambda: cycle(2).sample(10**11, start=0),
+    "hmm forecast": lambda: hmm().forecast([0], steps=10**11),
+    "hmm sample": lambda: hmm().sample(10**11),
+    "kalman sample": lambda: kalman().sample(10**11),
+    "particles": lambda: hmm().filter([0], method=pr.Particles(10**10)),
+    "interface": lambda: dynamic(40).filter({"v0": [True]}),
+    "unrolling": lambda: dynamic(2).unroll(10**9),
+}
+
+# The figure is in both the refusal and the page.
+FIXED = {
+    "gzip": (
+        "1,000,000,000",
+        lambda: pr.load(written("a.bif.gz", gzip.compress(b" " * 10**7) * 101)),
+    ),
+    "numbers in a file": ("100,000,000", lambda: pr.load(bif(30, 2))),
+    "parents in a file": ("60", lambda: pr.load(bif(61, 1))),
+    "nested blocks": ("100", lambda: pr.load(written("a.net", "net {" * 10**5))),
+    "nested elements": (
+        "100",
+        lambda: pr.load(written("a.xml", "<BIF>" * 10**5 + "</BIF>" * 10**5)),
+    ),
+    "nested toml": ("hundreds", lambda: pr.load(written("a.toml", "a = " + "[" * 10**5))),
+    "nested json": ("hundreds", lambda: pr.load(written("a.json", "[" * 10**6))),
+    "dtd defaults": (
+        "200",
+        lambda: pr.load(
+            written("a.xml", f'<!DOCTYPE BIF [<!ATTLIST BIF a CDATA "{"x" * 201}">]><BIF/>')
+        ),
+    ),
+    "uai states": ("1,000,000", lambda: pr.load(written("a.uai", "MARKOV 2 600000 700000 0"))),
+    "noisy table written": ("1,000,000", lambda: pr.save(noisy(20), "a.bif")),
+    "line": ("50,000,000", lambda: coins(1).predict(written("a.csv", "v0" * 25_000_001), [])),
+    "cell": (
+        "131,072",
+        lambda: coins(1).predict(written("a.csv", 'v0,a\n1,5" ' + "x" * 140_000), []),
+    ),
+    "whole numbers": ("100", lambda: one_column(range(101))),
+    "fractions": ("20", lambda: one_column(np.arange(21) / 8)),
+    "codes": ("199", lambda: pr.NaiveBayes.fit({"A": range(200), "B": [0] * 200}, "B")),
+    "states from data": ("10,000", lambda: one_column(names(10_001))),
+    "declared states": ("10,000", lambda: one_column([0], states={"A": 10**12})),
+    "bins": ("1,000", lambda: one_column([0.5], bins={"A": 10**12})),
+    "weights": ("1e+100", lambda: one_column([0], weights=[1e101])),
+    "parents to fit": ("60", lambda: pr.fit(pr.Graph(fan(61)), flags(61, [0]))),
+    "parents to learn": ("12", lambda: pr.learn(flags(13), required=fan(13))),
+    "draws": ("1,000,000,000,000", lambda: pr.LikelihoodWeighting(10**12 + 1)),
+    "chains": ("10,000", lambda: pr.Gibbs(10**6, chains=10_001)),
+    "estimate": ("50,000,000", lambda: coins(26).query(*names(26), method=pr.Rejection(10))),
+    "tied block": ("30,000,000", lambda: tied(40).query("v0", method=pr.Gibbs(100))),
+    "tied sweep": ("100,000", lambda: tied(18).query("v0", method=pr.Gibbs(100))),
+    "risk profile": ("2,000,000", lambda: bets(3, 130).solve().risk_profile),
+    "risk products": ("100,000,000", lambda: bets(2, 10_001).solve().risk_profile),
+    "gaussian reading": (
+        "1e+150",
+        lambda: pr.HMM([0.5, 0.5], STICKY, pr.Gaussian([0, 1], sd=[1, 1])).filter([1e151]),
+    ),
+    "hitting time": ("1.8e308", lambda: pr.MarkovChain([[1, 1e-320], [0, 1]]).hitting_times(1)),
+    "plotted states": ("24", lambda: kalman(25).filter(np.zeros((1, 25))).plot()),
+    "worked joint": (
+        "5,000",
+        lambda: pr.BayesNet.explain_from_joint(coins(13).query(*names(13)), names(13)),
+    ),
+    "worked samples": (
+        "30,000",
+        lambda: links(15_001).explain("v15000", method=pr.Rejection(2, seed=0)),
+    ),
+    "utility": ("1e+300", lambda: pr.DecisionNet({}, {"D": [0, 1]}, {"U | D": {0: 0, 1: 1e301}})),
+    "poisson rate": ("1e+15", lambda: pr.HMM([0.5, 0.5], STICKY, pr.Poisson([1, 1e16]))),
+    "picture nodes": ("20,000", lambda: pr.draw(pr.Graph(variables=names(20_001))).svg()),
+    "picture arcs": ("100,000", lambda: pr.draw(dense(450)).svg()),
+    "worked assignment": (
+        "5,000",
+        lambda: coins(5001).given(dict.fromkeys(names(5001), True)).explain(),
+    ),
+    "worked enumeration": ("20,000", lambda: links(16).explain("v15", method=pr.Enumeration())),
+    "worked factors": ("2,000", lambda: links(2001).explain("v2000", method=pr.Elimination())),
+    "worked products": ("200,000", lambda: clique(17).explain("v0", method=pr.Elimination())),
+    "worked tables": (
+        "1,000",
+        lambda: (
+            links(1002)
+            .given(dict.fromkeys(names(1002)[1:], True))
+            .explain("v0", method=pr.Enumeration())
+        ),
+    ),
+    "worked lottery": ("10,000", lambda: explain_lottery(dict.fromkeys(range(10_001), 1 / 10_001))),
+    "worked probabilities": ("20,000", lambda: bets(1, 20_001).explain_solve()),
+    "worked answer": ("10,000", lambda: coins(14).explain(*names(14))),
+    "worked draws": (
+        "100,000,000",
+        lambda: links(2).explain("v1", method=pr.Rejection(10**9, seed=0)),
+    ),
+    "worked counts": ("30,000", lambda: pr.fit(pr.Graph(fan(14)), flags(14)).explain_counts()),
+    "worked states": ("100", lambda: cycle(101).explain_after(1, start=0)),
+    "worked steps": ("2,000", lambda: hmm().explain_filter([0] * 2001)),
+    "worked equations": ("30", lambda: cycle(31).explain_stationary()),
+    "worked kalman size": ("8", lambda: kalman(9).explain_filter(np.zeros((1, 9)))),
+    "worked kalman steps": ("500", lambda: kalman().explain_filter(np.zeros(501))),
+    "worked decision": ("300", lambda: bets(301).explain_solve()),
+    "steps on the page": ("20", lambda: steps_on_the_page(21)),
+    "entries to count": (
+        "2,147,483,648",
+        lambda: with_no_memory_limit(lambda: pr.fit(pr.Graph(fan(31)), flags(31))),
+    ),
+    "search for parents": (
+        "50,000,000",
+        lambda: pr.BayesNet.from_joint(shared_parity(9), names(19)),
+    ),
+    "worked outcomes": ("200", lambda: bets(8).explain_value_of_information(names(8))),
+}
+
+
+@pytest.mark.parametrize("job", PAST_THE_MEMORY_LIMIT.values(), ids=PAST_THE_MEMORY_LIMIT)
+def test_the_memory_limit(job, tmp_path):
+    refusal = capped(job, tmp_path)
+    assert isinstance(refusal, pr.TooLarge), refusal
+    assert refusal.needed > refusal.limit == 200 * 10**6
+
+
+@pytest.mark.parametrize(("figure", "job"), FIXED.values(), ids=FIXED)
+def test_a_fixed_limit(figure, job, tmp_path):
+    refusal = capped(job, tmp_path)
+    assert isinstance(refusal, pr.PrioryError), refusal
+    whole_figure = rf"(?<![\d,]){re.escape(figure)}(?!,?\d)"
+    assert re.search(whole_figure, str(refusal)), refusal
+    assert re.search(whole_figure, PAGE.replace(" 1e", " 1e+"))
+
+
+def test_symbols_that_an_hmm_takes_from_data(tmp_path):
+    refusal = capped(lambda: pr.HMM.learn(names(1001), 2), tmp_path)
+    assert isinstance(refusal, pr.DataError)
+    assert "1,001 different values" in str(refusal)
