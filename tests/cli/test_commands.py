@@ -12,6 +12,8 @@ from pytest import approx  # noqa: PT013
 import priory as pr
 from priory.cli.app import _root
 
+pytestmark = pytest.mark.slow
+
 CALLS = ("--given", "John=true", "--given", "mary=Yes")
 
 
@@ -95,7 +97,6 @@ def test_small_work_imports_nothing_heavy(shared):
     assert not imported & {"numba", "polars", "scipy", "rich"}
 
 
-@pytest.mark.slow
 def test_a_first_compilation_is_announced_once(tmp_path):
     settings = {"PRIORY_COMPILE": "always", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert run("query", "burglary", **settings).stderr.count("Compiling") == 1
@@ -137,7 +138,6 @@ def test_findings_in_a_file_are_as_if_typed(tmp_path, command):
     assert stored != called(*command.split())
 
 
-@pytest.mark.slow
 def test_a_cache_that_cannot_be_saved_loses_no_answer(tmp_path):
     script = (
         "import resource, priory as pr; resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1)); "

@@ -6,6 +6,8 @@ import pytest
 
 import priory as pr
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def priory(tmp_path):

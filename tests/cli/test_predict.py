@@ -8,6 +8,8 @@ import pytest
 
 import priory as pr
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 import priory as pr
 from priory.cli.track import track
 
+pytestmark = pytest.mark.slow
+
 STATES = ["State=good", "State=worn", "State=failing"]
 FIRST, SECOND = {"noise": ["quiet", None, "hum"], "heat": [60, None, 70]}, {"noise": ["rattle"]}
 

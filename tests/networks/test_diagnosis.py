@@ -8,7 +8,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 import priory as pr
-from priory.inference.exact import passes, questions
+from priory.inference.exact import plan, questions
 from tests.cli.test_commands import CALLS, answer, run
 from tests.inference.exact.test_brute_force import cases
 from tests.inference.exact.test_extremes import one_cause
@@ -20,7 +20,7 @@ def route(request, monkeypatch):
     if request.param != "default":
         monkeypatch.setattr(questions, "_FEW_VARIABLES", 0)
     if request.param == "logarithms":
-        monkeypatch.setattr(passes, "SAFE_TOTAL", math.inf)
+        monkeypatch.setattr(plan, "SAFE_TOTAL", math.inf)
 
 
 def test_next_tests_are_mutual_information():

@@ -6,6 +6,8 @@ import pytest
 
 import priory as pr
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("matplotlib").use("Agg")
 pyplot = pytest.importorskip("matplotlib.pyplot")
 

@@ -15,7 +15,7 @@ import priory as pr
 from priory.decisions.worked.risk import explain_lottery
 from tests.runtime.children import FORKS, in_child
 
-pytestmark = [pytest.mark.slow, FORKS]
+pytestmark = [pytest.mark.slow, *FORKS]
 
 SPARE_BYTES = 10**9
 SECONDS = 20

@@ -12,7 +12,7 @@ import pytest
 import priory as pr
 from tests.runtime.children import FORKS, in_child
 
-pytestmark = [pytest.mark.slow, FORKS]
+pytestmark = [pytest.mark.slow, *FORKS]
 
 ROWS = 60_000
 NET = pr.BayesNet(

@@ -79,10 +79,10 @@ class Labelled(Showable, Mapping[Any, float]):
         axes = self._axes
         if len(axes) == 1 and not isinstance(key, tuple):
             number: float = self._array.item(axes[0].index(key))
-            return number
-        if not isinstance(key, tuple) or len(key) != len(axes):
+        elif isinstance(key, tuple) and len(key) == len(axes):
+            number = self._array.item(*map(Variable.index, axes, key))
+        else:
             raise ModelError(f"Index this by a state for each of ({', '.join(self.variables)}).")
-        number = self._array.item(*map(Variable.index, axes, key))
         return number
 
     def __contains__(self, key: object) -> bool:

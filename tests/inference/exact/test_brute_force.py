@@ -6,14 +6,19 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.inference.exact import balance, maximum, passes, plan, questions
+from priory.inference.exact import balance, maximum, plan, questions
 from priory.inference.exact.batch import RowCounter, RowScorer
 from tests.random_networks import brute_force, random_evidence, random_net, summed
 
 pytestmark = pytest.mark.usefixtures("both_kernels")
 
 
-@pytest.fixture(params=["default", "sliced", "halved", "logarithms"])
+@pytest.fixture(
+    params=[
+        "default",
+        *(pytest.param(way, marks=pytest.mark.slow) for way in ("sliced", "halved", "logarithms")),
+    ]
+)
 def route(request, monkeypatch):
     """Send small networks down the routes that large ones take."""
     if request.param != "default":
@@ -25,7 +30,7 @@ def route(request, monkeypatch):
         monkeypatch.setattr(plan, "_PIECE", 20)
         monkeypatch.setattr(balance, "_LEAST_SAVING", math.inf)
     if request.param == "logarithms":
-        monkeypatch.setattr(passes, "SAFE_TOTAL", math.inf)
+        monkeypatch.setattr(plan, "SAFE_TOTAL", math.inf)
 
 
 def cases(count, possible=True):

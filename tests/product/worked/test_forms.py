@@ -11,6 +11,8 @@ import priory as pr
 from tests.cli.test_commands import run
 from tests.product.worked.textbook import TWO_STATE, problems
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["a_b 5%", "x|y", "<b>&amp;", r"\input{z}$#^~", "[1]*é中--"]
 
 
@@ -80,7 +82,6 @@ def compiled(worked, folder):
     return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8").stdout
 
 
-@pytest.mark.slow
 def test_every_kind_of_solution_compiles_and_fits_the_page(tmp_path):
     vehicle = pr.example("vehicle")
     inputs = [[1.0] * len(vehicle.inputs)] * 2 if vehicle.inputs else None

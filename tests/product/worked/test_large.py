@@ -11,6 +11,8 @@ from priory.display.numbers import format_fraction
 from tests.product.worked.textbook import CHAIN, TWO_STATE
 from tests.random_networks import chain, grid
 
+pytestmark = pytest.mark.slow
+
 CAUSES = [f"C{i}" for i in range(200)]
 NOISY = pr.BayesNet(
     dict.fromkeys(CAUSES, 0.01) | {"E": pr.NoisyOr(dict.fromkeys(CAUSES, 0.3), leak=0.01)}

@@ -122,7 +122,7 @@ def test_the_tracker_gives_the_rows_of_filter_even_after_a_refusal():
         (lambda: walk(transition=lambda x, rng: x * np.nan).filter([1, 2]), "step 1.*NaN"),
         (lambda: walk(log_likelihood=lambda x, y: 0.0).filter([1]), "one logarithm for each"),
         (lambda: walk(log_likelihood=lambda x, y: x * np.nan).filter([1]), "gave nan"),
-        (lambda: walk().filter([1, 2, 3], [0]), "1 inputs for 3 steps"),
+        (lambda: walk().filter([1, 2, 3], [0]), "1 rows of inputs for 3 steps"),
     ],
 )
 def test_refusals(call, message):

@@ -11,6 +11,7 @@ import numpy as np
 from priory.inference.exact import passes
 from priory.inference.exact.balance import balanced
 from priory.inference.exact.layout import Layout, Steps, lay_out
+from priory.inference.exact.passes import SAFE_TOTAL
 from priory.inference.exact.problem import UNOBSERVED, Problem
 from priory.inference.exact.search import HOPELESS, cost
 from priory.inference.exact.tree import ONES, Tree
@@ -39,7 +40,7 @@ def without_underflow(run: Callable[[bool], tuple[R, float]]) -> R:
     `run(in_logs)` gives its result, and the least of the totals that the result rests on.
     """
     result, least = run(False)
-    return result if least > passes.SAFE_TOTAL else run(True)[0]
+    return result if least > SAFE_TOTAL else run(True)[0]
 
 
 class Plan:
