@@ -1,5 +1,6 @@
 """The `priory` command. Each subcommand is the function of its name in the module of its name."""
 
+import gc
 import os
 import signal
 import sys
@@ -33,6 +34,7 @@ COMMANDS = (
 def main() -> None:
     """Run the command line. A refusal is one message and exit status 1."""
     settings.verbose = True
+    gc.set_threshold(100_000)  # Imports leave no garbage, and the search slows start-up.
     _prepare_streams()
     _clean_up_when_stopped()
     try:

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import priory as pr
-from priory.temporal.particles.resampling import SCHEMES
+from priory.temporal.particles.swarm import SCHEMES
 from tests.temporal.dynamic.nets import random_net, with_gaps
 
 READINGS = [10.5, 12.0, None, 9.0, float("nan"), 13.0]

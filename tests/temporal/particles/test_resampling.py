@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from priory.temporal.particles.resampling import SCHEMES, resample, uniforms_needed
+from priory.temporal.particles.swarm import SCHEMES, resample, uniforms_needed
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

@@ -20,7 +20,7 @@ _KINDS = {
     "MarkovNet": ("markov_net", "networks"),
     "DecisionNet": ("decision_net", "decision_net"),
     "MarkovChain": ("markov_chain", "time_models"),
-    "HMM": ("hmm", "time_models"),
+    "HMM": ("hmm", "hmm"),
     "Kalman": ("kalman", "time_models"),
     "DynamicNet": ("dynamic_net", "time_models"),
 }

@@ -21,7 +21,7 @@ from priory.runtime.threads import map_threads
 from priory.temporal.kalman.columns import Columns
 from priory.temporal.kalman.fitting import free_parts, improve
 from priory.temporal.kalman.online import KalmanRecursion
-from priory.temporal.kalman.passes import Series, run_filter, run_forecast, run_smoother
+from priory.temporal.kalman.passes import Series, run_filter, run_forecast, run_smoother, simulate
 from priory.temporal.kalman.results import (
     Estimates,
     Filtered,
@@ -30,7 +30,6 @@ from priory.temporal.kalman.results import (
     matrix_grid,
     without_states,
 )
-from priory.temporal.kalman.simulation import simulate
 from priory.temporal.kalman.system import PARTS, System
 from priory.temporal.readings import Readings
 from priory.temporal.results import Origin, Several, answer, origin_of

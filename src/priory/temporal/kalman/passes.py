@@ -1,4 +1,4 @@
-"""The forward and backward passes over a sequence, in blocks."""
+"""The passes over a sequence, in blocks: forward, backward, and a run drawn from the model."""
 
 from typing import Literal, NamedTuple
 
@@ -6,16 +6,18 @@ import numpy as np
 
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ImpossibleEvidence, ModelError, PrioryError
+from priory.runtime.kernel import lean_kernel
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import spans, stop_if_interrupted
-from priory.temporal.kalman.recursions import IMPOSSIBLE, Kept, backward, expand, forward
+from priory.temporal.kalman.recursions import IMPOSSIBLE, OVERFLOW, Kept, backward, expand, forward
 from priory.temporal.kalman.stages import before, stages, workspace
-from priory.temporal.kalman.system import System
+from priory.temporal.kalman.system import System, apply, at
 
 _BLOCK_NUMBERS = 1 << 21
 _ADVICE = "log_likelihood and a tracker need no memory per step."
 
 NO_VECTORS, NO_MATRICES, NO_SLOTS = np.empty((0, 0)), np.empty((0, 0, 0)), np.empty(0, np.int64)
+_SIMULATED_NUMBERS = 1 << 26
 
 
 class Series(NamedTuple):
@@ -162,3 +164,33 @@ def run_smoother(system: System, series: Series, lags: Floats = NO_MATRICES) -> 
         )
         runs.append(FactorBlock(span, slots, trimmed(factors, used)))
     return Pass(filtered.log_likelihood, filtered.state, means, runs[::-1])
+
+
+def simulate(system: System, normals: Floats, inputs: Floats | None) -> tuple[Floats, Floats]:
+    """A run of the model. Each step takes a standard normal number for each state and reading."""
+    n, parts, steps, moves = system.n, system.parts, slice(len(normals)), slice(len(normals) - 1)
+    states = np.empty((len(normals), n))
+    if not len(normals):
+        return states, np.empty((0, system.m))
+    states[0] = parts["mean"] + normals[0, :n] @ system.prior.scaled_rows()
+    states[1:] = apply(at(system.process.scaled_rows(), moves).mT, normals[1:, :n])
+    if inputs is not None:
+        states[1:] += apply(at(parts["control"], moves), inputs[moves])
+    for span in spans(len(states) - 1, max(1, _SIMULATED_NUMBERS // n**2)):
+        transitions = at(parts["transition"], span).reshape(-1, n, n).copy()
+        _carry.sized(states.size * n)(transitions, states[span.start : span.stop + 1])
+    if not np.isfinite(states).all():
+        raise refusal(OVERFLOW, int(np.isfinite(states).all(axis=1).argmin()))
+    noise = apply(at(system.sensor.scaled_rows(), steps).mT, normals[:, n:])
+    return states, apply(at(parts["observation"], steps), states) + noise
+
+
+@lean_kernel
+def _carry(transitions: Floats, states: Floats) -> None:
+    for t in range(len(states) - 1):
+        transition = transitions[min(t, len(transitions) - 1)]
+        for i in range(states.shape[1]):
+            total = 0.0
+            for j in range(states.shape[1]):
+                total += transition[i, j] * states[t, j]
+            states[t + 1, i] += total

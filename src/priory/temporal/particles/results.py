@@ -12,7 +12,7 @@ from priory.runtime.arrays import Floats, frozen
 from priory.runtime.settings import require_memory
 from priory.temporal.channels import read_names
 from priory.temporal.particles.functions import moments
-from priory.temporal.particles.resampling import effective_size
+from priory.temporal.particles.swarm import effective_size
 from priory.temporal.results import MeanAndSpread, MeansByStep, Origin
 
 
