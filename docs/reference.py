@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, Unpack
 
 import priory as pr
-from priory.data.frame_types import TableOptions
+from priory.data.frame_types import SequenceOptions, TableOptions
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Reference
@@ -48,7 +48,7 @@ PLUMBING = """
     require_memory scene separate_likelihoods strongest typed under with_ancestors
     with_descendants with_finding with_parameters Elimination.plan Node.factors Table.from_joint
 """.split()  # noqa: SIM905
-READING = dict.fromkeys(TableOptions.__annotations__)
+READING = {Unpack[kind]: kind.__annotations__ for kind in (TableOptions, SequenceOptions)}
 _ATTRIBUTE = re.compile(r'^ +(?:self\.)?([a-z]\w*): .*\n +"""(.+)"""', re.MULTILINE)
 
 
@@ -108,9 +108,10 @@ def _parameters(function: Any) -> str:
     """The signature without annotations, whose text differs between versions of Python."""
     bare = []
     for p in inspect.signature(function).parameters.values():
-        if p.annotation == Unpack[TableOptions]:
+        if p.kind == p.VAR_KEYWORD and p.annotation in READING:
             bare += [
-                inspect.Parameter(key, p.KEYWORD_ONLY, default=v) for key, v in READING.items()
+                inspect.Parameter(key, p.KEYWORD_ONLY, default=None)
+                for key in READING[p.annotation]
             ]
         elif p.name != "self":
             bare.append(p.replace(annotation=p.empty))

@@ -1,3 +1,4 @@
+from .core.between import Between as Between
 from .core.distribution import Distribution as Distribution
 from .core.factor import Factor as Factor
 from .core.findings import Likelihood as Likelihood
@@ -47,6 +48,7 @@ from .runtime.errors import FormatError as FormatError
 from .runtime.errors import ImpossibleEvidence as ImpossibleEvidence
 from .runtime.errors import ModelError as ModelError
 from .runtime.errors import NotConverged as NotConverged
+from .runtime.errors import NotIdentified as NotIdentified
 from .runtime.errors import PrioryError as PrioryError
 from .runtime.errors import TooLarge as TooLarge
 from .runtime.errors import UnknownName as UnknownName

@@ -39,7 +39,7 @@ def main() -> None:
     _clean_up_when_stopped()
     try:
         try:
-            _root(prog_name="priory")
+            _root(prog_name="priory", windows_expand_args=False)  # Else * becomes file names.
         finally:
             sys.stdout.flush()
     except PrioryError as refusal:

@@ -3,12 +3,12 @@
 import click
 
 import priory as pr
-from priory.cli.options import model_argument, open_model
+from priory.cli.options import argument, model_argument, open_model
 
 
 @click.command
 @model_argument
-@click.argument(
+@argument(
     "output",
     metavar="OUT",
     help="The file to write: .toml, .json, .bif, .xml, .net, .xdsl or .uai. .gz may follow.",

@@ -9,6 +9,7 @@ import click
 import priory as pr
 from priory.cli.options import (
     apply_findings,
+    argument,
     costs_by_name,
     evidence_option,
     given_option,
@@ -23,7 +24,7 @@ from priory.networks.belief import NetworkModel
 
 @click.command
 @model_argument
-@click.argument("target", help="A variable, or NAME=STATE.")
+@argument("target", help="A variable, or NAME=STATE.")
 @given_option
 @evidence_option
 @click.option("--state", help="The target's state to explain; by default the likeliest.")

@@ -2,15 +2,13 @@
 
 import click
 
-from priory.cli.options import show
+from priory.cli.options import argument, show
 from priory.display.blocks import Grid
 from priory.formats.bundled import example_description, example_names, example_text
 
 
 @click.command
-@click.argument(
-    "name", required=False, metavar="[NAME]", help="Print this one's file, to start from."
-)
+@argument("name", required=False, metavar="[NAME]", help="Print this one's file, to start from.")
 def examples(name: str | None) -> None:
     """List the bundled models. Any of their names can stand for MODEL."""
     if name is not None:

@@ -11,13 +11,13 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.options import as_file, exclude_option, missing_option, open_model
+from priory.cli.options import argument, as_file, exclude_option, missing_option, open_model
 from priory.data.frame_types import TableOptions
 from priory.runtime.errors import FormatError, ModelError
 from priory.runtime.progress import notify
 from priory.runtime.whole_files import FilePath
 
-cases_argument = click.argument(
+cases_argument = argument(
     "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
 )
 model_file_option = click.option(
@@ -49,7 +49,7 @@ seed_option = click.option("--seed", type=int, default=0, help="The seed of all 
 
 
 @click.command
-@click.argument(
+@argument(
     "model", help='A model file, the name of a bundled example, or arcs such as "A->B->C, A->D".'
 )
 @cases_argument

@@ -6,6 +6,7 @@ import click
 
 import priory as pr
 from priory.cli.options import (
+    argument,
     check_explain,
     evidence_option,
     explain_option,
@@ -26,8 +27,8 @@ _SEVERAL = "A variable, or several with commas between them."
 
 @click.command
 @model_argument
-@click.argument("x", help=_SEVERAL)
-@click.argument("y", help=_SEVERAL)
+@argument("x", help=_SEVERAL)
+@argument("y", help=_SEVERAL)
 @click.option(
     "--given", "-g", multiple=True, metavar="NAME", help="A known variable; repeat it for more."
 )

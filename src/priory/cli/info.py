@@ -3,14 +3,14 @@
 import click
 
 import priory as pr
-from priory.cli.options import model_argument, open_model, show
+from priory.cli.options import argument, model_argument, open_model, show
 from priory.display.blocks import Block, Grid
 from priory.networks.belief import NetworkModel
 
 
 @click.command
 @model_argument
-@click.argument("variable", required=False, help="Describe this variable only.")
+@argument("variable", required=False, help="Describe this variable only.")
 def info(model: str, variable: str | None) -> None:
     """Describe a model, and what inference on it costs."""
     if variable is not None:

@@ -20,7 +20,24 @@ from priory.runtime.whole_files import FilePath
 if TYPE_CHECKING:
     from priory.display.worked import Worked
 
-model_argument = click.argument("model", help="A model file, or the name of a bundled example.")
+
+class _Described(click.Argument):
+    """An argument with a line of help, which Click has no keyword for before version 8.5."""
+
+    def __init__(self, names: Sequence[str], description: str, **keywords: Any) -> None:
+        super().__init__(names, **keywords)
+        self.help = description
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.metavar or self.human_readable_name, self.help or ""
+
+
+def argument(name: str, *, help: str, **keywords: Any) -> Any:
+    """As `click.argument`, with a line of help."""
+    return click.argument(name, cls=_Described, description=help, **keywords)
+
+
+model_argument = argument("model", help="A model file, or the name of a bundled example.")
 output_option = click.option(
     "--output",
     "-o",

@@ -7,6 +7,7 @@ import click
 
 import priory as pr
 from priory.cli.options import (
+    argument,
     as_file,
     exclude_option,
     missing_option,
@@ -22,7 +23,7 @@ _FIRST_ROWS = 1024
 
 @click.command
 @model_argument
-@click.argument(
+@argument(
     "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
 )
 @click.option(

@@ -9,6 +9,7 @@ import click
 import priory as pr
 from priory.cli.options import (
     apply_findings,
+    argument,
     check_explain,
     evidence_option,
     explain_option,
@@ -43,7 +44,7 @@ class _MethodName(click.Choice[str]):
 
 @click.command
 @model_argument
-@click.argument(
+@argument(
     "variables", nargs=-1, metavar="[VARIABLE]...", help="The variables to show; by default all."
 )
 @given_option

@@ -7,6 +7,7 @@ import click
 
 import priory as pr
 from priory.cli.options import (
+    argument,
     as_file,
     check_explain,
     exclude_option,
@@ -26,7 +27,7 @@ from priory.runtime.wording import listing
 
 @click.command
 @model_argument
-@click.argument(
+@argument(
     "readings", help="A CSV, TSV or Parquet file with a row for each step, or - for standard input."
 )
 @click.option("--smooth", is_flag=True, help="Use all the readings, not only those so far.")

@@ -64,3 +64,13 @@ class ReadOptions(TableOptions, total=False):
     """All the keywords that say how to read a table, for an overload to list in one word."""
 
     missing: Missing
+
+
+class SequenceOptions(TableOptions, total=False):
+    """How to read a table of steps. Every call on a model over time takes these, and `missing`."""
+
+
+class SequenceReadOptions(SequenceOptions, total=False):
+    """All the keywords that say how to read sequences, for an overload to list in one word."""
+
+    missing: Missing

@@ -1,7 +1,7 @@
 """Every refusal. Each message says what to change."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 
 class PrioryError(Exception):
@@ -87,6 +87,14 @@ class TooLarge(PrioryError):
         super().__init__(message)
         self.needed = needed
         self.limit = limit
+
+
+class NotIdentified(PrioryError):
+    """What is known does not settle a causal question. `variables` stand in the way."""
+
+    def __init__(self, message: str, variables: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.variables = tuple(variables)
 
 
 class NotConverged(PrioryError):

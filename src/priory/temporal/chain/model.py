@@ -13,7 +13,7 @@ from priory.core.labels import Label
 from priory.core.numbers import Number, exact, read_count, read_number
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Variable
-from priory.data.frame_types import Missing, OneSequence, ReadOptions, TableOptions
+from priory.data.frame_types import Missing, OneSequence, SequenceOptions, SequenceReadOptions
 from priory.display.blocks import Block
 from priory.inference.sampling.inversion import draw_path
 from priory.inference.sampling.uniforms import Uniforms
@@ -85,7 +85,7 @@ class MarkovChain(Immutable, Drawable):
         *,
         pseudo_count: float = 0,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "MarkovChain":
         """The chain that counts the moves in a path or several. A state never left is uniform."""
         state, counts, extra = _counted(sequences, states, pseudo_count, missing=missing, **options)
@@ -104,7 +104,7 @@ class MarkovChain(Immutable, Drawable):
         *,
         pseudo_count: float = 0,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "Worked":
         """The counts and ratios of `fit`. The answer is the chain, in fractions."""
         from priory.learning.worked import Counted, explain_counts
@@ -125,11 +125,11 @@ class MarkovChain(Immutable, Drawable):
 
     @overload
     def filter(
-        self, observations: OneSequence, start: Any = None, **options: Unpack[ReadOptions]
+        self, observations: OneSequence, start: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Beliefs: ...
     @overload
     def filter(
-        self, observations: Sequence[Any], start: Any = None, **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], start: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Several[Beliefs]: ...
     def filter(
         self,
@@ -137,18 +137,18 @@ class MarkovChain(Immutable, Drawable):
         start: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
         """The state at each step of a path with gaps, given the states up to it."""
         return self._beliefs(filter_states, self._read(observations, missing, options), start)
 
     @overload
     def smooth(
-        self, observations: OneSequence, start: Any = None, **options: Unpack[ReadOptions]
+        self, observations: OneSequence, start: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Beliefs: ...
     @overload
     def smooth(
-        self, observations: Sequence[Any], start: Any = None, **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], start: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Several[Beliefs]: ...
     def smooth(
         self,
@@ -156,7 +156,7 @@ class MarkovChain(Immutable, Drawable):
         start: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
         """The state at each step of a path with gaps, given all the states seen."""
         return self._beliefs(smooth_states, self._read(observations, missing, options), start)
@@ -167,7 +167,7 @@ class MarkovChain(Immutable, Drawable):
         observations: OneSequence = (),
         steps: int = 1,
         start: Any = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[SequenceReadOptions],
     ) -> Forecast: ...
     @overload
     def forecast(
@@ -175,7 +175,7 @@ class MarkovChain(Immutable, Drawable):
         observations: Sequence[Any],
         steps: int = 1,
         start: Any = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[SequenceReadOptions],
     ) -> Several[Forecast]: ...
     def forecast(
         self,
@@ -184,7 +184,7 @@ class MarkovChain(Immutable, Drawable):
         start: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Forecast | Several[Forecast]:
         """The state at each of the steps after a path; with no path, from the start on."""
         paths = self._read(observations, missing, options)
@@ -192,7 +192,7 @@ class MarkovChain(Immutable, Drawable):
         return forecasts(model, paths, read_count(steps, "steps"), log_start)
 
     def tracker(
-        self, start: Any = None, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, start: Any = None, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Distribution, Forecast]:
         """An online filter, whose readings are states."""
         reader = StepReader(_channels(self._state), missing, **options)
@@ -204,7 +204,7 @@ class MarkovChain(Immutable, Drawable):
         start: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> float:
         """The log probability of a path or several; with no start, given each one's first state."""
         paths, first = self._read(observations, missing, options), self._start_if_any(start)
@@ -218,7 +218,7 @@ class MarkovChain(Immutable, Drawable):
         start: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> float:
         """The probability whose logarithm is `log_likelihood`. A long path's underflows to 0."""
         return math.exp(self.log_likelihood(observations, start, missing=missing, **options))
@@ -351,7 +351,7 @@ class MarkovChain(Immutable, Drawable):
     def _suits_a_notebook(self) -> bool:
         return is_readable(self.transition)
 
-    def _read(self, observations: Any, missing: Missing, options: TableOptions) -> Readings:
+    def _read(self, observations: Any, missing: Missing, options: SequenceOptions) -> Readings:
         return Reader(_channels(self._state), missing, **options).read(observations)
 
     def _beliefs(

@@ -15,8 +15,8 @@ from priory.data.frame_types import (
     PandasLike,
     Polars,
     PolarsTable,
-    ReadOptions,
-    TableOptions,
+    SequenceOptions,
+    SequenceReadOptions,
     ToPolars,
 )
 from priory.data.frames import check_backend, labelled_frame
@@ -49,7 +49,7 @@ Chosen = Iterable[str] | str | None
 PolarsSequence: TypeAlias = "PolarsTable | Sequence[Mapping[Any, Cell] | None]"
 
 
-class _Options(ReadOptions, total=False):
+class _Options(SequenceReadOptions, total=False):
     variables: Chosen
 
 
@@ -147,7 +147,7 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given the readings up to it."""
         model, wanted = self._model, self._wanted(variables, backend)
@@ -185,7 +185,7 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns: each step, given all the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
@@ -237,7 +237,7 @@ class DynamicNet(Immutable, Drawable):
         variables: Chosen = None,
         missing: Missing = None,
         backend: str | None = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Any:
         """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
@@ -250,7 +250,7 @@ class DynamicNet(Immutable, Drawable):
         return answer(read.readings, frames)
 
     def log_likelihood(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
         return inference.log_likelihood(self._model, self._read(observations, missing, options))
@@ -269,7 +269,7 @@ class DynamicNet(Immutable, Drawable):
         return labelled_frame(self._model.variables, draw_slices(self._model, steps, seed), backend)
 
     def tracker(
-        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[StepBelief, Any]:
         """An online filter, which starts at `initial`."""
         reader = StepReader(self._model.channels, missing, **options)
@@ -284,7 +284,7 @@ class DynamicNet(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "DynamicNet":
         """A new network of this shape: by counting if nothing is hidden, else by EM from this one.
 
@@ -328,7 +328,7 @@ class DynamicNet(Immutable, Drawable):
         return self.unroll(2)._suits_a_notebook()
 
     def _read(
-        self, observations: Any, missing: Missing, options: TableOptions
+        self, observations: Any, missing: Missing, options: SequenceOptions
     ) -> inference.StepCodes:
         return inference.StepCodes.of(
             Reader(self._model.channels, missing, **options).read(observations)

@@ -8,7 +8,7 @@ import numpy as np
 from priory.core.labels import Label, Labels, text_key
 from priory.core.numbers import read_amount, read_count
 from priory.core.variable import Variable
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, SequenceOptions
 from priory.inference.sampling.uniforms import Uniforms
 from priory.learning.em import FitReport, run_em
 from priory.runtime.arrays import Floats
@@ -43,7 +43,7 @@ class Data(NamedTuple):
 
     sequences: Any
     missing: Missing
-    options: TableOptions
+    options: SequenceOptions
 
     def reader(self, sensors: Iterable[Sensor]) -> Reader:
         """The reader of these sensors."""

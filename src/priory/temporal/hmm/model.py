@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 from priory.core.distribution import Distribution
 from priory.core.numbers import read_count
 from priory.core.table import Table
-from priory.data.frame_types import Missing, OneSequence, Pandas, Polars, ReadOptions, TableOptions
+from priory.data.frame_types import (
+    Missing,
+    OneSequence,
+    Pandas,
+    Polars,
+    SequenceOptions,
+    SequenceReadOptions,
+)
 from priory.data.frames import check_backend
 from priory.display.blocks import Block, Heading
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport
@@ -105,19 +112,22 @@ class HMM(Immutable, Drawable):
 
     @overload
     def filter(
-        self, observations: OneSequence, method: None = None, **options: Unpack[ReadOptions]
+        self, observations: OneSequence, method: None = None, **options: Unpack[SequenceReadOptions]
     ) -> Beliefs: ...
     @overload
     def filter(
-        self, observations: Sequence[Any], method: None = None, **options: Unpack[ReadOptions]
+        self,
+        observations: Sequence[Any],
+        method: None = None,
+        **options: Unpack[SequenceReadOptions],
     ) -> Several[Beliefs]: ...
     @overload
     def filter(
-        self, observations: OneSequence, method: Particles, **options: Unpack[ReadOptions]
+        self, observations: OneSequence, method: Particles, **options: Unpack[SequenceReadOptions]
     ) -> SampledBeliefs: ...
     @overload
     def filter(
-        self, observations: Sequence[Any], method: Particles, **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], method: Particles, **options: Unpack[SequenceReadOptions]
     ) -> Several[SampledBeliefs]: ...
     def filter(
         self,
@@ -125,7 +135,7 @@ class HMM(Immutable, Drawable):
         method: Particles | None = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
         """The state at each step, given the readings up to it."""
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
@@ -134,26 +144,30 @@ class HMM(Immutable, Drawable):
         return beliefs_by_step(model.state, readings, *filter_states(model, readings))
 
     @overload
-    def smooth(self, observations: OneSequence, **options: Unpack[ReadOptions]) -> Beliefs: ...
+    def smooth(
+        self, observations: OneSequence, **options: Unpack[SequenceReadOptions]
+    ) -> Beliefs: ...
     @overload
     def smooth(
-        self, observations: Sequence[Any], **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], **options: Unpack[SequenceReadOptions]
     ) -> Several[Beliefs]: ...
     def smooth(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Beliefs | Several[Beliefs]:
         """The state at each step, given all the readings."""
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
         return beliefs_by_step(model.state, readings, *smooth_states(model, readings))
 
     @overload
-    def viterbi(self, observations: OneSequence, **options: Unpack[ReadOptions]) -> StatePath: ...
+    def viterbi(
+        self, observations: OneSequence, **options: Unpack[SequenceReadOptions]
+    ) -> StatePath: ...
     @overload
     def viterbi(
-        self, observations: Sequence[Any], **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], **options: Unpack[SequenceReadOptions]
     ) -> Several[StatePath]: ...
     def viterbi(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> StatePath | Several[StatePath]:
         """The likeliest path: its `.states`, and its `.log_probability` with the readings."""
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
@@ -164,11 +178,11 @@ class HMM(Immutable, Drawable):
 
     @overload
     def forecast(
-        self, observations: OneSequence = (), steps: int = 1, **options: Unpack[ReadOptions]
+        self, observations: OneSequence = (), steps: int = 1, **options: Unpack[SequenceReadOptions]
     ) -> Forecast: ...
     @overload
     def forecast(
-        self, observations: Sequence[Any], steps: int = 1, **options: Unpack[ReadOptions]
+        self, observations: Sequence[Any], steps: int = 1, **options: Unpack[SequenceReadOptions]
     ) -> Several[Forecast]: ...
     def forecast(
         self,
@@ -176,7 +190,7 @@ class HMM(Immutable, Drawable):
         steps: int = 1,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Forecast | Several[Forecast]:
         """The state at each of the next steps and, in `.readings`, what each sensor will read."""
         steps = read_count(steps, "steps")
@@ -184,7 +198,7 @@ class HMM(Immutable, Drawable):
         return forecasts(self._model, readings, steps)
 
     def log_likelihood(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
         readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
@@ -204,13 +218,13 @@ class HMM(Immutable, Drawable):
         return sample_frame(self._model, *draw_run(self._model, steps, seed), backend)
 
     def tracker(
-        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Distribution, Forecast]:
         """An online filter, which starts at `initial`."""
         return hmm_tracker(self._model, StepReader(self._channels, missing, **options))
 
     def explain_filter(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
         """Elapse, observe and normalise at each step of `filter`, in exact fractions."""
         from priory.temporal.hmm.worked import explain_filter
@@ -219,7 +233,7 @@ class HMM(Immutable, Drawable):
         return explain_filter(self._model, self.initial_table, self.transition, readings)
 
     def explain_viterbi(
-        self, observations: Any, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
         """The trellis of `viterbi`, with its back-pointers."""
         from priory.temporal.hmm.worked import explain_viterbi
@@ -236,7 +250,7 @@ class HMM(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "HMM":
         """A new model, by Baum-Welch from this one.
 
@@ -263,7 +277,7 @@ class HMM(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "HMM":
         """A model with this many states, by Baum-Welch from the best of some random starts.
 
@@ -288,7 +302,7 @@ class HMM(Immutable, Drawable):
         sensors: Mapping[Any, Any] | None = None,
         pseudo_count: float = 0,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "HMM":
         """A model from sequences whose states are known. Sensors are given as for `learn`.
 

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from priory.core.variable import Names
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.matching import as_names
 from priory.data.sequences import has_headings
 from priory.runtime.arrays import Floats
@@ -33,7 +33,7 @@ class Columns:
         Names(self.readings.names.labels + self.inputs.names.labels)  # They may share a table.
 
     def read(
-        self, observations: Any, inputs: Any, ahead: int, missing: Missing, options: TableOptions
+        self, observations: Any, inputs: Any, ahead: int, missing: Missing, options: SequenceOptions
     ) -> tuple[Readings, list[Series]]:
         """Each sequence, with the inputs for its steps and for `ahead` more."""
         own_inputs = self.inputs.names.labels if "inputs" in self.named else ()
@@ -56,7 +56,7 @@ class Columns:
         return readings, series
 
     def inputs_for(
-        self, steps: int, inputs: Any, missing: Missing = None, **options: Unpack[TableOptions]
+        self, steps: int, inputs: Any, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Floats | None:
         """The inputs between these steps, if the model takes any."""
         if inputs is None and (steps < 2 or not self.inputs.names.labels):

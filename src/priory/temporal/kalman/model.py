@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, overload
 import numpy as np
 
 from priory.core.numbers import read_count
-from priory.data.frame_types import Cell, Missing, OneSequence, ReadOptions, TableOptions
+from priory.data.frame_types import Cell, Missing, OneSequence, SequenceOptions, SequenceReadOptions
 from priory.display.blocks import Block
 from priory.inference.sampling.uniforms import Uniforms
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, run_em
@@ -110,11 +110,14 @@ class Kalman(Immutable, Drawable):
 
     @overload
     def filter(
-        self, observations: OneSeries, inputs: Any = None, **options: Unpack[ReadOptions]
+        self, observations: OneSeries, inputs: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Filtered: ...
     @overload
     def filter(
-        self, observations: Sequence[Any], inputs: Any = None, **options: Unpack[ReadOptions]
+        self,
+        observations: Sequence[Any],
+        inputs: Any = None,
+        **options: Unpack[SequenceReadOptions],
     ) -> Several[Filtered]: ...
     def filter(
         self,
@@ -122,7 +125,7 @@ class Kalman(Immutable, Drawable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Filtered | Several[Filtered]:
         """The state at each step, given the readings so far."""
         readings, series = self._read(observations, inputs, missing, options)
@@ -131,11 +134,14 @@ class Kalman(Immutable, Drawable):
 
     @overload
     def smooth(
-        self, observations: OneSeries, inputs: Any = None, **options: Unpack[ReadOptions]
+        self, observations: OneSeries, inputs: Any = None, **options: Unpack[SequenceReadOptions]
     ) -> Estimates: ...
     @overload
     def smooth(
-        self, observations: Sequence[Any], inputs: Any = None, **options: Unpack[ReadOptions]
+        self,
+        observations: Sequence[Any],
+        inputs: Any = None,
+        **options: Unpack[SequenceReadOptions],
     ) -> Several[Estimates]: ...
     def smooth(
         self,
@@ -143,7 +149,7 @@ class Kalman(Immutable, Drawable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Estimates | Several[Estimates]:
         """The state at each step, given all the readings."""
 
@@ -161,7 +167,7 @@ class Kalman(Immutable, Drawable):
         observations: OneSeries = (),
         steps: int = 1,
         inputs: Any = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[SequenceReadOptions],
     ) -> Estimates: ...
     @overload
     def forecast(
@@ -169,7 +175,7 @@ class Kalman(Immutable, Drawable):
         observations: Sequence[Any],
         steps: int = 1,
         inputs: Any = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[SequenceReadOptions],
     ) -> Several[Estimates]: ...
     def forecast(
         self,
@@ -178,7 +184,7 @@ class Kalman(Immutable, Drawable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Estimates | Several[Estimates]:
         """The state at the steps after the readings. Inputs must reach to the last of them."""
         system, steps = self._system, read_count(steps, "steps")
@@ -201,7 +207,7 @@ class Kalman(Immutable, Drawable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> float:
         """The log density of the readings, summed over sequences; -inf if they are impossible."""
         readings, series = self._read(observations, inputs, missing, options)
@@ -214,7 +220,7 @@ class Kalman(Immutable, Drawable):
         return sum(one.log_likelihood for one in passes)
 
     def tracker(
-        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[GaussianBelief, Estimates]:
         """An online filter, which starts at the prior."""
         reader = StepReader(self._columns.readings, missing, **options)
@@ -226,7 +232,7 @@ class Kalman(Immutable, Drawable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "Worked":
         """Each step of `filter`, in exact fractions."""
         from priory.temporal.kalman.worked import explain_kalman
@@ -254,7 +260,7 @@ class Kalman(Immutable, Drawable):
         max_iterations: int = MAX_ITERATIONS,
         tolerance: float = TOLERANCE,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> "Kalman":
         """A new model, by EM from this one. `fixed` names the parts to leave as they are."""
         _, data = self._read(sequences, inputs, missing, options)
@@ -302,7 +308,7 @@ class Kalman(Immutable, Drawable):
         observations: Any,
         inputs: Any,
         missing: Missing,
-        options: TableOptions,
+        options: SequenceOptions,
         ahead: int = 0,
     ) -> tuple[Readings, list[Series]]:
         readings, series = self._columns.read(

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from priory.core.numbers import read_count
 from priory.core.variable import Names, check_name
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.matching import as_names
 from priory.runtime.errors import DataError, ModelError
 from priory.runtime.immutable import Immutable
@@ -67,7 +67,7 @@ class ParticleFilter(Immutable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Summaries:
         """`.means`, `.covariances` and `.effective_samples` by step, and `.log_likelihood`."""
         (rows, style), tracker = (
@@ -85,7 +85,7 @@ class ParticleFilter(Immutable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> Summaries:
         """As `filter`, for the steps after the readings. Inputs must reach to the last of them."""
         (rows, style), tracker = (
@@ -105,13 +105,13 @@ class ParticleFilter(Immutable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[TableOptions],
+        **options: Unpack[SequenceOptions],
     ) -> float:
         """An estimate for the readings, whose exponential is unbiased."""
         return self.forecast(observations, 0, inputs, missing=missing, **options).log_likelihood
 
     def tracker(
-        self, *, missing: Missing = None, **options: Unpack[TableOptions]
+        self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Cloud, Summaries]:
         """An online filter, which starts at `initial`. Its `log_likelihood` is an estimate."""
         if self._channels is None and missing is not None:

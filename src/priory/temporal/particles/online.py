@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from priory.core.labels import number_key
 from priory.core.variable import Names
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.frames import FrameStyle
 from priory.data.sequences import is_table, split_sequences
 from priory.data.source import is_frame
@@ -109,7 +109,7 @@ def step_rows(
     data: Any,
     channels: Channels | None = None,
     missing: Missing = None,
-    **options: Unpack[TableOptions],
+    **options: Unpack[SequenceOptions],
 ) -> tuple[Any, FrameStyle]:
     """An item for each step. A table's rows become arrays, or numbers if it has one column."""
     sequences = split_sequences(data, lambda _: True)
