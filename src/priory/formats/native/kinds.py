@@ -21,7 +21,7 @@ _KINDS = {
     "DecisionNet": ("decision_net", "decision_net"),
     "MarkovChain": ("markov_chain", "time_models"),
     "HMM": ("hmm", "hmm"),
-    "Kalman": ("kalman", "time_models"),
+    "Kalman": ("kalman", "kalman"),
     "DynamicNet": ("dynamic_net", "time_models"),
 }
 _MODULES = dict(_KINDS.values())

@@ -1,4 +1,4 @@
-"""Markov chains, Kalman models and dynamic networks in the native file.
+"""Markov chains and dynamic networks in the native file.
 
 Each is imported only when it is used, so that opening one does not load the others.
 """
@@ -20,7 +20,6 @@ from priory.formats.native.tables import read_tables, read_variable, write_table
 from priory.temporal.transitions import STATE
 
 _CHAIN_FILE = "a markov_chain file"
-_NAMES = ("states", "readings", "inputs")
 
 
 def write_markov_chain(model: "pr.MarkovChain") -> Document:
@@ -44,22 +43,6 @@ def read_markov_chain(document: Document) -> "pr.MarkovChain":
         return chain
     with inside("initial"):
         return pr.MarkovChain(transition, state.states, initial=document["initial"])
-
-
-def write_kalman(model: "pr.Kalman") -> Document:
-    """The names that were given, and each matrix as a list of rows."""
-    return {
-        key: list(value) if key in _NAMES else write_numbers(value)
-        for key, value in model.arguments().items()
-    }
-
-
-def read_kalman(document: Document) -> "pr.Kalman":
-    """The model whose keywords are the document's keys."""
-    from priory.temporal.kalman.system import PARTS
-
-    required = [part for part in PARTS if part != "control"]
-    return pr.Kalman(**check_keys(document, "a kalman file", required, ("control", *_NAMES)))
 
 
 def write_dynamic_net(model: "pr.DynamicNet") -> Document:
