@@ -1,8 +1,10 @@
 """The one expectation-maximisation loop, for any kind of model, and its report."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
@@ -38,6 +40,19 @@ class FitReport(Showable):
     """The log-likelihood, plus the log prior if any, at the start and after each iteration."""
     notes: tuple[str, ...] = ()
     """Anything else that the user should know about the result."""
+    standard_errors: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Of each parameter, by name, where the fit can tell."""
+    columns: Mapping[str, object] = field(default_factory=dict, hash=False)
+    """What became of each column of the data."""
+
+    def warn_unless_converged(self) -> None:
+        """Give a Python warning, at the user's own line, if the fit stopped short of the top."""
+        if self.converged:
+            return
+        level, frame = 1, inspect.currentframe()
+        while frame and frame.f_globals.get("__name__", "").startswith("priory."):
+            level, frame = level + 1, frame.f_back
+        warnings.warn(f"The fit has not converged. {self.reason}", stacklevel=level)
 
     def blocks(self) -> list[Block]:
         """The figures, and then the reasons."""
@@ -47,7 +62,13 @@ class FitReport(Showable):
             ("Converged", "yes" if self.converged else "no"),
         ]
         empty = [f"No data for: {listing(self.empty_rows)}."] if self.empty_rows else []
-        return [Grid(("", ""), figures), *map(Paragraph, (self.reason, *empty, *self.notes))]
+        grids = [Grid(("", ""), figures)]
+        if self.standard_errors:
+            grids.append(Grid(("Parameter", "Standard error"), list(self.standard_errors.items())))
+        if self.columns:
+            described = [(name, str(fate)) for name, fate in self.columns.items()]
+            grids.append(Grid(("Column", "Read as"), described))
+        return [*grids, *map(Paragraph, (self.reason, *empty, *self.notes))]
 
 
 class Improvement(NamedTuple, Generic[M]):
