@@ -1,6 +1,7 @@
 """What type checkers are told about tables. Nothing here imports a library of frames."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 import numpy as np
@@ -48,12 +49,18 @@ Pandas: TypeAlias = Literal["pandas"]
 Missing = Iterable[object] | str | None
 """The values that mean "not observed", in place of the usual ones."""
 
+By: TypeAlias = str | Sequence[str] | Literal[False] | None
+Time: TypeAlias = str | Literal[False] | None
+Every: TypeAlias = "str | float | timedelta | np.timedelta64 | None"
+
 
 class TableOptions(TypedDict, total=False):
     """How to read a table. Every call that reads one takes these keywords, and `missing`."""
 
     exclude: Iterable[str] | str
     """Columns to pass over, even if they are named like a variable."""
+    sheet: str | int | None
+    """Which sheet of a workbook to read."""
 
 
 OneSequence: TypeAlias = "OneTable | Sequence[Cell | Mapping[Any, Cell]] | Iterator[Cell]"
@@ -68,6 +75,13 @@ class ReadOptions(TableOptions, total=False):
 
 class SequenceOptions(TableOptions, total=False):
     """How to read a table of steps. Every call on a model over time takes these, and `missing`."""
+
+    by: By
+    """The column, or columns, with one value for each sequence. False: the table is one."""
+    time: Time
+    """The column of times; by default a date index, or the only column of dates. False: none."""
+    every: Every
+    """The length of a step, such as "1d" or 0.5. With "row", each row is a step."""
 
 
 class SequenceReadOptions(SequenceOptions, total=False):

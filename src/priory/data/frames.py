@@ -32,6 +32,10 @@ class FrameStyle(NamedTuple):
         """The same, or the kind of frame that a user asked for."""
         return self if backend is None else self._replace(backend=check_backend(backend))
 
+    def dressed(self, frame: Any) -> Any:
+        """A frame of results, with the times of its rows."""
+        return frame
+
     def rows(self, rows: slice) -> "FrameStyle":
         """The style of some of the rows."""
         return self if self.labels is None else self._replace(labels=self.labels[rows])

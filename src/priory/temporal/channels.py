@@ -47,8 +47,10 @@ Places = list[tuple[Any, "int | slice"]]
 class Channels:
     """A model's channels, with their columns laid end to end."""
 
-    def __init__(self, channels: Iterable[Channel]) -> None:
+    def __init__(self, channels: Iterable[Channel], *, takes_times: bool = False) -> None:
         self.each = tuple(channels)
+        self.takes_times = takes_times
+        """Whether the model is told each reading's time, so that they need not be evenly spaced."""
         self.names = Names(column for channel in self.each for column in channel.columns)
         bounds = [0, *accumulate(len(channel.columns) for channel in self.each)]
         self.spans = [slice(*pair) for pair in pairwise(bounds)]
@@ -239,9 +241,10 @@ def read_names(names: Any, count: int, kind: str, letter: str) -> Names:
     return read
 
 
-def numbers_channel(names: Names, is_named: bool) -> Channels:
+def numbers_channel(names: Names, is_named: bool, *, takes_times: bool = False) -> Channels:
     """A vector of numbers, with a column for each name."""
-    return Channels([Channel("", names.labels, is_vector=True, is_named=is_named)])
+    channel = Channel("", names.labels, is_vector=True, is_named=is_named)
+    return Channels([channel], takes_times=takes_times)
 
 
 def require_inputs(rows: int, steps: int) -> None:

@@ -13,7 +13,8 @@ from priory.core.labels import Label
 from priory.core.numbers import floats
 from priory.data.cases import Cases, RowBlock
 from priory.data.encode import Encoder
-from priory.data.frame_types import Missing
+from priory.data.frame_types import By, Every, Missing, Time
+from priory.data.frames import POLARS_STYLE
 from priory.data.matching import as_names, kept_columns
 from priory.data.numeric import column_numbers
 from priory.data.sequences import (
@@ -47,6 +48,34 @@ class Readings(NamedTuple):
     bounds: Ints
     """Where each sequence starts, and then the number of steps."""
     sequences: Sequences
+    times: Floats | None = None
+    """The time of each step, for a model that takes times. Dates count in seconds."""
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        """How many sequences there are."""
+        return len(self.bounds) - 1
+
+    @property
+    def has_headings(self) -> bool:
+        """Whether the readings came in named columns."""
+        return has_headings(self.sequences.items[0])
+
+    @property
+    def is_rearranged(self) -> bool:
+        """Whether the steps are anything but each sequence's rows, as they were given."""
+        return False
+
+    def in_step_order(self, stack: Values, number: int = 0) -> Values:
+        """Something for each row as given, as something for each step of one sequence."""
+        return stack
+
+    def times_ahead(self, count: int) -> Floats | None:
+        """The times of the next steps, sequences by steps."""
+        if self.times is None:
+            return None
+        last = self.times[self.bounds[1:] - 1, None]
+        return np.asarray(last + np.median(np.diff(self.times)) * np.arange(1, count + 1))
 
     @property
     def steps(self) -> int:
@@ -95,7 +124,15 @@ class Reader:
     """Reads a model's channels from sequences in any form."""
 
     def __init__(
-        self, channels: Channels, missing: Missing = None, exclude: Iterable[str] | str = ()
+        self,
+        channels: Channels,
+        missing: Missing = None,
+        *,
+        exclude: Iterable[str] | str = (),
+        sheet: str | int | None = None,
+        by: By = None,
+        time: Time = None,
+        every: Every = None,
     ) -> None:
         self.channels = channels
         self._missing = list(missing) if isinstance(missing, Iterator) else missing
@@ -110,6 +147,16 @@ class Reader:
         stream = _Stream(self, sequences, starts(lengths))
         values = (cast("Values", _Streamed(stream, i)) for i in range(len(self.channels.each)))
         return Readings(self.channels.each, tuple(values), stream.bounds, sequences)
+
+    def read_beside(self, readings: Readings, given: Any = None, gap: float = np.nan) -> Readings:
+        """What goes with the rows of some readings: in their own tables, or `given` apart."""
+        if given is None:
+            return self.read(readings.sequences)
+        if not readings.sequences.are_several:
+            return self.read(Sequences([given], False))
+        if not isinstance(given, list | tuple) or len(given) != readings.count:
+            raise DataError(f"For {readings.count} sequences, give a list of {readings.count} too.")
+        return self.read(Sequences(given, True, [POLARS_STYLE] * len(given)))
 
     def read_whole(self, sequences: Sequences) -> tuple[tuple[Values, ...], Ints]:
         """Each channel's values, and the bounds of the sequences."""

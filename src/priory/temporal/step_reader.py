@@ -1,12 +1,12 @@
 """The reader of sequences, for a tracker's one step at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 
 from priory.core.labels import is_blank
-from priory.data.frame_types import Missing
+from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.sequences import Sequences, has_cells
 from priory.data.source import open_cases
 from priory.runtime.errors import DataError, UnknownInData
@@ -22,9 +22,9 @@ class StepReader(Reader):
     """Takes what is plainly sound at once, and reads anything else as a table of one row."""
 
     def __init__(
-        self, channels: Channels, missing: Missing = None, exclude: Iterable[str] | str = ()
+        self, channels: Channels, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> None:
-        super().__init__(channels, missing, exclude)
+        super().__init__(channels, missing, **options)
         self.columns = channels.names.labels
         self._known_records: dict[tuple[Any, ...], Places] = {}
         self._passed_over: set[Any] = set()
