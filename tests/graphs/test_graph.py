@@ -2,6 +2,8 @@
 
 import itertools
 
+import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,3 +47,15 @@ def test_d_separation_of_sets(arcs, roles):
     x, y, z = ({v for v, r in zip("ABCDEFG", roles, strict=True) if r == role} for role in "xyz")
     actual = pr.Graph(sorted(arcs), variables=[*"ABCDEFG"]).d_separated(x, y, given=z)
     assert actual == separated_when_moralised(arcs, x, y, z)
+
+
+def test_whole_numbers_are_names():
+    graph = pr.Graph([(1, 0), (0, np.int64(2))], variables=range(4))
+    assert graph == pr.Graph([("1", "0"), ("0", "2")], variables=["3"])
+    assert (graph.parents(0), graph.children(0), graph.markov_blanket(2)) == (("1",), ("2",), {"0"})
+    assert not graph.d_separated(1, 2)
+    assert graph.d_separated(1, 2, given=0)
+    assert graph.explain_d_separation(1, 2, given=0).answer
+    for name in (True, 1.5):
+        with pytest.raises(pr.ModelError, match="name must be text"):
+            pr.Graph([(name, 0)])

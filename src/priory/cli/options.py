@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import priory as pr
-from priory.core.labels import Labels
+from priory.core.labels import Labels, number_key
 from priory.display.blocks import Block
 from priory.display.text import to_text
 from priory.runtime.errors import ModelError
@@ -50,7 +50,7 @@ missing_option = click.option(
     metavar="TEXT",
     help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
 )
-
+sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
 exclude_option = click.option(
     "--exclude",
     multiple=True,
@@ -63,8 +63,8 @@ given_option = click.option(
     "-g",
     multiple=True,
     metavar="NAME=STATE",
-    help="A finding; repeat it for more. NAME=A,B means one of those states, and "
-    "NAME=A:0.7,B:0.3 is a likelihood.",
+    help="A finding; repeat it for more. NAME=A,B means one of those states, "
+    "NAME=20..60 or NAME=70.. is a range, and NAME=A:0.7,B:0.3 is a likelihood.",
 )
 evidence_option = click.option(
     "--evidence", metavar="FILE", help="Apply the findings stored in this file."
@@ -165,7 +165,12 @@ def _read(model: Any, names: Labels, text: str) -> tuple[str, object]:
 
 
 def _finding(states: Labels, text: str) -> object:
-    if "," not in text or states.find(text) is not None:
+    if states.find(text) is not None:
+        return text
+    ends = [end.strip() for end in text.split("..")]
+    if len(ends) == 2 and any(ends) and all(number_key(end) is not None for end in ends if end):
+        return pr.Between(*(float(end) if end else None for end in ends))
+    if "," not in text:
         return text
     parts = text.split(",")
     if all(":" in part and states.find(part) is None for part in parts):

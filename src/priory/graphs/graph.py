@@ -5,6 +5,7 @@ from functools import cached_property
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Self
 
+from priory.core.labels import plain
 from priory.core.variable import Names, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.display.showable import Showable
@@ -14,21 +15,28 @@ from priory.runtime.immutable import Immutable
 if TYPE_CHECKING:
     from priory.display.worked import Worked
 
+Name = str | int
+OneOrMore = Name | Iterable[Name]
+
 
 class Graph(Immutable, Showable):
     """A structure without numbers: arcs from parent to child, and any variables that have none.
+
+    A whole number serves as a name, and stands for its text, as a frame's default heading does.
 
     >>> graph = Graph([("A", "C"), ("B", "C")])
     >>> graph.d_separated("A", "B"), graph.d_separated("A", "B", given=["C"])
     (True, False)
     """
 
-    def __init__(self, edges: Iterable[Sequence[str]] = (), variables: Iterable[str] = ()) -> None:
-        parents: dict[str, dict[str, None]] = {check_name(name): {} for name in variables}
+    def __init__(
+        self, edges: Iterable[Sequence[Name]] = (), variables: Iterable[Name] = ()
+    ) -> None:
+        parents: dict[str, dict[str, None]] = {_read_name(name): {} for name in variables}
         for edge in edges:
             if not isinstance(edge, tuple | list) or len(edge) != 2:
                 raise ModelError(f"An arc is a pair (parent, child), not {edge!r}.")
-            parent, child = map(check_name, edge)
+            parent, child = map(_read_name, edge)
             parents.setdefault(parent, {})
             parents.setdefault(child, {})[parent] = None
         names = Names(parents)
@@ -57,44 +65,45 @@ class Graph(Immutable, Showable):
         """Every arc, as (parent, child)."""
         return tuple((parent, child) for child in self.variables for parent in self.parents(child))
 
-    def parents(self, variable: str) -> tuple[str, ...]:
+    def parents(self, variable: Name) -> tuple[str, ...]:
         """The variable's parents, in the order given."""
         return self._named(self.parent_indexes[self.names.index(variable)])
 
-    def children(self, variable: str) -> tuple[str, ...]:
+    def children(self, variable: Name) -> tuple[str, ...]:
         """The variable's children, in the order declared."""
         return self._named(self.child_indexes[self.names.index(variable)])
 
-    def markov_blanket(self, variable: str) -> set[str]:
+    def markov_blanket(self, variable: Name) -> set[str]:
         """Parents, children and the children's other parents: given them, nothing else matters."""
         own = self.names.index(variable)
         blanket = {*self.parent_indexes[own], *self.child_indexes[own]}
         blanket.update(*(self.parent_indexes[child] for child in self.child_indexes[own]))
         return set(self._named(blanket - {own}))
 
-    def d_separated(
-        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
-    ) -> bool:
+    def d_separated(self, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> bool:
         """Whether the graph makes `x` independent of `y` once `given` is known.
 
         Each may be one variable or several. A variable that is given is independent of all.
         """
-        sources, targets, observed = map(self.names.indexes, (x, y, given or ()))
+        sources, targets, observed = map(self.positions, (x, y, given))
         return self.d_connected(sources, set(observed)).isdisjoint(targets)
 
-    def explain_d_separation(
-        self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
-    ) -> "Worked":
+    def explain_d_separation(self, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> "Worked":
         """Each path between `x` and `y`, and why it is active or blocked."""
         from priory.graphs.worked import explain_d_separation
 
         return explain_d_separation(self, x, y, given)
 
-    def explain_markov_blanket(self, variable: str) -> "Worked":
+    def explain_markov_blanket(self, variable: Name) -> "Worked":
         """The variable's parents, children and co-parents."""
         from priory.graphs.worked import explain_markov_blanket
 
         return explain_markov_blanket(self, variable)
+
+    def positions(self, variables: OneOrMore | None) -> list[int]:
+        """Where one variable is, or each of several. None and "" name none."""
+        is_empty = variables is None or (isinstance(variables, str) and not variables)
+        return [] if is_empty else self.names.indexes(variables)
 
     def d_connected(self, sources: Iterable[int], observed: Container[int]) -> set[int]:
         """The unobserved variables that an active path reaches (Shachter's Bayes-ball)."""
@@ -163,6 +172,10 @@ class Graph(Immutable, Showable):
             path[node] = len(path)
             node = next(parent for parent in self.parent_indexes[node] if waiting[parent])
         return [node, *reversed(list(path)[path[node] :])]
+
+
+def _read_name(name: object) -> str:
+    return str(name) if type(plain(name)) is int else check_name(name)
 
 
 def _closure(indexes: Iterable[int], neighbours: Sequence[tuple[int, ...]]) -> set[int]:

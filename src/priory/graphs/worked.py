@@ -1,12 +1,12 @@
 """Worked solutions on a graph alone: d-separation path by path, and a Markov blanket."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from priory.display.formulas import Math, Symbol, math
 from priory.display.worked import ROWS, STEPS, Step, Worked, step
 from priory.display.working import commas, equation, grid
-from priory.graphs.graph import Graph
+from priory.graphs.graph import Graph, Name, OneOrMore
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
 
@@ -22,12 +22,10 @@ def check_graph(graph: object) -> None:
         raise ModelError("Give a Graph first, such as Graph(edges) or net.graph.")
 
 
-def explain_d_separation(
-    graph: Graph, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
-) -> Worked:
+def explain_d_separation(graph: Graph, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> Worked:
     """Each path between `x` and `y`, and why it is active or blocked. The answer is a bool."""
     check_graph(graph)
-    sources, targets, known = map(graph.names.indexes, (x, y, given or ()))
+    sources, targets, known = map(graph.positions, (x, y, given))
     one, other, condition = ([graph.variables[v] for v in vs] for vs in (sources, targets, known))
     answer = graph.d_separated(one, other, condition)
     claim = math("{} ⊥ {}", commas(one), commas(other))
@@ -168,7 +166,7 @@ def _status(is_active: bool) -> str:
     return "active" if is_active else "blocked"
 
 
-def explain_markov_blanket(graph: Graph, variable: str) -> Worked:
+def explain_markov_blanket(graph: Graph, variable: Name) -> Worked:
     """Parents, children and co-parents. The answer is the set of them all."""
     check_graph(graph)
     name = graph.variables[graph.names.index(variable)]
