@@ -19,7 +19,7 @@ from priory.cli.options import (
     output_option,
     show_worked,
 )
-from priory.core.labels import Labels
+from priory.cli.steps import step_options
 from priory.runtime.errors import ImpossibleEvidence, ModelError, NotConverged
 from priory.runtime.progress import notify
 from priory.runtime.wording import listing
@@ -32,11 +32,11 @@ from priory.runtime.wording import listing
 )
 @click.option("--smooth", is_flag=True, help="Use all the readings, not only those so far.")
 @click.option("--decode", "--viterbi", is_flag=True, help="Give an HMM's likeliest path.")
-@click.option("--sequence", "--by", metavar="COLUMN", help="The column that separates sequences.")
 @click.option(
     "--particles", type=click.IntRange(1), metavar="N", help="Filter with this many particles."
 )
 @click.option("--seed", type=click.IntRange(0), help="The seed for --particles.")
+@step_options
 @output_option
 @missing_option
 @exclude_option
@@ -47,7 +47,7 @@ def track(
     readings: str,
     smooth: bool,
     decode: bool,
-    sequence: str | None,
+    stepping: dict[str, Any],
     particles: int | None,
     seed: int | None,
     output: str | None,
@@ -60,16 +60,19 @@ def track(
 
     MODEL is an HMM, a Kalman model or a dynamic network.
     """
-    from priory.data.grouping import GroupedFile
-    from priory.data.writing import beside, write_frames
+    from priory.cli.tracked_file import TrackedFile
+    from priory.data.writing import write_frames
 
-    check_explain(explain, form, smooth=smooth, particles=particles, output=output, by=sequence)
+    check_explain(
+        explain, form, smooth=smooth, particles=particles, output=output, by=stepping.get("by")
+    )
     if smooth + decode + (particles is not None) > 1:
         raise click.BadParameter("choose one of --smooth, --decode and --particles")
     opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
     if decode and not isinstance(opened, pr.HMM):
         raise ModelError(f"--decode takes an HMM. For a {type(opened).__name__}, use --smooth.")
-    options: dict[str, Any] = {"missing": missing or None, "exclude": exclude}
+    options: dict[str, Any] = {"missing": missing or None, "exclude": exclude, **stepping}
+    reading = dict(options)
     if particles is not None:
         if isinstance(opened, pr.Kalman):
             raise ModelError("A Kalman model is filtered exactly. Leave out --particles.")
@@ -79,10 +82,10 @@ def track(
     question = "viterbi" if decode else "smooth" if smooth else "filter"
     names = _column_names(opened)
     with as_file(readings) as path:
-        record = GroupedFile(path, names, sequence)
+        record = TrackedFile(path, names, False, reading)
         ask = getattr(opened, f"explain_{question}" if explain else question)
         try:
-            result = ask(record.sequences(), **options)
+            result = ask(record.sequences, **options)
         except (ImpossibleEvidence, NotConverged) as fault:
             if place := record.place(fault.sequence, fault.step):
                 fault.args = (f"{place}: {fault}",)
@@ -91,10 +94,9 @@ def track(
         show_worked(form, result)
         return
     results = result.end_to_end() if isinstance(result, pr.Several) else [result]
-    added = record.in_file_order([_frame(opened, result) for result in results])
-    write_frames([beside(record.frame, record.columns, added)], output, kept=record.columns)
-    known = Labels([*names, sequence or ""], are_states=False)
-    if others := [heading for heading in record.columns if heading and known.find(heading) is None]:
+    frame = record.beside([_frame(opened, result) for result in results])
+    write_frames([frame], output, kept=record.columns)
+    if others := record.unread:
         notify(f"Columns that the model does not name: {listing(others, 50)}.")
 
 

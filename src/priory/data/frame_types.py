@@ -50,7 +50,7 @@ Missing = Iterable[object] | str | None
 """The values that mean "not observed", in place of the usual ones."""
 
 By: TypeAlias = str | Sequence[str] | Literal[False] | None
-Time: TypeAlias = str | Literal[False] | None
+Time: TypeAlias = str | Shaped | Sequence[Any] | Literal[False] | None
 Every: TypeAlias = "str | float | timedelta | np.timedelta64 | None"
 
 
@@ -61,6 +61,8 @@ class TableOptions(TypedDict, total=False):
     """Columns to pass over, even if they are named like a variable."""
     sheet: str | int | None
     """Which sheet of a workbook to read."""
+    decimal: str | None
+    """The decimal mark, "." or ",", for cells such as 1.234 that could be read either way."""
 
 
 OneSequence: TypeAlias = "OneTable | Sequence[Cell | Mapping[Any, Cell]] | Iterator[Cell]"
@@ -82,6 +84,8 @@ class SequenceOptions(TableOptions, total=False):
     """The column of times; by default a date index, or the only column of dates. False: none."""
     every: Every
     """The length of a step, such as "1d" or 0.5. With "row", each row is a step."""
+    day_first: bool | None
+    """Whether 01/02/2024 is in February, where no other date settles it."""
 
 
 class SequenceReadOptions(SequenceOptions, total=False):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +21,27 @@ _FEW_ROWS = 64
 _WORTH_THREADS = 50_000
 
 
+class Marks(Protocol):
+    """The index and the times of some steps, which are worked out only for a frame."""
+
+    def rows(self, rows: slice) -> "Marks":
+        """The marks of some of the rows."""
+
+    def after(self, count: int) -> "Marks":
+        """The marks of the steps that follow."""
+
+    def dress(self, frame: Any) -> Any:
+        """The frame, with these marks."""
+
+
 class FrameStyle(NamedTuple):
     """The kind of frame that data came in, and so that its results go out in."""
 
     backend: str = "polars"
     labels: Any = None
     """A pandas index."""
+    marks: Marks | None = None
+    """What stands for `labels`, if the rows have times or are part of a table."""
 
     def choosing(self, backend: str | None) -> "FrameStyle":
         """The same, or the kind of frame that a user asked for."""
@@ -34,11 +49,19 @@ class FrameStyle(NamedTuple):
 
     def dressed(self, frame: Any) -> Any:
         """A frame of results, with the times of its rows."""
-        return frame
+        return frame if self.marks is None else self.marks.dress(frame)
 
     def rows(self, rows: slice) -> "FrameStyle":
         """The style of some of the rows."""
+        if self.marks is not None:
+            return self._replace(marks=self.marks.rows(rows))
         return self if self.labels is None else self._replace(labels=self.labels[rows])
+
+    def after(self, count: int) -> "FrameStyle":
+        """The style of a forecast, which has the times to come but no other index."""
+        return FrameStyle(
+            self.backend, None, None if self.marks is None else self.marks.after(count)
+        )
 
 
 POLARS_STYLE = FrameStyle()

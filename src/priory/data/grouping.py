@@ -1,125 +1,228 @@
-"""A file of readings, cut into sequences by one of its columns."""
+"""Which sequence each row of a table is in; and the signs that a table holds several."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from priory.core.labels import Labels
-from priory.data.cases import Cases, HeldCases
-from priory.data.frames import POLARS_STYLE
-from priory.data.matching import match_columns
-from priory.data.polars_block import PolarsBlock
-from priory.data.sequences import Sequences
-from priory.data.source import open_cases
-from priory.runtime.arrays import Ints, starts
+from priory.core.labels import number_key
+from priory.data.matching import Markers
+from priory.data.side_columns import Revisited, SideColumn, as_list, is_empty_cell, take
+from priory.data.source import library_of
+from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
-from priory.runtime.whole_files import FilePath
+
+_CALENDAR = (
+    "year|yr|yyyy",
+    "quarter|qtr|q",
+    "month|mon|mnth|mo",
+    "week|wk|weekofyear",
+    "day|dayofmonth|dayofyear|doy",
+    "weekday|dayofweek|dow",
+    "hour|hr",
+    "minute|min",
+    "second|sec",
+)
+_NAMES_A_TIME = re.compile(r"^t$|time|step|cycle|period|year|month|week|day|hour", re.IGNORECASE)
+_PLAIN_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
-class _Each(Sequence[Cases]):
-    """Each sequence's cases, made only if they are asked for."""
+class Key(NamedTuple):
+    """A column that names sequences."""
 
-    def __init__(self, make: Callable[[Ints], Cases], rows: list[Ints]) -> None:
-        self._make, self._rows = make, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, number: Any) -> Any:
-        return self._make(self._rows[number])
+    name: str
+    cells: Any
+    """One for each sequence."""
+    level: int | None = None
+    """Its place in a pandas index, if it is there."""
 
 
-class GroupedFile:
-    """Every row of a file. A row that names no sequence continues the one above it."""
+class Groups(NamedTuple):
+    """The sequence of each row, or -1 for a row that only stands between two; and their names."""
 
-    def __init__(self, path: FilePath, expected: Sequence[str], separator: str | None) -> None:
-        names = [*expected, *([separator] if separator else [])]
-        self._cases = open_cases(path, keep_empty_rows=True, expected=names)
-        blocks = list(self._cases.blocks())
-        self.columns = self._cases.columns
-        self.frame: pl.DataFrame = pl.concat([block.frame for block in blocks])
-        self._numbers = np.concatenate([np.asarray(b.row_numbers, np.int64) for b in blocks])
-        self._are_from_zero = isinstance(blocks[0].row_numbers, range)
-        self.labels: list[Any] = [None]
-        self._separator = None if separator is None else self._find(separator)
-        self._rows = [np.arange(self.frame.height)]
-        if self._separator is not None and self.frame.height:
-            groups = self._group(self._separator)
-            order = groups.argsort(kind="stable")
-            self._rows = np.split(order, np.bincount(groups).cumsum()[:-1])
+    codes: Ints
+    keys: tuple[Key, ...]
 
-    def sequences(self) -> Sequences:
-        """The sequences, without the column that names them."""
-        whole = self._cases_of(np.concatenate(self._rows))
-        if len(self._rows) == 1:
-            return Sequences([whole], False, [POLARS_STYLE])
-        stacked = whole, starts(list(map(len, self._rows)))
-        return Sequences(_Each(self._cases_of, self._rows), True, stacked=stacked)
+    @property
+    def size(self) -> int:
+        """How many sequences there are."""
+        return len(self.keys[0].cells)
 
-    def place(self, sequence: int | None, step: int | None) -> str:
-        """Where a step of a sequence is in the file, for a message."""
-        label = (
-            self.labels[sequence or 0] if sequence is not None or len(self.labels) == 1 else None
+
+def group_rows(table: Revisited, columns: Sequence[SideColumn]) -> Groups:
+    """Sequences in the order that they first come. A blank name continues the one above it."""
+    codes, sources = None, []
+    for column in columns:
+        own, source = _filled(table, column)
+        sources.append(source)
+        if codes is not None:
+            both = np.unique(codes * (own.max(initial=0) + 1) + own, return_inverse=True)[1]
+            own = np.where((codes < 0) | (own < 0), -1, both)
+        codes = own
+    assert codes is not None
+    heads = _run_starts(codes)
+    seen, where = np.unique(codes[heads], return_index=True)
+    firsts = np.sort(heads[where[seen >= 0]])
+    ranks = np.full(int(codes.max(initial=0)) + 2, -1)
+    ranks[codes[firsts]] = np.arange(len(firsts))
+    keys = (
+        _key(column, firsts if source is None else source[firsts])
+        for column, source in zip(columns, sources, strict=True)
+    )
+    return Groups(ranks[codes], tuple(keys))
+
+
+def ungrouped(data: Any) -> tuple[Any, "Groups | list[str]"] | None:
+    """The table under a pandas or Polars group-by, and its groups or the columns that make them."""
+    if not type(data).__name__.endswith("GroupBy"):
+        return None
+    if library_of(data) == "polars":
+        by = [
+            n for part in getattr(data, "by", ()) for n in ([part] if type(part) is str else part)
+        ]
+        if not by or not all(isinstance(name, str) for name in by):
+            raise DataError("Give the table itself, and name its sequences' columns with by=.")
+        return data.df, by
+    sizes = data.size()
+    if sizes.ndim == 2:  # It was made with as_index=False.
+        sizes = sizes.set_index(list(sizes.columns[:-1])).iloc[:, 0]
+    names, table = sizes.index[sizes.to_numpy() > 0], data.head(int(sizes.sum()))
+    codes = np.unique(data.ngroup().dropna().to_numpy(), return_inverse=True)[1]
+    levels = list(table.index.names)
+    keys = (
+        Key(
+            "sequence" if name is None else str(name),
+            names.get_level_values(place),
+            levels.index(name) if name is not None and name in levels else None,
         )
-        places = [] if label is None else [f"Sequence {label}"]
-        if step is not None:
-            row = self._numbers[self._rows[sequence or 0][step]]
-            places.append(
-                f"{self._cases.file}, row {row}{' (counted from 0)' * self._are_from_zero}"
-            )
-        return " in ".join(places)
+        for place, name in enumerate(names.names)
+    )
+    return table, Groups(codes, tuple(keys))
 
-    def in_file_order(self, results: list[pl.DataFrame]) -> pl.DataFrame:
-        """One frame, from a row for each step of each sequence."""
-        joined = pl.concat(results, rechunk=True)
-        return joined if len(self._rows) == 1 else joined[np.concatenate(self._rows).argsort()]
 
-    def _cases_of(self, rows: Ints) -> Cases:
-        kept = [i for i in range(len(self.columns)) if i != self._separator]
-        frame = self.frame if len(self._rows) == 1 else self.frame[rows]
-        block = PolarsBlock(frame[:, kept], self._numbers[rows], self._cases.file)
-        cases = HeldCases([self.columns[i] for i in kept], block)
-        cases.file, cases.has_decimal_commas = block.file, self._cases.has_decimal_commas
-        return cases
-
-    def _find(self, separator: str) -> int:
-        headings = Labels(dict.fromkeys(self.columns), are_states=False)
-        if headings.find(separator) is None:
-            raise DataError(str(headings.unknown(separator, f"a column of {self._cases.file}")))
-        if len(self.columns) == 1:
-            raise DataError(f"{self._cases.file} has no column of readings beside {separator}.")
-        return match_columns(self._cases, [separator])[0]
-
-    def _group(self, column: int) -> Ints:
-        """The sequence of each row. Empty rows that only stand between sequences are removed."""
-        text = pl.nth(column).cast(pl.String).str.strip_chars()
-        named = self.frame.select(text.replace("", None)).to_series()
-        above, is_kept = named.forward_fill(), np.ones(len(named), bool)
-        self.labels = named.drop_nulls().unique(maintain_order=True).to_list()
-        if named.has_nulls():
-            is_empty = self.frame.select(pl.all_horizontal(_blank_cells(self.frame))).to_series()
-            below = above.set(is_empty, None).backward_fill()
-            is_kept = ~(is_empty & above.ne_missing(below)).to_numpy()
-            is_doubtful = above.is_null().to_numpy() & is_kept
-            if above.drop_nulls().rle().len() > len(self.labels):  # The sequences take turns.
-                is_doubtful = named.is_null().to_numpy()
-            if is_doubtful.any():
-                row, heading = int(self._numbers[is_doubtful.argmax()]), self.columns[column]
+def refuse_several(columns: Sequence[SideColumn], markers: Markers) -> None:
+    """Refuse a table in which one column is constant in blocks, and another restarts with each."""
+    if len(columns) < 2 or not (blocky := [c for c in columns if _repeats(c.glance)]):
+        return
+    parts = [c for part in _CALENDAR for c in columns if _is_called(c.name, part)]
+    counters = [c for c in columns if _counts(c.glance) or c in parts]
+    for counter, numbers in _counters(counters, parts, markers):
+        for column in blocky:
+            if column.name != counter and _restarts(numbers, column.codes()):
+                name = column.name
+                if _NAMES_A_TIME.search(name) and not _NAMES_A_TIME.search(counter):
+                    name = counter  # The sequences take turns.
                 raise DataError(
-                    f"In {self._cases.file}, row {row}, column {heading}: the row could be in "
-                    "any sequence. Write the name of its own.",
-                    row,
-                    heading,
+                    f"{column.cases.file or 'The table'} seems to hold several sequences: "
+                    f"{column.name or 'the index'} is constant in blocks of rows, and "
+                    f"{counter or 'the index'} restarts with each block. Name the column that "
+                    f"tells them apart, as in by={name!r} (--by {name} on the command line). If "
+                    "it is one sequence, give by=False (--no-by).",
+                    column=column.name,
                 )
-            self.frame, self._numbers = self.frame.filter(is_kept), self._numbers[is_kept]
-        codes = above.filter(is_kept).cast(pl.Enum(self.labels)).to_physical()
-        self.labels = self.labels or [None]
-        return codes.to_numpy().astype(np.int64)
 
 
-def _blank_cells(frame: pl.DataFrame) -> Iterator[pl.Expr]:
-    for position, dtype in enumerate(frame.dtypes):
-        cell = pl.nth(position)
-        yield cell.str.strip_chars().fill_null("") == "" if dtype == pl.String else cell.is_null()
+def is_hour(column: SideColumn) -> bool:
+    """Whether a column is headed as the hour of the day."""
+    return _is_called(column.name, "hour|hr")
+
+
+def _is_called(heading: str, names: str) -> bool:
+    return re.fullmatch(names, re.sub(r"[\W_]", "", heading.lower())) is not None
+
+
+def _filled(table: Revisited, column: SideColumn) -> tuple[Ints, Ints | None]:
+    """Each row's code and, if any are blank, the row that it takes its name from."""
+    codes = column.codes()
+    if not (is_blank := codes < 0).any():
+        return codes, None
+    source = _last_where(~is_blank)
+    above = np.where(source < 0, -1, codes[source])
+    is_empty = is_blank.copy()
+    is_empty[is_blank] = table.are_empty(np.flatnonzero(is_blank))
+    below = np.append(above[::-1], -2)[_last_where(~is_empty[::-1])][::-1]
+    is_between = is_empty & (above != below)
+    is_doubtful = (above < 0) & ~is_between
+    named = above[above >= 0]
+    if len(_run_starts(named)) > np.count_nonzero(np.bincount(named)):  # They take turns.
+        is_doubtful = is_blank
+    if is_doubtful.any():
+        reason = "the row could be in any sequence. Write the name of its own."
+        raise column.refusal(int(is_doubtful.argmax()), reason)
+    return np.where(is_between, -1, above), source
+
+
+def _last_where(flags: Flags) -> Ints:
+    """For each position, the latest up to it that is flagged, or -1."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
+
+
+def _run_starts(codes: Ints) -> Ints:
+    return np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: len(codes)])
+
+
+def _key(column: SideColumn, rows: Ints) -> Key:
+    cells = take(column.cells, rows)
+    if column.cases.file and isinstance(next(iter(cells), None), str):
+        cells = [text.strip() for text in as_list(cells)]
+        cells = list(map(int, cells)) if all(map(_PLAIN_WHOLE.fullmatch, cells)) else cells
+    return Key(column.name, cells, column.position if column.is_level else None)
+
+
+def _repeats(cells: list[Any]) -> bool:
+    """Whether the first cells could be those of a column that is constant in blocks."""
+    if not cells or not isinstance(cells[0], str | int | float) or is_empty_cell(cells[0]):
+        return False
+    same = sum(a == b if type(b) in (int, bool) else _is_same(a, b) for a, b in pairwise(cells))
+    return 3 * same >= len(cells) > 2
+
+
+def _is_same(above: Any, cell: Any) -> bool:
+    return is_empty_cell(cell) or (type(above) is type(cell) in (str, float) and above == cell)
+
+
+def _counts(cells: list[Any]) -> bool:
+    """Whether the first cells could be those of a counter."""
+    if isinstance(cells[0], str):
+        cells = [number_key(str(cell).replace(",", ".")) for cell in cells]
+    numbers = [cell for cell in cells if type(cell) not in (bool, str) and hasattr(cell, "real")]
+    signs = [(b > a) - (b < a) for a, b in pairwise(map(float, numbers))]
+    most = max(signs.count(1), signs.count(-1))
+    is_patterned = len(set(numbers)) <= 0.7 * len(numbers)  # Short blocks turn back often.
+    return bool(signs) and most >= (0.5 if is_patterned or len(signs) < 12 else 0.75) * len(signs)
+
+
+def _counters(
+    columns: Sequence[SideColumn], parts: Sequence[SideColumn], markers: Markers
+) -> Iterator[tuple[str, Floats]]:
+    """The numbers that may restart. There are none if the parts of the calendar together rise."""
+    numbers = {column: column.numbers(markers) for column in columns}
+    if known := [numbers[part] for part in parts if not np.isnan(numbers[part]).all()]:
+        signs = np.zeros(len(known[0]) - 1)
+        for part in known:
+            signs = np.where(signs == 0, np.sign(np.diff(part)), signs)
+        if not (signs <= 0).any():
+            return
+        if len(known) > 1:
+            whole = np.unique(np.column_stack(known), axis=0, return_inverse=True)[1]
+            yield " and ".join(part.name for part in parts), whole.ravel().astype(float)
+    for column, own in numbers.items():
+        if not (own[1:] > own[:-1]).all():
+            yield column.name, own
+
+
+def _restarts(numbers: Floats, codes: Ints) -> bool:
+    """Whether numbers run one way within each block of equal codes, and go back between them."""
+    is_known = ~np.isnan(numbers)
+    numbers, codes = numbers[is_known], codes[_last_where(codes >= 0)][is_known]
+    is_edge, moves = codes[1:] != codes[:-1], np.diff(numbers)
+    if not 0 < is_edge.sum() < len(moves) - is_edge.sum():
+        return False
+    inside = moves[~is_edge]
+    way = 1 if (inside > 0).mean() > 0.5 else -1
+    if (way * inside > 0).mean() < 0.95 or (way * moves[is_edge] <= 0).mean() < 0.8:
+        return False
+    # A few measurements can fall so by chance, but not from one value or by one amount.
+    return len(inside) >= 12 or np.ptp(inside) == 0 or np.ptp(numbers[_run_starts(codes)]) == 0

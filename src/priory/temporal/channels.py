@@ -11,7 +11,14 @@ from priory.core.labels import is_blank, number_key
 from priory.core.variable import Names, Variable, check_name
 from priory.data.cases import Cases
 from priory.data.matching import Markers, kept_columns, match_headings, no_match
-from priory.data.sequences import first_filled, has_cells, is_sequence, is_table
+from priory.data.sequences import (
+    Sequences,
+    first_filled,
+    has_cells,
+    is_sequence,
+    is_table,
+    split_sequences,
+)
 from priory.data.source import library_of, open_cases, open_column
 from priory.data.spreadsheet_formulas import find_label
 from priory.runtime.arrays import Flags, Floats
@@ -64,6 +71,28 @@ class Channels:
         # A vector may also be given whole, under its own name.
         self._keys = Names(dict.fromkeys([*self.names.labels, *self._vectors]))
 
+    def split(self, data: Any) -> Sequences:
+        """The sequences in some data, as these channels tell them apart."""
+        is_stack = isinstance(data, np.ndarray) and self._is_stack(data.shape)
+        return split_sequences(data, self.is_step, is_stack)
+
+    def reads(self, heading: str) -> bool:
+        """Whether a heading names one of the channels' columns."""
+        return find_label(self._keys, heading) is not None
+
+    def are_unread(self, headings: Sequence[str]) -> list[bool]:
+        """Which of a table's columns may be something other than readings."""
+        unread = [not self.reads(heading) for heading in headings]
+        is_in_order = self.only and not self.only.is_named and all(unread)
+        is_full = is_in_order and len(headings) <= len(self.names.labels)
+        return [False] * len(headings) if is_full else unread
+
+    def open_table(self, table: Any, opening: Mapping[str, Any]) -> Cases:
+        """A frame, a file or a mapping of columns."""
+        if isinstance(table, Mapping):
+            table = self._with_vectors_spread(table)
+        return open_cases(table, keep_empty_rows=True, **{"expected": self.names.labels, **opening})
+
     def is_step(self, item: Any) -> bool:
         """Whether an item of a list is one step's readings, as opposed to a whole sequence."""
         if isinstance(item, Mapping):
@@ -82,12 +111,10 @@ class Channels:
     ) -> tuple[Cases, dict[int, int]]:
         """One sequence as cases and, for each column of the channels that it has, its position."""
         columns = self.names.labels
-        if isinstance(item, Mapping):
-            item = self._with_vectors_spread(item)
-        elif not is_table(item):
+        if not is_table(item):
             item = self._as_table(item, exclude)
         if not isinstance(item, _Arranged):
-            cases = open_cases(item, keep_empty_rows=True, expected=columns)
+            cases = self.open_table(item, {})
             return cases, self.match(cases.columns, exclude, cases.file, knows_labels)
         return item.cases, dict(enumerate(range(len(columns))))
 
@@ -100,7 +127,7 @@ class Channels:
     ) -> dict[int, int]:
         """As `match_columns`; but unnamed channels take the columns in order, if none matches."""
         kept = kept_columns(headings, exclude)
-        if self.only and not self.only.is_named and not any(map(self._is_key, headings)):
+        if self.only and not self.only.is_named and not any(map(self.reads, headings)):
             count, width = len(kept), len(self.only.columns)
             # In a file, a heading that could be a reading may be the first of a table with none.
             is_doubtful = file and not (knows_labels and not any(map(self._is_reading, headings)))
@@ -108,6 +135,7 @@ class Channels:
                 return dict(enumerate(kept))
             fault = no_match(headings, self.names, file)
             advice = f"The model reads {width} columns in order, if there are no others."
+            advice += " Name those with time=, by= or exclude=." * (count > width)
             if is_doubtful:
                 advice = f"If {file} starts with readings, add a first row that names the columns."
             fault.args = (f"{fault} {advice}",)
@@ -186,7 +214,7 @@ class Channels:
             raise DataError(
                 f"A reading of {listing(channel.columns)} has {width} value{'s' * (width > 1)}, "
                 f"but these have the shape {rows.shape}. Give a row for each step; for several "
-                "sequences, give a list."
+                "sequences, give a list, or an array of sequences by steps by values."
             )
         return dict(
             zip(channel.columns, rows.T.tolist() if rows.dtype == object else rows.T, strict=True)
@@ -210,8 +238,14 @@ class Channels:
         position = self._keys.find(key) if self._vectors else None
         return None if position is None else self._vectors.get(self._keys.labels[position])
 
-    def _is_key(self, heading: str) -> bool:
-        return find_label(self._keys, heading) is not None
+    def _is_stack(self, shape: tuple[int, ...]) -> bool:
+        """Whether an array has one axis more than a sequence needs."""
+        if self.only is None or len(shape) < 2 or not shape[0]:
+            return False
+        if len(shape) > 2:
+            return shape[2:] == (len(self.only.columns),)
+        # Where readings are vectors, a tall array is more likely to have the wrong number of them.
+        return len(self.only.columns) == 1 and shape[1] > (shape[0] if self.only.is_vector else 1)
 
     def _is_column(self, key: object, value: Any) -> bool:
         return has_cells(value) and (self._vector(key) is None or any(map(has_cells, value)))

@@ -1,8 +1,9 @@
 """The one reader of sequences: a model declares its channels, and gets arrays and their origin."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -13,25 +14,28 @@ from priory.core.labels import Label
 from priory.core.numbers import floats
 from priory.data.cases import Cases, RowBlock
 from priory.data.encode import Encoder
-from priory.data.frame_types import By, Every, Missing, Time
-from priory.data.frames import POLARS_STYLE
-from priory.data.matching import as_names, kept_columns
+from priory.data.frame_types import By, Every, Missing, TableOptions, Time
+from priory.data.layout import Wishes
+from priory.data.matching import Markers, as_names, kept_columns
 from priory.data.numeric import column_numbers
+from priory.data.row_order import by_sequence_rows, by_table_rows, of_sequence
 from priory.data.sequences import (
+    Opened,
     Sequences,
     as_one,
     cut,
     first_filled,
     has_headings,
     is_table,
-    split_sequences,
     step_counts,
 )
-from priory.data.source import open_cases
+from priory.data.spacing import read_stride
 from priory.data.spellings import labels_seen
+from priory.data.timeline import is_by_row
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import DataError, ImpossibleEvidence
 from priory.temporal.channels import Channel, Channels
+from priory.temporal.tables import lay_out, survey_of
 
 Values = NDArray[Any]
 """A channel's readings: for each step a code, or -1; or a row of floats, with NaN for gaps."""
@@ -50,6 +54,8 @@ class Readings(NamedTuple):
     sequences: Sequences
     times: Floats | None = None
     """The time of each step, for a model that takes times. Dates count in seconds."""
+    stride: float | None = None
+    """The time between steps, if `every=` gave the only times that there are."""
 
     @property
     def count(self) -> int:  # type: ignore[override]
@@ -63,19 +69,28 @@ class Readings(NamedTuple):
 
     @property
     def is_rearranged(self) -> bool:
-        """Whether the steps are anything but each sequence's rows, as they were given."""
-        return False
+        """Whether the steps are anything but each item's rows, as they were given."""
+        layouts = filter(None, self.sequences.layouts)
+        return any(layout.rows is not None or layout.keys for layout in layouts)
 
     def in_step_order(self, stack: Values, number: int = 0) -> Values:
         """Something for each row as given, as something for each step of one sequence."""
-        return stack
+        _, layout, own = self.sequences.locate(number)
+        return stack if layout is None else stack[of_sequence(layout, own, len(stack))]
 
     def times_ahead(self, count: int) -> Floats | None:
         """The times of the next steps, sequences by steps."""
         if self.times is None:
             return None
-        last = self.times[self.bounds[1:] - 1, None]
-        return np.asarray(last + np.median(np.diff(self.times)) * np.arange(1, count + 1))
+        if self.stride is not None:
+            return np.asarray((np.diff(self.bounds)[:, None] + np.arange(count)) * self.stride)
+        parts = []
+        for layout in filter(None, self.sequences.layouts):
+            later = layout.timeline.elapsed_ahead(layout.bounds, count) if layout.timeline else None
+            if later is None:
+                raise DataError("One time does not show how long a step is. Give every=.")
+            parts.append(later)
+        return np.concatenate(parts)
 
     @property
     def steps(self) -> int:
@@ -129,54 +144,80 @@ class Reader:
         missing: Missing = None,
         *,
         exclude: Iterable[str] | str = (),
-        sheet: str | int | None = None,
         by: By = None,
         time: Time = None,
         every: Every = None,
+        day_first: bool | None = None,
+        **opening: Any,
     ) -> None:
+        if unknown := opening.keys() - TableOptions.__optional_keys__:
+            raise TypeError(f"This call has no keyword argument {min(unknown)!r}.")
         self.channels = channels
         self._missing = list(missing) if isinstance(missing, Iterator) else missing
         self._exclude = as_names(exclude)
+        self._asked = by, time, every, day_first
+        self._opening = {name: value for name, value in opening.items() if value is not None}
+
+    def lay_out(self, data: Any) -> Sequences:
+        """The sequences in some data, and the step of each row, before any reading is looked at."""
+        sequences = self.channels.split(data)
+        is_bare = sequences.styles is None and type(sequences.items[0]) is np.ndarray
+        if is_bare and all(wish is None for wish in self._asked):
+            return sequences
+        return lay_out(sequences, self.channels, self._wishes)
 
     def read(self, data: Any, *, streamed: bool = False) -> Readings:
         """One sequence or several. If `streamed`, long ones are encoded a slice at a time."""
-        sequences = split_sequences(data, self.channels.is_step)
+        sequences = self.lay_out(data)
         lengths = step_counts(sequences) if streamed else []
         if sum(lengths) <= _WORTH_STREAMING or min(lengths) < 0:
-            return Readings(self.channels.each, *self.read_whole(sequences), sequences)
+            return self._timed(Readings(self.channels.each, *self.read_whole(sequences), sequences))
         stream = _Stream(self, sequences, starts(lengths))
         values = (cast("Values", _Streamed(stream, i)) for i in range(len(self.channels.each)))
-        return Readings(self.channels.each, tuple(values), stream.bounds, sequences)
+        return self._timed(Readings(self.channels.each, tuple(values), stream.bounds, sequences))
 
     def read_beside(self, readings: Readings, given: Any = None, gap: float = np.nan) -> Readings:
-        """What goes with the rows of some readings: in their own tables, or `given` apart."""
+        """What goes with the rows of some readings: in their own tables, or `given` apart.
+
+        A step with no row has the number `gap`. A sequence may have more than it has rows.
+        """
+        sequences = readings.sequences
         if given is None:
-            return self.read(readings.sequences)
-        if not readings.sequences.are_several:
-            return self.read(Sequences([given], False))
-        if not isinstance(given, list | tuple) or len(given) != readings.count:
-            raise DataError(f"For {readings.count} sequences, give a list of {readings.count} too.")
-        return self.read(Sequences(given, True, [POLARS_STYLE] * len(given)))
+            opened = [self._opened(own.source) for own in sequences.opened or ()]
+            same = sequences._replace(opened=opened or None)
+            return Readings(self.channels.each, *self.read_whole(same, gap), sequences)
+        own = self._apart(given, sequences)
+        values, bounds = self.read_whole(own)
+        if readings.is_rearranged:
+            places, bounds = _in_step_order(sequences, bounds, is_by_table=not own.are_several)
+            values = _taken(values, places, gap)
+        return Readings(self.channels.each, values, bounds, sequences)
 
-    def read_whole(self, sequences: Sequences) -> tuple[tuple[Values, ...], Ints]:
+    def read_whole(
+        self, sequences: Sequences, gap: float = np.nan
+    ) -> tuple[tuple[Values, ...], Ints]:
         """Each channel's values, and the bounds of the sequences."""
-        if sequences.are_several and (whole := as_one(sequences)):
-            try:
+        is_plain = not any(own.set_aside for own in sequences.opened or ())
+        if sequences.are_several and is_plain and (whole := as_one(sequences)):
+            with suppress(DataError):  # Read one by one, the refusal names its sequence.
                 return self.encode(whole[0]), whole[1]
-            except DataError:
-                if sequences.stacked:
-                    raise  # It names the row. Otherwise, find the sequence to name.
-        parts = []
-        for number, item in enumerate(sequences.items):
-            with sequences.naming(number) if sequences.are_several else nullcontext():
-                parts.append(self.encode(item))
-        return _end_to_end(parts), starts([len(part[0]) for part in parts])
+        parts, lengths = [], []
+        is_listed = sequences.are_several and sequences.size == len(sequences.items) > 1
+        for number, own in enumerate(sequences.opened or map(Opened, sequences.items)):
+            with sequences.naming(number) if is_listed else nullcontext():
+                part = self.encode(*own)
+            layout = sequences.layouts[number] if sequences.layouts else None
+            parts.append(part if layout is None else _taken(part, layout.rows, gap))
+            lengths.append([len(part[0])] if layout is None else np.diff(layout.bounds))
+        return _end_to_end(parts), starts(
+            lengths[0] if len(parts) == 1 else np.concatenate(lengths)
+        )
 
-    def encode(self, item: Any) -> tuple[Values, ...]:
-        """Each channel's values in one sequence."""
+    def encode(self, item: Any, set_aside: Sequence[str] = ()) -> tuple[Values, ...]:
+        """Each channel's values in one sequence, row by row."""
         if (ready := self._as_it_is(item)) is not None:
             return (ready,)
-        cases, found = self.channels.open(item, self._exclude)
+        cases, found = self.channels.open(item, [*self._exclude, *set_aside])
         pairs = list(zip(self.channels.each, self.channels.spans, strict=True))
         variables = {span.start: c.variable for c, span in pairs if c.variable is not None}
         labelled = {place: column for place, column in found.items() if place in variables}
@@ -198,23 +239,80 @@ class Reader:
         return _end_to_end(parts)
 
     def headings(self, data: Any) -> list[str] | None:
-        """The columns of the first sequence that are not excluded, if it has named ones."""
-        item = split_sequences(data, self.channels.is_step).items[0]
-        if not has_headings(item):
+        """The columns of the first sequence that may be readings, if it has named ones."""
+        sequences = self.channels.split(data)
+        if not has_headings(sequences.items[0]):
             return None
-        item = item if is_table(item) else first_filled(item)
-        headings = [*map(str, item)] if isinstance(item, Mapping) else open_cases(item).columns
-        return [headings[column] for column in kept_columns(headings, self._exclude)]
+        source, set_aside = self._opened(sequences.items[0], sequences.groups)
+        headings = source.columns if is_table(source) else [*map(str, first_filled(source))]
+        return [headings[column] for column in kept_columns(headings, [*self._exclude, *set_aside])]
 
     def labels_seen(self, data: Any, channel: int, advice: str) -> list[Label]:
         """The labels that the data shows for a channel, whatever those declared for it."""
-        sequences = split_sequences(data, self.channels.is_step)
+        sequences = self.channels.split(data)
         whole = as_one(sequences) if sequences.are_several else None
         items, place = [whole[0]] if whole else sequences.items, self.channels.spans[channel].start
-        opened = (self.channels.open(item, self._exclude, knows_labels=False) for item in items)
+        opened = (
+            self.channels.open(source, [*self._exclude, *set_aside], knows_labels=False)
+            for source, set_aside in (self._opened(item, sequences.groups) for item in items)
+        )
         columns = ((cases, found[place]) for cases, found in opened if place in found)
         are_tables = any(map(is_table, items))
         return labels_seen(columns, self._missing, are_tables=are_tables, advice=advice)
+
+    @cached_property
+    def _wishes(self) -> Wishes:
+        by, time, every, day_first = self._asked
+        if every is not None and not is_by_row(every):
+            read_stride(every)
+        names = [*as_names(by or None), *([time] if isinstance(time, str) else [])]
+        opening = self._opening | {"expected": [*self.channels.names.labels, *names]}
+        markers, takes_times = Markers(self._missing), self.channels.takes_times
+        return Wishes(by, time, every, day_first, self._exclude, markers, takes_times, opening)
+
+    def _opened(self, item: Any, groups: Any = None) -> Opened:
+        """An item that need not have the columns which `by` and `time` name."""
+        if not has_headings(item):
+            return Opened(item)
+        wishes = self._wishes if groups is None else self._wishes._replace(by=groups)
+        return survey_of(item, self.channels, wishes, is_strict=False)[1]
+
+    def _apart(self, given: Any, sequences: Sequences) -> Sequences:
+        """What is given beside some sequences: for each of them, or for their one table."""
+        count, is_one_table = sequences.size, len(sequences.items) == 1 and sequences.layouts
+        own = self.channels.split(given) if sequences.are_several else Sequences([given], False)
+        is_listed = isinstance(given, list | tuple) and len(given) == count
+        if sequences.are_several and is_listed and not (is_one_table or own.are_several):
+            own = Sequences(given, True)  # Each was short enough to pass for one step.
+        if sequences.are_several and (own.size != count if own.are_several else not is_one_table):
+            raise DataError(
+                f"For {count} sequences, give what goes with their rows, such as inputs or "
+                f"labels, as a list of {count} too."
+            )
+        if own.styles or has_headings(own.items[0]):
+            own = own._replace(opened=list(map(self._opened, own.items)))
+        return own
+
+    def _timed(self, readings: Readings) -> Readings:
+        """The same, with the time of each step if the model takes them."""
+        every, layouts = self._asked[2], readings.sequences.layouts
+        if (every is None and not layouts) or is_by_row(every) or not readings.steps:
+            return readings
+        timed = [(own.timeline, own.bounds) for own in layouts if own and own.timeline]
+        if timed and self.channels.takes_times:
+            times = np.concatenate([timeline.elapsed(bounds) for timeline, bounds in timed])
+            return readings._replace(times=times)
+        if timed or every is None:
+            return readings
+        stride = read_stride(every)
+        if not self.channels.takes_times or stride.unit in ("months", "working days"):
+            raise DataError(
+                f"every={every!r} needs the time of each row, and there are no dates. Name the "
+                "column of times with time= (--time on the command line), or leave out every=."
+            )
+        firsts = np.repeat(readings.bounds[:-1], np.diff(readings.bounds))
+        times = (np.arange(readings.steps) - firsts) * float(stride.size)
+        return readings._replace(times=times, stride=stride.size)
 
     def _as_it_is(self, item: Any) -> Values | None:
         """An array that needs no work: sound numbers, or labels that are their own codes."""
@@ -263,6 +361,37 @@ class Reader:
         return values
 
 
+def _taken(values: tuple[Values, ...], rows: Ints | None, gap: float) -> tuple[Values, ...]:
+    """Each channel's values at these rows, where -1 is no row."""
+    if rows is None:
+        return values
+    taken = []
+    for own in values:
+        if own.strides == (0,) and not own.flags.writeable:
+            taken.append(np.broadcast_to(np.int8(-1), len(rows)))
+            continue
+        taken.append(own.take(rows, axis=0))
+        taken[-1][rows < 0] = gap if own.dtype.kind == "f" else -1
+    return tuple(taken)
+
+
+def _in_step_order(sequences: Sequences, bounds: Ints, *, is_by_table: bool) -> tuple[Ints, Ints]:
+    """Which of some things each step has, and their new bounds, from those of their sequences."""
+    counts, places, lengths, first = np.diff(bounds), [], [], 0
+    for layout in sequences.layouts:
+        own = counts[first : first + (1 if is_by_table or not layout else len(layout.bounds) - 1)]
+        if layout is None:
+            found = np.arange(own[0]), starts(own)
+        elif is_by_table or not layout.keys:
+            found = by_table_rows(layout, int(own[0]))
+        else:
+            found = by_sequence_rows(layout, own)
+        places.append(np.where(found[0] < 0, -1, found[0] + bounds[first]))
+        lengths.append(np.diff(found[1]))
+        first += len(own)
+    return np.concatenate(places), starts(np.concatenate(lengths))
+
+
 def _end_to_end(parts: Sequence[tuple[Any, ...]]) -> tuple[Values, ...]:
     if len(parts) == 1:
         return parts[0]
@@ -301,7 +430,7 @@ class _Stream:
         pieces = list(items[first : last + 1])
         pieces[-1] = cut(pieces[-1], slice(0, steps.stop - int(bounds[last])))
         pieces[0] = cut(pieces[0], slice(steps.start - int(bounds[first]), None))
-        return self._sequences._replace(items=pieces, are_several=len(pieces) > 1)
+        return self._sequences._replace(items=pieces, are_several=len(pieces) > 1, opened=None)
 
 
 class _Streamed:

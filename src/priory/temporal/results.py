@@ -7,7 +7,12 @@ import numpy as np
 
 from priory.core.variable import Names
 from priory.data.frame_types import Pandas
-from priory.data.frames import POLARS_STYLE, FrameStyle, number_frame
+from priory.data.frames import POLARS_STYLE, FrameStyle, check_backend, number_frame
+from priory.data.grouping import Key
+from priory.data.marks import converted, joined, repeated, with_columns
+from priory.data.sequences import Sequences
+from priory.data.side_columns import as_list
+from priory.data.source import is_frame, library_of
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.showable import Showable
 from priory.runtime.arrays import Floats
@@ -37,9 +42,9 @@ class Origin(NamedTuple):
         return Origin(self.steps[rows], self.log_likelihood, self.style.rows(rows))
 
     def after(self, count: int) -> "Origin":
-        """The origin of a forecast of the next steps, which the input has no index for."""
+        """The origin of a forecast of the next steps."""
         ahead = range(self.steps.stop, self.steps.stop + count)
-        return Origin(ahead, self.log_likelihood, FrameStyle(self.style.backend))
+        return Origin(ahead, self.log_likelihood, self.style.after(count))
 
 
 class ByStep(Showable):
@@ -61,9 +66,9 @@ class ByStep(Showable):
     @overload
     def to_frame(self, backend: str | None = None) -> Any: ...
     def to_frame(self, backend: str | None = None) -> Any:
-        """A frame with a row for each step: of the kind that was read, and with its index."""
+        """A frame with a row for each step: of the kind that was read, with its index and times."""
         style = self._origin.style.choosing(backend)
-        return self._frame(style.backend, style.labels)
+        return style.dressed(self._frame(style.backend, style.labels))
 
     def __len__(self) -> int:
         return len(self._origin.steps)
@@ -171,13 +176,52 @@ class Several(Showable, Sequence[R]):
     """A result for each sequence, labelled only when it is asked for."""
 
     def __init__(
-        self, count: int, result: Callable[[int], R], whole: Callable[[], R] | None = None
+        self,
+        count: int,
+        result: Callable[[int], R],
+        whole: Callable[[], R] | None = None,
+        outline: Readings | None = None,
     ) -> None:
-        self._count, self._result, self._whole = count, result, whole
+        self._count, self._result, self._whole, self._outline = count, result, whole, outline
+
+    @property
+    def keys(self) -> list[Any]:
+        """Each sequence's value of `by`, or a tuple of them; without `by`, its number."""
+        columns = [as_list(key.cells) for key in self._keys()]
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
     def end_to_end(self) -> list[R]:
         """The same rows in order, in as few results as they can be had."""
         return [self._whole()] if self._whole else list(self)
+
+    @overload
+    def to_frame(self, backend: Literal["polars"]) -> "pl.DataFrame": ...
+    @overload
+    def to_frame(self, backend: Pandas) -> "pd.DataFrame": ...
+    @overload
+    def to_frame(self, backend: str | None = None) -> Any: ...
+    def to_frame(self, backend: str | None = None) -> Any:
+        """One frame, a sequence after another, with a column that says which each row is of."""
+        frames: list[Any] = []
+        backend = backend and check_backend(backend)
+        for result in self.end_to_end():
+            if hasattr(result, "to_frame"):
+                frames.append(result.to_frame(backend))
+            elif is_frame(result):
+                frames.append(converted(result, backend or library_of(result)))
+            else:
+                raise ModelError(f"A {type(result).__name__} has no rows to make a frame of.")
+            backend = library_of(frames[0])
+        lengths: Any = list(map(len, frames))
+        if self._whole and self._outline:
+            lengths = np.diff(self._outline.bounds)
+        frame, owners = joined(frames), np.repeat(np.arange(self._count), lengths)
+        indexed = frame.index.names if backend == "pandas" else ()
+        keys = (key for key in self._keys() if key.name not in indexed)
+        return with_columns(frame, {key.name: repeated(key.cells, owners) for key in keys})
+
+    def _keys(self) -> list[Key]:
+        return (self._outline.sequences if self._outline else Sequences(self, True)).keys()
 
     def __len__(self) -> int:
         return self._count
@@ -194,14 +238,15 @@ class Several(Showable, Sequence[R]):
         return isinstance(other, Several | list) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Several, (self._count, list(self).__getitem__)
+        return Several, (self._count, list(self).__getitem__, None, self._outline)
 
     def blocks(self) -> list[Block]:
         """The first few results."""
         blocks: list[Block] = []
         for number, result in enumerate(self[:_SHOWN_SEQUENCES]):
             own = result.blocks() if isinstance(result, Showable) else [_frame_grid(result)]
-            blocks += [Heading(f"Sequence {number}"), *own]
+            name = self._outline.sequences.name(number) if self._outline else ""
+            blocks += [Heading(f"Sequence {name or number}"), *own]
         rest = len(self) - _SHOWN_SEQUENCES
         return [*blocks, Paragraph(f"... and {rest:,} more sequences")] if rest > 0 else blocks
 
@@ -214,29 +259,35 @@ def origin_of(readings: Readings, number: int, log_likelihood: float = 0.0) -> O
 
 def answer(readings: Readings, results: Sequence[T]) -> T | Several[T]:
     """A result for each sequence, in the form that the sequences came in."""
-    return (
-        Several(len(results), results.__getitem__) if readings.sequences.are_several else results[0]
-    )
+    if not readings.sequences.are_several:
+        return results[0]
+    return Several(len(results), results.__getitem__, None, _outline(readings))
 
 
 def answer_by_rows(
     readings: Readings, label: Callable[[slice, Origin], T], log_likelihoods: Floats
 ) -> T | Several[T]:
     """The same, from what labels any span of the steps. Many sequences then cost nothing."""
-    bounds, are_several = readings.bounds, readings.sequences.are_several
-    # The results keep neither the readings nor what they were read from.
-    outline = readings._replace(
-        values=(), sequences=readings.sequences._replace(items=(), stacked=None)
-    )
+    bounds, outline = readings.bounds, _outline(readings)
 
     def result(number: int) -> T:
         span = slice(bounds.item(number), bounds.item(number + 1))
         return label(span, origin_of(outline, number, log_likelihoods.item(number)))
 
-    def whole() -> T:
-        return label(slice(None), Origin(range(outline.steps), float(log_likelihoods.sum())))
+    if not readings.sequences.are_several:
+        return result(0)
+    style = outline.sequences.whole_style()
 
-    return Several(len(bounds) - 1, result, whole) if are_several else result(0)
+    def whole() -> T:
+        origin = Origin(range(outline.steps), float(log_likelihoods.sum()), style or POLARS_STYLE)
+        return label(slice(None), origin)
+
+    return Several(len(bounds) - 1, result, whole if style else None, outline)
+
+
+def _outline(readings: Readings) -> Readings:
+    """Results keep neither the readings nor what they were read from."""
+    return Readings((), (), readings.bounds, readings.sequences.outline())
 
 
 def _frame_grid(frame: Any) -> Grid:

@@ -95,7 +95,8 @@ class StepReader(Reader):
         for channel, cell in zip(self.channels.each, cells, strict=False):
             if channel.variable is None:
                 return None
-            codes.append(None if is_blank(cell) else channel.variable.labels.find(cell))
+            is_gap = is_blank(cell) and not (type(cell) is str and cell in channel.variable.states)
+            codes.append(None if is_gap else channel.variable.labels.find(cell))
             if codes[-1] is None and not is_blank(cell):
                 return None
         return codes

@@ -79,7 +79,7 @@ def test_a_symbol_is_a_label_and_never_a_position():
         (TABLE, [np.array([0]), np.array([True])], "Sequence 1"),
         (TABLE, [[0], [1, 7]], "Sequence 1.*row 1"),
         (TABLE, [[0], 1], "Item 1"),
-        (TABLE, np.zeros((2, 3), int), "give a list"),
+        (TABLE, np.zeros((2, 3, 2), int), "give a list"),
         (pr.Poisson([1, 2]), [1, 2.5], "whole number"),
         (pr.Poisson([1, 2]), [-1], "whole number"),
         (pr.Gaussian([1, 2], sd=1), [np.inf], "finite"),
