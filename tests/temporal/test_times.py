@@ -95,7 +95,7 @@ def test_a_forecast_follows_the_calendar(times, later):
 
 def test_day_and_month_are_never_guessed():
     table = dated(["01/02/2024", "02/02/2024", "03/02/2024"])
-    with pytest.raises(pr.DataError, match="row 0.*'01/02/2024'.*day_first="):
+    with pytest.raises(pr.DataError, match=r"row 0.*'01/02/2024'.*day_first="):
         NAMED.filter(table)
     assert ahead(table, 1, day_first=True) == ["2024-02-04"]
     assert ahead(table, 1, day_first=False) == ["2024-04-02"]
