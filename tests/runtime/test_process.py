@@ -108,7 +108,7 @@ def test_closed_standard_streams(tmp_path):
     assert pr.load(tmp_path / "out.bif").variables == pr.example("burglary").variables
 
 
-def test_a_read_only_installation_with_nowhere_to_cache(start, tmp_path):
+def test_a_read_only_installation_caches_in_a_private_temporary_folder(start, tmp_path):
     folder = tmp_path / "installed"
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(pr.__file__).parent, folder / "priory", ignore=ignored)
@@ -123,6 +123,11 @@ def test_a_read_only_installation_with_nowhere_to_cache(start, tmp_path):
     cases, messages = process.communicate()
     assert messages.startswith("Compiling")
     assert len(cases.splitlines()) == 3
+    assert start("sample model.bif -n 2", cwd=folder, env=environment).communicate()[1] == ""
+    (cache,) = tmp_path.glob("priory-kernels-*")
+    cache.chmod(0o777)
+    process = start("sample model.bif -n 2", cwd=folder, env=environment)
+    assert "on every run" in process.communicate()[1]
 
 
 def test_a_terminal_shows_a_bar_and_gets_its_cursor_back(start):

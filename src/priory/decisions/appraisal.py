@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.findings import impossible
 from priory.decisions.diagram import Diagram
 from priory.decisions.induction import Solved, induce
 from priory.decisions.problem import DecisionProblem, Terms
@@ -81,7 +80,7 @@ def appraise(
         values = utilities_of(utility, stakes.outcomes)
         solved = stakes.solve(values)
     if not solved.is_possible:
-        raise impossible(diagram.variables, problem.findings)
+        diagram.refuse(problem.findings)
     return Appraisal(diagram, problem, utility, solved, stakes, values)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from priory.core.findings import Findings
+from priory.core.findings import Findings, impossible
 from priory.core.notation import find_parents
 from priory.core.table import Table
 from priory.core.variable import Names, Variable
@@ -14,6 +14,7 @@ from priory.decisions.nodes import Decision, Utility
 from priory.decisions.problem import DecisionProblem, Terms, lay_out, one_hot
 from priory.decisions.structure import Scope, Structure, structure_of
 from priory.graphs.graph import Graph
+from priory.inference.exact.posterior_draws import refuse_impossible
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
@@ -80,6 +81,11 @@ class Diagram:
                     f"{names[variable]} {relation}, which is still open. "
                     f"Give {pending} first, or with it."
                 )
+
+    def refuse(self, findings: Findings) -> NoReturn:
+        """Raise for impossible findings, naming as few of them and the decisions as will do."""
+        refuse_impossible(Network(self.as_tables({})), findings)
+        raise impossible(self.variables, findings)
 
     def open_decision(self, findings: Findings, name: str | None) -> int:
         """The open decision of this name, or else the first."""

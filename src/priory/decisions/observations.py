@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.core.findings import impossible
 from priory.core.ranking import Ranking, read_costs
 from priory.decisions.appraisal import appraise
 from priory.decisions.diagram import Diagram
@@ -92,7 +91,7 @@ def _all_at_once(
         weights = np.exp(weights - weights.max())
     total = weights.sum() / len(plan.firsts)
     if not total > 0:
-        raise impossible(diagram.variables, problem.findings)
+        diagram.refuse(problem.findings)
     chosen = cells.plain(plan.uninformed.regrets, (situations, options)).argmin(axis=1)
     chosen += np.arange(0, situations * options, options)
     regrets = cells.plain(plan.informed.regrets, (states, situations * options)).take(chosen, 1)

@@ -1,5 +1,6 @@
 """Blocks as plain text for a terminal."""
 
+import sys
 import unicodedata
 from collections.abc import Iterable
 
@@ -11,16 +12,23 @@ from priory.runtime.wording import printable
 _LINE = 92
 _BAR_WIDTH = 20
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_PLAIN = dict.fromkeys("▏▎▍", "") | dict.fromkeys("▌▋▊▉█", "#")
+_PLAIN |= {"−": "-", "×": "*", "≈": "~", "≠": "!=", "≤": "<=", "≥": ">=", "±": "+/-", "¬": "not "}
+_PLAIN |= {"→": "->", "←": "<-", "⊥": "_|_", "∈": "in", "Σ": "sum", "Π": "product", "ᵀ": "'"}
+_PLAIN |= {"⁻": "^-", "⁺": "^+"}
 
 
 def to_text(blocks: Iterable[Block]) -> str:
-    """Render blocks, with an empty line between them unless both are formulas."""
+    """Render blocks, with an empty line between them unless both are formulas.
+
+    Signs that standard output cannot encode, as when it is redirected on Windows, are spelt out.
+    """
     parts, follows_formula = [], False
     for block in blocks:
         is_formula = isinstance(block, Formula)
         parts += ["\n" if is_formula and follows_formula else "\n\n", _render(block)]
         follows_formula = is_formula
-    return "".join(parts[1:])
+    return _encodable("".join(parts[1:]))
 
 
 def formula_lines(formula: Formula) -> list[str]:
@@ -68,10 +76,26 @@ def _column(title: object, cells: list[object]) -> list[str]:
         draw_bar(cell.share) if isinstance(cell, Bar) else printable(format_cell(cell))
         for cell in (title, *cells)
     ]
+    texts = list(map(_encodable, texts))
     width = max(map(_width, texts))
     if any(map(is_quantity, cells)):
         return [" " * (width - _width(text)) + text for text in texts]
     return [text + " " * (width - _width(text)) for text in texts]
+
+
+def _encodable(text: str) -> str:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if text.isascii() or encoding.lower().startswith("utf"):
+        return text
+    return "".join(c if c.encode(encoding, "ignore") else _spelt_out(c) for c in text)
+
+
+def _spelt_out(character: str) -> str:
+    if character in _PLAIN:
+        return _PLAIN[character]
+    if (name := unicodedata.name(character, "")).startswith("GREEK SMALL LETTER"):
+        return name.split()[-1].lower()
+    return unicodedata.normalize("NFKC", character).encode("ascii", "backslashreplace").decode()
 
 
 def _width(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from math import exp
+from math import exp, inf
 from typing import Any
 
 import numpy as np
@@ -96,8 +96,8 @@ class Assignment(Showable):
 
     @property
     def probability(self) -> float:
-        """The probability, which can underflow to 0."""
-        return exp(self.log_probability)
+        """The probability, which can underflow to 0 or, with large likelihoods, be infinite."""
+        return exp(self.log_probability) if self.log_probability < 709 else inf
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(list(self.states.values()), dtype or object)

@@ -10,12 +10,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from types import FunctionType
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from priory.runtime.kernel_cache import cached_on_disk
 from priory.runtime.progress import notify
 from priory.runtime.settings import settings
 
@@ -33,6 +33,8 @@ _SECONDS_A_STEP = 0.75e-6
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
+_ON_EVERY_RUN = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
+
 
 class _Process:
     """What all kernels share."""
@@ -42,6 +44,7 @@ class _Process:
     expects_much = False
     numba_ready = False
     announced = False
+    keeps_kernels = True
     helpers: ClassVar[dict[FunctionType, set[str]]] = {}
 
 
@@ -90,14 +93,8 @@ class Kernel(Generic[P, R]):
         _listen_for_compilation()
         source = _named_by_helpers(self.source, _register_helpers(self.source, self._options))
         jit: Any = numba.njit
-        try:
-            compiled: Callable[P, R] = jit(cache=True, nogil=True, **self._options)(source)
-        except RuntimeError:  # There is no folder that the cache could be written to.
-            compiled = jit(nogil=True, **self._options)(source)
-        # Nor is a full disk a reason to lose the answer. Numba has no setting for that.
-        cache: Any = getattr(compiled, "_cache", None)
-        if hasattr(cache, "save_overload"):
-            cache.save_overload = partial(_despite_disk, cache.save_overload)
+        compiled: Callable[P, R] = jit(nogil=True, **self._options)(source)
+        _Process.keeps_kernels = cached_on_disk(compiled)
         return compiled
 
 
@@ -120,11 +117,6 @@ def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper whose call would cost as much as its work."""
     helper.__dict__["inlined"] = True
     return helper
-
-
-def _despite_disk(save: Callable[..., None], *arguments: object) -> None:
-    with suppress(OSError):
-        save(*arguments)
 
 
 def _register_helpers(function: Any, options: dict[str, Any]) -> set[str]:
@@ -164,7 +156,8 @@ def _listen_for_compilation() -> None:
         def on_start(self, event: Any) -> None:
             if not _Process.announced:
                 _Process.announced = True
-                notify("Compiling the fast path. This takes some seconds, and happens only once.")
+                often = "only once" if _Process.keeps_kernels else _ON_EVERY_RUN
+                notify(f"Compiling the fast path. This takes some seconds, and happens {often}.")
 
         def on_end(self, event: Any) -> None:
             pass

@@ -1,13 +1,16 @@
 """The few things that a user may set, in Python or through the environment."""
 
+import math
 import os
 import re
 from functools import cache
 
+from priory.runtime.containers import allowed_cores, allowed_memory
 from priory.runtime.errors import PrioryError, TooLarge
 from priory.runtime.wording import format_bytes
 
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_SIZE = re.compile(r"(\d+\.?\d*(?:e\+?\d\d?)?) *(?:([kmgt])(i?))?b?")
+_POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _FITS_ANY_MACHINE = 64 * 10**6
 
 
@@ -20,7 +23,7 @@ class Settings:
         self.memory_limit: float | str | None = os.environ.get("PRIORY_MEMORY_LIMIT") or None
         """Bytes that one question may use, or text such as "2GB". None is half the machine's."""
         self.threads: int | str | None = os.environ.get("PRIORY_THREADS") or None
-        """How many threads share large work. None is one per core."""
+        """How many threads share large work. None is one per core that the process may use."""
         self.compile: str = os.environ.get("PRIORY_COMPILE") or "auto"
         """When kernels are compiled: "auto", "always" or "never"."""
         self.verbose: bool = bool(os.environ.get("PRIORY_VERBOSE"))
@@ -35,10 +38,10 @@ def memory_limit() -> int:
     limit = settings.memory_limit
     if limit is None:
         return _machine_memory() // 2
-    size = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?) *([kmgt]?)i?b?", str(limit).strip().lower())
+    size = _SIZE.fullmatch(str(limit).strip().lower())
     if not size:
         raise PrioryError(f"The memory limit {limit!r} is not a size. Write it like 500MB or 2GB.")
-    return int(float(size[1]) * _UNITS[size[2]])
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** _POWERS[size[2]])
 
 
 def fits_in_memory(size: float) -> bool:
@@ -61,7 +64,8 @@ def thread_count() -> int:
     """How many threads may share large work."""
     if settings.threads is None:
         affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return math.ceil(min(cores, allowed_cores()))
     if not str(settings.threads).isdecimal() or int(settings.threads) < 1:
         raise PrioryError(f"The number of threads must be 1 or more, not {settings.threads!r}.")
     return int(settings.threads)
@@ -71,9 +75,4 @@ def thread_count() -> int:
 def _machine_memory() -> int:
     import psutil
 
-    total = int(psutil.virtual_memory().total)
-    try:
-        with open("/sys/fs/cgroup/memory.max", encoding="ascii") as container_limit:
-            return min(total, int(container_limit.read()))
-    except (OSError, ValueError):
-        return total
+    return int(min(psutil.virtual_memory().total, allowed_memory()))
