@@ -139,3 +139,12 @@ def test_y_runs_up_in_hugin_and_down_in_unbbayes(load_text, reloaded, net, heigh
     model = load_text("net", f"net {{ {net} }} {nodes}")
     assert [model.positions[name][1] for name in "AB"] == heights
     assert reloaded(model, "net").positions == model.positions
+
+
+def test_a_netica_input_with_a_finding_needs_no_table(load_text, tmp_path):
+    text = """bnet n { node A { states = (u, v); parents = (); evidence = v; };
+        node B { states = (y, n); parents = (A); probs = ((0.1, 0.9), (0.6, 0.4)); }; };"""
+    net = load_text("dne", text)
+    assert net.given(pr.load_evidence(tmp_path / "model.dne")).query("B")["y"] == pytest.approx(0.6)
+    with pytest.raises(pr.FormatError, match="no table for A"):
+        load_text("dne", text.replace("evidence = v;", ""))

@@ -16,13 +16,21 @@ def test_each_file_gives_its_answer_or_is_refused(shared, folder, monkeypatch):
     assert entries
     for entry in entries:
         path = shared / "files" / entry["path"]
-        if "refuse" in entry:
+        if "DynamicNet" in entry.get("refuse", ""):
+            check_latch(pr.load(path))
+        elif "refuse" in entry:
             with pytest.raises(pr.FormatError) as refusal:
                 pr.load(path)
             assert refusal.value.file == path
             assert refusal.value.line > 1
         else:
             check_answers(pr.load(path), entry, path)
+
+
+def check_latch(latch):
+    """A pulse on S sets the output, which holds until a pulse on R."""
+    pulses = {"S": [0, 1, 0, 0, 0, 0], "R": [1, 0, 0, 0, 1, 0]}
+    assert latch.filter(pulses)["NOR1=True"].to_list() == [0, 1, 1, 1, 0, 0]
 
 
 def check_answers(model, entry, path):

@@ -70,7 +70,7 @@ def test_bif(load_text, old, new, line, words):
         ("xml", "<FOR>Light", "<FOR>Soil", 10, "second table"),
         ("xml", "<!ELEMENT BIF ( NETWORK )*>", '<!ENTITY a "b">', 2, "entity 'a'"),
         ("xdsl", "</nodes>", '<equation id="X"/></nodes>', 10, "X is a node of the type"),
-        ("xdsl", "</nodes>", '</nodes><dynamic><cpt id="Soil"/></dynamic>', 10, "dynamic network"),
+        ("xdsl", "</nodes>", '</nodes><dynamic><cpt id="Soil"/></dynamic>', 10, "one later table"),
         ("xdsl", "</nodes>", "</node>", 10, "not well-formed"),
     ],
 )
@@ -100,8 +100,7 @@ def wide_default():
         ("json", "[" * 100_000, "nested"),
         ("toml", "a = " + "[" * 100_000, "nested"),
         ("json", '{"format": 1, "format": 1}', "'format' comes twice"),
-        ("bif", ROWS.replace("y,", "é,").encode("latin-1"), "not UTF-8"),
-        ("bif", ROWS.encode("utf-16"), "not UTF-8"),
+        ("bif", ROWS.encode().replace(b"y,", b"\x81,"), "not text in UTF-8, UTF-16 or"),
         ("bif", "", "declares no variables"),
         ("bif.gz", ROWS, "not a whole gzip file"),
         ("txt", ROWS, "names end in .toml, .json, .bif"),

@@ -80,19 +80,18 @@ def test_networks_keep_labels_types_bits_titles_and_positions(reloaded, suffix):
         unique=True,
     )
 )
-def test_any_label_is_kept_or_refused(tmp_path, suffix, labels):
+def test_any_label_is_kept(tmp_path, suffix, labels):
     first, second, *states = labels
     tables = [
         pr.Table(first, states, [], [0.25, 0.75]),
         pr.Table(second, ["u", "v"], [first], [[0.1, 0.9], [0.6, 0.4]]),
     ]
-    net, path = pr.BayesNet(tables, titles={first: states[0]}), tmp_path / f"net.{suffix}"
-    try:
-        pr.save(net, path)
-    except pr.FormatError as refusal:
-        if suffix in NATIVE or "cannot hold" not in str(refusal):
-            raise
+    net, path = pr.BayesNet(tables, titles={first: states[0] + "!"}), tmp_path / f"net.{suffix}"
+    if suffix == "xdsl" and "\0" in states[0]:
+        with pytest.raises(pr.FormatError, match="cannot hold the control characters"):
+            pr.save(net, path)
     else:
+        pr.save(net, path)
         assert_same(pr.load(path), net)
 
 

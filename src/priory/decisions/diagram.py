@@ -12,6 +12,7 @@ from priory.core.table import Table
 from priory.core.variable import Names, Variable
 from priory.decisions.nodes import Decision, Utility
 from priory.decisions.problem import DecisionProblem, Terms, lay_out, one_hot
+from priory.decisions.relevance import subproblems
 from priory.decisions.structure import Scope, Structure, structure_of
 from priory.graphs.graph import Graph
 from priory.inference.exact.posterior_draws import refuse_impossible
@@ -81,6 +82,15 @@ class Diagram:
                     f"{names[variable]} {relation}, which is still open. "
                     f"Give {pending} first, or with it."
                 )
+
+    def requisites(self) -> dict[str, list[str]]:
+        """For each decision, what it sees or remembers that d-separation cannot show to be idle."""
+        names = self.names.labels
+        return {
+            names[part.decision]: [names[variable] for variable in part.keep[:-1]]
+            for part in subproblems(self.posed({}).outline, multiplies=False)
+            if part.decision is not None
+        }
 
     def refuse(self, findings: Findings) -> NoReturn:
         """Raise for impossible findings, naming as few of them and the decisions as will do."""

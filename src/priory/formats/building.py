@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,20 @@ import numpy as np
 from priory.core.rows import ROUNDING, RowError, describe_row
 from priory.core.table import Table, make_tables
 from priory.core.variable import BOOLEAN, Variable
-from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode
+from priory.formats.draft import CHANCE, DECISION, REMEMBERED, UTILITY, Draft, DraftNode
+from priory.formats.spelling import decode
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Flags, Floats
 from priory.runtime.errors import FormatError, ModelError, TooLarge
 from priory.runtime.wording import listing
 
+_OVERRIDE = (
+    "To scale each row to 1, use pr.load(path, normalise=True), "
+    "or priory convert --normalise IN OUT."
+)
 
-def build(draft: Draft) -> Any:
+
+def build(draft: Draft, *, normalise: bool) -> Any:
     """A `BayesNet`, or a `DecisionNet` if there are decisions or utilities."""
     nodes = list(draft.nodes.values())
     if not nodes:
@@ -27,54 +34,77 @@ def build(draft: Draft) -> Any:
         raise bare[0].refusal(f"There is no table for {names}. Give each variable one.")
     variables = {node.name: node.variable() for node in nodes if node.kind != UTILITY}
     empty_rows: list[tuple[DraftNode, Any]] = []
-    tables = _tables([node for node in nodes if node.kind == CHANCE], variables, empty_rows)
+    chance = [node for node in nodes if node.kind == CHANCE]
+    tables = _tables(chance, variables, empty_rows, normalise)
     drawing: dict[str, Any] = {
-        "titles": {n.name: n.title for n in nodes if n.title},
-        "positions": {n.name: n.position for n in nodes if n.position},
+        "titles": {n.meant_name: n.title for n in nodes if n.title},
+        "positions": {n.meant_name: n.position for n in nodes if n.position},
     }
     try:
         if len(tables) == len(nodes):
             model: Any = BayesNet(tables, **drawing)
         else:
-            model = _diagram(nodes, variables, tables, drawing)
+            model = _diagram(draft, variables, tables, drawing)
     except ModelError as fault:
-        raise draft.nodes.get(fault.variable or "", nodes[0]).refusal(str(fault)) from None
+        faulty = next((node for node in nodes if node.meant_name == fault.variable), nodes[0])
+        raise faulty.refusal(str(fault)) from None
     if empty_rows:
         choices = [variables[node.name] for node in nodes if node.kind == DECISION]
         check_empty_rows(tables, choices, empty_rows)
     return model
 
 
+def in_proportion(rows: Floats) -> Floats:
+    """Rows scaled to sum to 1, but for those of zeros and those that miss 1 only by rounding."""
+    sums = rows.sum(axis=-1, keepdims=True)
+    scaled: Floats = rows / np.where((sums > 0) & (np.abs(sums - 1) > ROUNDING), sums, 1)
+    return scaled
+
+
 def _diagram(
-    nodes: list[DraftNode],
-    variables: dict[str, Variable],
-    tables: list[Table],
-    drawing: dict[str, Any],
+    draft: Draft, variables: dict[str, Variable], tables: list[Table], drawing: dict[str, Any]
 ) -> Any:
     from priory.decisions.decision_net import DecisionNet
     from priory.decisions.diagram import in_order_made
     from priory.decisions.nodes import Decision, Utility
 
+    def parents(node: DraftNode) -> list[str]:
+        return [variables[parent.name].name for parent in draft.parents(node)]
+
+    nodes = draft.nodes.values()
+    choices = {node.meant_name: node for node in nodes if node.kind == DECISION}
     decisions = [
-        Decision(n.name, variables[n.name].states, n.parents) for n in nodes if n.kind == DECISION
+        Decision(name, variables[n.name].states, parents(n)) for name, n in choices.items()
     ]
-    utilities = [Utility(n.name, n.parents, n.table) for n in nodes if n.kind == UTILITY]
+    utilities = [Utility(n.meant_name, parents(n), n.table) for n in nodes if n.kind == UTILITY]
     if not utilities:
         raise ModelError(
             f"{decisions[0].name} is a decision, but there is no utility. Add one.",
             variable=decisions[0].name,
         )
-    return DecisionNet(tables, in_order_made(tables, decisions), utilities, **drawing)
+    made: list[Decision] = []
+    known: set[str] = set()
+    for decision in in_order_made(tables, decisions):
+        added = map(decode, choices[decision.name].extras.get(REMEMBERED, "").split(","))
+        implied = known.intersection(variables[name].name for name in added if name in variables)
+        seen = [parent for parent in decision.parents if parent not in implied]
+        made.append(Decision(decision.name, decision.states, seen))
+        known.update([*seen, decision.name])
+    return DecisionNet(tables, made, utilities, **drawing)
 
 
 def _tables(
-    nodes: list[DraftNode], variables: dict[str, Variable], empty_rows: list[tuple[DraftNode, Any]]
+    nodes: list[DraftNode],
+    variables: dict[str, Variable],
+    empty_rows: list[tuple[DraftNode, Any]],
+    normalise: bool,
 ) -> list[Table]:
     full = [(node, node.table) for node in nodes if isinstance(node.table, np.ndarray)]
     families = [tuple([variables[name] for name in (*n.parents, n.name)]) for n, _ in full]
     try:
         made = iter(make_tables(families, [array for _, array in full]))
     except ModelError:
+        full = [(node, in_proportion(array) if normalise else array) for node, array in full]
         made = (_table(node, array, variables, empty_rows) for node, array in full)
     return [node.table if isinstance(node.table, Table) else next(made) for node in nodes]
 
@@ -85,15 +115,18 @@ def _table(
     variables: dict[str, Variable],
     empty_rows: list[tuple[DraftNode, Any]],
 ) -> Table:
-    states, parents = variables[node.name].states, [variables[name] for name in node.parents]
+    own, parents = variables[node.name], [variables[name] for name in node.parents]
     try:
         try:
-            return Table(node.name, states, parents, array)
+            return Table(own.name, own.states, parents, array)
         except RowError:
             rows, is_empty = _as_meant(array)
         if is_empty.any():
-            empty_rows.append((node, is_empty))
-        return Table(node.name, states, parents, rows)
+            meant = replace(node, name=own.name, parents=[parent.name for parent in parents])
+            empty_rows.append((meant, is_empty))
+        return Table(own.name, own.states, parents, rows)
+    except RowError as fault:
+        raise node.refusal(f"{fault} {_OVERRIDE}" if array.min() >= 0 else str(fault)) from None
     except ModelError as fault:
         raise node.refusal(str(fault)) from None
 

@@ -32,7 +32,7 @@ def example(name: str) -> Any:
     >>> example("burglary").variables
     ('Burglary', 'Earthquake', 'Alarm', 'John', 'Mary')
     """
-    return load(_path(name))
+    return load(example_path(name))
 
 
 def example_names() -> list[str]:
@@ -42,7 +42,7 @@ def example_names() -> list[str]:
 
 def example_text(name: str) -> str:
     """A bundled model's file."""
-    return _path(name).read_text("utf-8")
+    return example_path(name).read_text("utf-8")
 
 
 def example_description(name: str) -> str:
@@ -50,7 +50,8 @@ def example_description(name: str) -> str:
     return example_text(name).partition("\n")[0].removeprefix("#").strip()
 
 
-def _path(name: str) -> Path:
+def example_path(name: str) -> Path:
+    """Where a bundled model's file is."""
     names = Labels(example_names(), are_states=False)
     position = names.find(name)
     if position is None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,28 @@ from priory.core.labels import Label, Labels
 from priory.core.numbers import floats
 from priory.core.table import Table
 from priory.core.variable import Variable
+from priory.formats.contents import Annotations, joined
 from priory.formats.decimals import Decimals, is_decimal
-from priory.formats.tokens import not_utf8
+from priory.formats.spelling import read_pairs
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import FormatError, ModelError
 
 CHANCE, DECISION, UTILITY = "chance", "decision", "utility"
 
-TYPES_NOTE = "priory_types"
-"""The property in which a file of ours says which states are booleans or whole numbers."""
+OURS = "priory_"
+"""The start of each property in which we keep what a format has no place for."""
+
+NAME, LABELS = f"{OURS}name", f"{OURS}labels"
+"""The name and the states that were meant, where they had to be respelt."""
+
+TYPES = f"{OURS}types"
+"""A letter for each state, if they are not all text: b(oolean), i(nteger) or s(tring)."""
+
+POSITION = f"{OURS}position"
+"""A position that is not in whole pixels."""
+
+REMEMBERED = f"{OURS}remembered"
+"""The parents that a decision was given only because other tools forget."""
 
 MOST_NUMBERS = 100_000_000
 """How many numbers all the tables of a file may have."""
@@ -41,28 +54,52 @@ class DraftNode:
     """An array has an axis for each parent and then, for a chance node, one for its states."""
     title: str | None = None
     position: tuple[float, float] | None = None
-    types: str = ""
-    """A letter for each state, if they are not all text: b(oolean), i(nteger) or s(tring)."""
     finding: Any = None
+    remarks: list[str] = field(default_factory=list)
+    extras: dict[str, str] = field(default_factory=dict)
+    """Our own properties."""
+    remembered: int = 0
+    """For a writer, how many of a decision's first parents only spell out its memory."""
+    file: str | None = None
+    """The file that declares it, if that is not the one that was asked for."""
+
+    @property
+    def meant_name(self) -> str:
+        """Its name in the model."""
+        if NAME not in self.extras:
+            return self.name
+        return read_pairs(self.extras[NAME]).get(self.name, self.name)
 
     def refusal(self, message: str) -> FormatError:
         """An error at this node's line."""
-        return FormatError(message, line=self.line)
+        return FormatError(message, self.file, self.line)
 
     def place(self, coordinates: Sequence[str]) -> None:
         """Keep a position, if these are its two numbers."""
         if len(coordinates) == 2 and all(map(is_decimal, coordinates)):
             self.position = float(coordinates[0]), float(coordinates[1])
 
+    def refine_position(self, exact: str) -> None:
+        """Take the position that was rounded to pixels, unless the node has been moved since."""
+        if rounded := exact and self.position:
+            self.place(exact.split())
+            if math.dist(rounded, self.position or rounded) > 1:
+                self.position = rounded
+
+    def meant_states(self, states: Sequence[Any]) -> Sequence[Any]:
+        """Some of its states, as they were before any respelling."""
+        if LABELS not in self.extras:
+            return states
+        meant = read_pairs(self.extras[LABELS])
+        return [meant.get(state, state) if isinstance(state, str) else state for state in states]
+
     def variable(self) -> Variable:
-        """The name and states, with the types that they were saved with."""
-        if "\ufffd" in self.name + "".join(map(str, self.states)):
-            raise not_utf8(f"The name or a state of {self.name}", self.line)
-        states = self.states
-        if self.types and len(self.types) == len(states):
-            states = list(map(_typed, map(str, states), self.types))
+        """The name and states, with the spellings and types that they were saved with."""
+        states, types = self.meant_states(self.states), self.extras.get(TYPES, "")
+        if types and len(types) == len(states):
+            states = list(map(_typed, map(str, states), types))
         try:
-            return Variable(self.name, states)
+            return Variable(self.meant_name, states)
         except ModelError as fault:
             raise self.refusal(str(fault)) from None
 
@@ -82,12 +119,12 @@ class Draft:
             raise node.refusal(f"{node.name} is declared twice. Keep one of them.")
         return node
 
-    def find(self, name: str, line: int) -> DraftNode:
+    def find(self, name: str, line: int, file: str | None = None) -> DraftNode:
         """The node that a file refers to on this line."""
         if name not in self.nodes:
             unknown = Labels(self.nodes, are_states=False).nearest(name)
             hint = f" Did you mean {unknown!r}?" if unknown else ""
-            raise FormatError(f"{name!r} is used but never declared.{hint}", line=line)
+            raise FormatError(f"{name!r} is used but never declared.{hint}", file, line)
         return self.nodes[name]
 
     def define(self, name: str, parents: Sequence[str], line: int) -> DraftNode:
@@ -101,7 +138,9 @@ class Draft:
 
     def parents(self, node: DraftNode) -> list[DraftNode]:
         """A node's parents, each of which has states."""
-        parents = [self.nodes.get(name) or self.find(name, node.line) for name in node.parents]
+        parents = [
+            self.nodes.get(name) or self.find(name, node.line, node.file) for name in node.parents
+        ]
         for parent in parents:
             if parent.kind == UTILITY:
                 raise node.refusal(f"The utility {parent.name} cannot be a parent of {node.name}.")
@@ -130,9 +169,15 @@ class Draft:
         """Give a node its table, from numbers that have its own states changing fastest."""
         node.table = shaped(node, values, self.shape(node))
 
-    def findings(self) -> dict[str, Any]:
-        """The findings that were stored with the model."""
-        return {name: n.finding for name, n in self.nodes.items() if n.finding is not None}
+    def annotations(self, *remarks: str) -> Annotations:
+        """The nodes' findings and notes, with these remarks on the whole model."""
+        found = Annotations(note=joined(*remarks))
+        for node in self.nodes.values():
+            if node.finding is not None:
+                found.findings[node.meant_name] = node.meant_states([node.finding])[0]
+            if note := joined(*node.remarks):
+                found.notes[node.meant_name] = note
+        return found
 
 
 def shaped(node: DraftNode, values: Floats, shape: Sequence[int]) -> Floats:

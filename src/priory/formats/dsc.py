@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from priory.formats.building import build
+from priory.formats.contents import Annotations, ModelFile
 from priory.formats.draft import Draft, DraftNode
 from priory.formats.probability_blocks import fill_tables, read_definition
 from priory.formats.tokens import C_COMMENTS, Scanner, Syntax
@@ -12,8 +13,17 @@ _SYNTAX = Syntax("{}()[];|:=", C_COMMENTS)
 _TYPE = re.compile(r"\s*discrete\s*\[\s*(\d{1,9})\s*\][\s\w=:]*\{(.*)\}\s*", re.DOTALL)
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The network in a DSC file."""
+    return build(_draft(file.data), normalise=file.normalise)
+
+
+def read_annotations(file: ModelFile) -> Annotations:
+    """The nodes' descriptions."""
+    return _draft(file.data).annotations()
+
+
+def _draft(data: bytes) -> Draft:
     scanner, draft, definitions = Scanner(data, _SYNTAX), Draft(",;:="), []
     scanner.accept("belief")
     while token := scanner.take():
@@ -29,7 +39,7 @@ def read(data: bytes) -> Any:
         elif token != ";":
             raise scanner.unexpected(token, "a node or probability block")
     fill_tables(scanner, draft, definitions, by_index=True)
-    return build(draft)
+    return draft
 
 
 def _read_node(scanner: Scanner, node: DraftNode) -> None:
@@ -40,6 +50,8 @@ def _read_node(scanner: Scanner, node: DraftNode) -> None:
         value = scanner.until(";")
         if key == "name":
             node.title = " ".join(scanner.labels(value))
+        elif key == "description":
+            node.remarks.append(" ".join(scanner.labels(value)))
         elif key == "position":
             node.place(re.findall(r"[^\s(),]+", value))
         elif key == "type":

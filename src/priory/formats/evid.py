@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from priory.formats.contents import Annotations, ModelFile
 from priory.formats.tokens import Scanner, Syntax
 from priory.runtime.errors import FormatError
 
 
-def read_findings(data: bytes) -> dict[str, Any]:
+def read_annotations(file: ModelFile) -> Annotations:
     """The findings, with variables named "0", "1", ... and states 0, 1, ..."""
-    scanner, numbers = Scanner(data, Syntax("", ("#",))), []
+    scanner, numbers = Scanner(file.data, Syntax("", ("#",))), []
     while token := scanner.take():
         if not (token.isdecimal() and len(token) < 10):
             raise scanner.unexpected(token, "a whole number")
@@ -26,4 +27,9 @@ def read_findings(data: bytes) -> dict[str, Any]:
     for variable, state in zip(pairs[::2], pairs[1::2], strict=True):
         if findings.setdefault(str(variable), state) != state:
             raise FormatError(f"Variable {variable} is given two states. Keep one.", line=1)
-    return findings
+    return Annotations(findings)
+
+
+def evidence_text(findings: dict[str, Any]) -> str:
+    """The file for findings on a numbered network."""
+    return " ".join([str(len(findings)), *(f"{v} {state}" for v, state in findings.items())]) + "\n"

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from priory.core.labels import Label
+from priory.core.findings import Likelihood
+from priory.core.variable import Variable
+from priory.formats.contents import Annotations, ModelFile, joined
 from priory.runtime.errors import FormatError, PrioryError
 from priory.runtime.whole_files import FilePath, writing_whole
 from priory.runtime.wording import listing
 
-# Each module has `read(data)`, and may have `write(model)` and `read_findings(data)`.
+# Each module may have `read(file)`, `read_annotations(file)` and `write(model, annotations)`.
 _MODULES = {
     ".toml": "native.toml_syntax",
     ".json": "native.json_syntax",
@@ -22,6 +24,7 @@ _MODULES = {
     ".bifxml": "xmlbif",
     ".xmlbif": "xmlbif",
     ".net": "hugin",
+    ".oobn": "hugin",
     ".xdsl": "xdsl",
     ".dne": "netica",
     ".dnet": "netica",
@@ -36,11 +39,16 @@ MOST_EXPANDED = 10**9
 _KEPT_WHILE_MEASURING = 10**8  # A longer file is unpacked twice, so that a refusal costs no memory.
 
 
-def load(path: FilePath) -> Any:
-    """The model in a file, of whichever kind it holds. Findings stored with it are not applied."""
+def load(path: FilePath, *, memory: bool = False, normalise: bool = False) -> Any:
+    """The model in a file, of whichever kind it holds. Findings stored with it are not applied.
+
+    `memory` lets the decisions in a file from Hugin remember what they have no arc from.
+    `normalise` scales each row of probabilities to sum to 1, however far it is from that.
+    """
     # Absurd numbers may overflow when rows are summed. They are refused, so no warning is due.
     with _naming(path), np.errstate(over="ignore", invalid="ignore"):
-        return _function(path, "read", "read models from")(_contents(path))
+        read = _function(path, "read", "read models from")
+        return read(ModelFile(_contents(path), os.fspath(path), memory, normalise))
 
 
 def load_evidence(path: FilePath) -> dict[str, Any]:
@@ -48,15 +56,7 @@ def load_evidence(path: FilePath) -> dict[str, Any]:
 
     For a UAI model they are those of the `.evid` file beside it.
     """
-    if _suffix(path) == ".uai":
-        stem = os.fspath(path)[: -3 if _is_gzipped(path) else None]
-        beside = [f"{stem}.evid", f"{os.path.splitext(stem)[0]}.evid"]
-        path = next(filter(os.path.exists, beside), beside[0])
-    with _naming(path):
-        findings: dict[str, Label] = _function(path, "read_findings", "read findings from")(
-            _contents(path)
-        )
-    return findings
+    return _annotations(path).findings
 
 
 def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
@@ -64,15 +64,73 @@ def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
 
     `numbered` puts 0, 1, ... in place of a network's names and states, as UAI files need.
     """
-    with _naming(path):
-        write = _function(path, "write", "write models to")
-        if numbered:
-            from priory.formats.uai import number_labels
+    _save(model, Annotations(), path, numbered)
 
-            model = number_labels(model)
-        chunks = map(str.encode, write(model))
-        with writing_whole(path) as file:
-            file.writelines(_compressed(chunks) if _is_gzipped(path) else chunks)
+
+def convert(
+    source: FilePath, target: FilePath, *, numbered: bool, model_only: bool, **options: bool
+) -> None:
+    """Load with these options and save, with the findings and notes that the source stores."""
+    model, annotations = load(source, **options), Annotations()
+    if not model_only and (_suffix(source) != ".uai" or os.path.exists(_evid_beside(source))):
+        try:
+            annotations = _fitted_to(model, _annotations(source))
+        except PrioryError as fault:
+            message = f"{fault.args[0]} Or pass --model-only to leave findings and notes behind."
+            file, line = getattr(fault, "file", source), getattr(fault, "line", None)
+            raise FormatError(message, file, line) from None
+    _save(model, annotations, target, numbered)
+
+
+def _annotations(path: FilePath) -> Annotations:
+    if _suffix(path) == ".uai":
+        path = _evid_beside(path)
+    with _naming(path):
+        read = _function(path, "read_annotations", "read findings from")
+        annotations: Annotations = read(ModelFile(_contents(path), os.fspath(path)))
+    return annotations
+
+
+def _evid_beside(path: FilePath) -> str:
+    stem = os.fspath(path)[: -3 if _is_gzipped(path) else None]
+    beside = [f"{stem}.evid", f"{os.path.splitext(stem)[0]}.evid"]
+    return next(filter(os.path.exists, beside), beside[0])
+
+
+def _fitted_to(model: Any, annotations: Annotations) -> Annotations:
+    """Findings as the model spells them. A note on what is no node joins the model's own."""
+    nodes = set(getattr(getattr(model, "graph", model), "variables", ()))
+    findings = {}
+    for name, value in annotations.findings.items():
+        if name not in nodes:
+            raise FormatError(f"There is a finding on {name}, which is not a variable. Remove it.")
+        variable = Variable(name, model.states(name))
+        is_state = not isinstance(value, Likelihood)
+        findings[name] = variable.states[variable.index(value)] if is_state else value
+    notes = annotations.notes
+    loose = [f"{name}: {note}" for name, note in notes.items() if name not in nodes]
+    kept = {name: note for name, note in notes.items() if name in nodes}
+    return Annotations(findings, kept, joined(annotations.note, *loose))
+
+
+def _save(model: Any, annotations: Annotations, path: FilePath, numbered: bool) -> None:
+    with _naming(path), ExitStack() as files:
+        write = _function(path, "write", "write models to")
+        findings = annotations.findings
+        if numbered:
+            from priory.formats.uai import number_findings, number_labels
+
+            model, findings = number_labels(model), number_findings(model, findings)
+            annotations = Annotations(findings)
+        chunks = map(str.encode, write(model, annotations))
+        file = files.enter_context(writing_whole(path))
+        file.writelines(_compressed(chunks) if _is_gzipped(path) else chunks)
+        if findings and _suffix(path) == ".uai":
+            from priory.formats.evid import evidence_text
+
+            file.flush()
+            text = evidence_text(findings)
+            files.enter_context(writing_whole(_evid_beside(path))).write(text.encode())
 
 
 @contextmanager
@@ -81,7 +139,7 @@ def _naming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except FormatError as fault:
-        fault.file = path
+        fault.file = fault.file or path
         raise
     except PrioryError as fault:
         raise FormatError(str(fault), path) from None

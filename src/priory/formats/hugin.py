@@ -1,59 +1,82 @@
 """Hugin's NET language, which SamIam, UnBBayes, bnlearn and aGrUM write too."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from priory.formats.building import build
-from priory.formats.decimals import NumberRun
-from priory.formats.draft import CHANCE, DECISION, TYPES_NOTE, UTILITY, Draft, DraftNode
-from priory.formats.nested_blocks import NestedBlock, read_blocks
-from priory.formats.tokens import QUOTED_OVER_LINES, Scanner, Syntax, quote
-from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
+from priory.formats.contents import Annotations, ModelFile, joined
+from priory.formats.draft import DECISION, UTILITY, Draft, DraftNode
+from priory.formats.hugin_classes import expand
+from priory.formats.hugin_nodes import FINDING, KEYWORDS, TEXTS, flip, tamed
+from priory.formats.spelling import Spelling, encode, other_than
+from priory.formats.tokens import quote
+from priory.formats.writing import nodes_of, respell, row_texts, to_pixels
+from priory.runtime.wording import listing
 
-_SYNTAX = Syntax("{}();=|", ("%",), QUOTED_OVER_LINES)
-_KEYWORDS = {CHANCE: "node", DECISION: "decision", UTILITY: "utility"}
-_KINDS = {keyword: kind for kind, keyword in _KEYWORDS.items()}
-_POTENTIAL = re.compile(r"potential\s*\(\s*([^\s|()]+)\s*(?:\|([^|()]*))?\)")
-_IDENTIFIER = r"[^\W\d]\w*"
+_RESERVED = other_than(
+    [
+        "class",
+        "continuous",
+        "data",
+        "decision",
+        "discrete",
+        "experience",
+        "fading",
+        "function",
+        "instance",
+        "net",
+        "node",
+        "potential",
+        "temporal",
+        "utility",
+        "and",
+        "or",
+        "not",
+        "if",
+        "true",
+        "false",
+        "inf",
+        "infinity",
+    ]
+)
+# Hugin takes more in a state, but other readers lose their place at brackets and commas.
+_SPELLING = Spelling(_RESERVED + "[A-Za-z_][A-Za-z0-9_]*", r'[^"\\(),;\0-\x1f]+')
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The network or influence diagram in a NET file."""
-    scanner, draft = Scanner(data, _SYNTAX), Draft("(),")
-    blocks = read_blocks(scanner).blocks
-    if len(blocks) == 1 and blocks[0].heading.startswith("class"):
-        blocks = blocks[0].blocks
-    potentials = [block for block in blocks if re.match(r"potential\b", block.heading)]
-    for block in blocks:
-        if not re.match(r"(net|potential)\b", block.heading):
-            draft.add(_node(scanner, block))
-    if not any(block.heading == "net" and _is_from_unbbayes(block) for block in blocks):
-        _flip(draft.nodes.values())
-    for node, run in [_define(draft, block) for block in potentials]:
-        if run:
-            draft.fill(node, run.values)
-    return build(draft)
+    whole = expand(file)
+    draft = whole.draft
+    for name, numbers in whole.numbers.items():
+        node = draft.nodes[name]
+        if numbers is not None:
+            draft.fill(node, numbers)
+        elif node.kind != DECISION:
+            shape = draft.shape(node)
+            node.table = np.full(shape, 0.0 if node.kind == UTILITY else 1 / shape[-1])
+    model = build(draft, normalise=file.normalise or whole.is_hugins)
+    if whole.forgets and not file.memory:
+        _refuse_forgetting(model, draft)
+    return model
 
 
-def write(model: object) -> Iterator[str]:
+def read_annotations(file: ModelFile) -> Annotations:
+    """The descriptions, and any findings in a file of ours."""
+    whole = expand(file)
+    return whole.draft.annotations(whole.note)
+
+
+def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A network or influence diagram as a NET file."""
-    nodes = nodes_of(model, "NET")
-    check_labels(nodes, "NET", "letters, digits and _, with no digit first", name=_IDENTIFIER)
-    _flip(nodes)
-    yield "net\n{\n}\n"
+    nodes = nodes_of(model, "NET", annotations)
+    respell(nodes, _SPELLING, shows_names=True)
     for node in nodes:
-        yield f"\n{_KEYWORDS[node.kind]} {node.name}\n{{\n"
-        if node.states:
-            yield f"  states = ( {' '.join(quote(str(state)) for state in node.states)} );\n"
-        if node.title:
-            yield f"  label = {quote(node.title)};\n"
-        if node.position:
-            yield f"  position = ({' '.join(map(number_text, node.position))});\n"
-        if node.types:
-            yield f"  {TYPES_NOTE} = {quote(node.types)};\n"
-        yield "}\n"
+        to_pixels(node)
+    flip(nodes)
+    yield "net\n{\n" + _text("HR_Desc", annotations.note) + "}\n"
+    yield from map(_declaration, nodes)
     for node in nodes:
         parents = f" | {' '.join(node.parents)}" if node.parents else ""
         yield f"\npotential ( {node.name}{parents} )\n{{\n"
@@ -62,20 +85,35 @@ def write(model: object) -> Iterator[str]:
         yield "}\n"
 
 
-def _is_from_unbbayes(net: NestedBlock) -> bool:
-    """UnBBayes, unlike Hugin, lets y run down the page."""
-    return any(key == "tree" or key.startswith("UnBBayes") for key in net.values)
+def _refuse_forgetting(model: Any, draft: Draft) -> None:
+    decisions = {node.meant_name: node for node in draft.nodes.values() if node.kind == DECISION}
+    if len(decisions) < 2:
+        return
+    for name, needed in model.diagram.requisites().items():
+        parents = {parent.meant_name for parent in draft.parents(decisions[name])}
+        if forgotten := [variable for variable in needed if variable not in parents]:
+            raise decisions[name].refusal(
+                f"{name} has no arc from {listing(forgotten)}, which came earlier and bears on it. "
+                "In Hugin a decision knows only its parents, but here nothing is forgotten. To add "
+                "that memory, use pr.load(path, memory=True), or priory convert --memory IN OUT."
+            )
 
 
-def _flip(nodes: Iterable[DraftNode]) -> None:
-    """Turn y from running up the page to running down it, or back. Twice changes no bit."""
-    placed = [(node, *node.position) for node in nodes if node.position]
-    heights = [y for *_, y in placed]
-    # Whole pixels stay in their range. Other numbers would be rounded, so they only change sign.
-    are_pixels = heights and all(y % 1 == 0 and abs(y) < 2**50 for y in heights)
-    top = min(heights) + max(heights) if are_pixels else 0.0
-    for node, x, y in placed:
-        node.position = x, top - y
+def _declaration(node: DraftNode) -> str:
+    lines = [f"\n{KEYWORDS[node.kind]} {node.name}\n{{\n"]
+    if node.states:
+        lines.append(f"  states = ( {' '.join(quote(str(state)) for state in node.states)} );\n")
+    lines += [_text("label", node.title or ""), _text("HR_Desc", joined(*node.remarks))]
+    if node.position:
+        lines.append(f"  position = ({' '.join(str(round(v)) for v in node.position)});\n")
+    extras = node.extras | ({} if node.finding is None else {FINDING: node.finding})
+    lines += [f"  {key} = {quote(value)};\n" for key, value in extras.items()]
+    return "".join(lines) + "}\n"
+
+
+def _text(key: str, text: str) -> str:
+    exact = "" if tamed(text) == text else f'  {TEXTS[key]} = "{encode(text)}";\n'
+    return text and f"  {key} = {quote(tamed(text))};\n{exact}"
 
 
 def _nested(table: Any) -> str:
@@ -86,46 +124,3 @@ def _nested(table: Any) -> str:
             for start in range(0, len(groups), size)
         ]
     return groups[0]
-
-
-def _node(scanner: Scanner, block: NestedBlock) -> DraftNode:
-    *words, name = block.heading.split() or [""]
-    if "continuous" in words:
-        raise block.refusal(f"{name} is a continuous node. Give it discrete states, or remove it.")
-    kind = _KINDS.get(" ".join(words).removeprefix("discrete "))
-    if not kind:
-        raise block.refusal(
-            f"{block.heading[:60]!r} cannot be read. A file may have only net, node, decision, "
-            "utility and potential blocks, in at most one class."
-        )
-    node = DraftNode(name, block.line, kind, () if kind == UTILITY else _states(scanner, block))
-    node.title = " ".join(block.items("label", scanner))
-    node.types = "".join(block.items(TYPES_NOTE, scanner))
-    node.place(block.items("position", scanner))
-    return node
-
-
-def _states(scanner: Scanner, block: NestedBlock) -> list[str]:
-    """The labels. Numbered, interval and Boolean nodes may leave them blank."""
-    states = block.items("states", scanner)
-    if any(map(str.strip, states)):
-        return states
-    values = block.items("state_values", scanner)
-    if block.text("subtype") == "interval":
-        return [f"{low} - {high}" for low, high in pairwise(values)]
-    if block.text("subtype") == "boolean":
-        return ["false", "true"]
-    return values or [str(index) for index in range(len(states))]
-
-
-def _define(draft: Draft, block: NestedBlock) -> tuple[DraftNode, NumberRun | None]:
-    heading = _POTENTIAL.fullmatch(block.heading)
-    if not heading:
-        raise block.refusal(f"Write {block.heading[:60]!r} as potential ( Child | Parents ).")
-    node = draft.define(heading[1], (heading[2] or "").split(), block.line)
-    if node.kind == DECISION:  # Any data are a stored policy, which is no part of the model.
-        return node, None
-    if "data" not in block.values:
-        cause = "an expression but no table" if "model_data" in block.values else "no data"
-        raise node.refusal(f"The potential of {node.name} has {cause}. Save it with its table.")
-    return node, block.numbers("data", draft)

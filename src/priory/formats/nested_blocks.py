@@ -9,7 +9,9 @@ from priory.formats.tokens import Scanner, check_depth
 from priory.runtime.errors import FormatError
 
 # A key and its "=", or a block's heading and its "{", or a block's end. A font is a block too.
-_STATEMENT = re.compile(r'[\s;]*+(?:([^\s={};"]++)\s*+=(?!\s*+\w++\s*+\{)|([^{};"]*+)\{|(\})|\Z)')
+_STATEMENT = re.compile(
+    r'[\s;]*+(?:([^\s={};"]++)\s*+=(?!\s*+\w++\s*+\{)|(instance\s[^{}"]*+|[^{};"]*+)\{|(\})|\Z)'
+)
 
 
 @dataclass(slots=True)

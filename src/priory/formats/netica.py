@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.core.findings import Likelihood
 from priory.formats.building import build
+from priory.formats.contents import Annotations, ModelFile
 from priory.formats.decimals import NumberRun, is_decimal
 from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode, certain
 from priory.formats.nested_blocks import NestedBlock, read_blocks
@@ -20,12 +21,13 @@ from priory.runtime.wording import listing
 
 _SYNTAX = Syntax("{}();=,", C_COMMENTS, QUOTED_OVER_LINES)
 _KINDS = {"NATURE": CHANCE, "DECISION": DECISION, "UTILITY": UTILITY}
+_NOT_VARIABLES = ("CONSTANT", "ASSUME")
 _NODE = re.compile(r"(define\s+)?node\s+([^\s()]+)\s*(?:\(([^()]*)\))?")
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The network or influence diagram in a DNE file."""
-    scanner, draft, blocks = _declare(data)
+    scanner, draft, blocks, _ = _declare(file.data)
     runs = {name: _numbers(draft, draft.nodes[name], block) for name, block in blocks.items()}
     for name, node in draft.nodes.items():
         block, run = blocks[name], runs[name]
@@ -39,14 +41,18 @@ def read(data: bytes) -> Any:
             node.table = certain(node, list(map(positions.__getitem__, entries)), draft.shape(node))
         elif "equation" in block.values:
             raise node.refusal(f"{name} has an equation but no table. Use Equation To Table.")
-    return build(draft)
+        elif node.kind == CHANCE and not node.parents and block.text("evidence"):
+            # An input is always given, so its table changes no answer. Netica takes it as uniform.
+            node.table = np.full(draft.shape(node), 1 / len(node.states))
+    return build(draft, normalise=file.normalise)
 
 
-def read_findings(data: bytes) -> dict[str, Any]:
-    """The findings that the network was saved with."""
-    scanner, draft, blocks = _declare(data)
+def read_annotations(file: ModelFile) -> Annotations:
+    """The findings that the network was saved with, and its comments."""
+    scanner, draft, blocks, net = _declare(file.data)
     for name, block in blocks.items():
         node = draft.nodes[name]
+        node.remarks = block.items("comment", scanner)
         if entry := "".join(block.items("evidence", scanner)):
             node.finding = node.states[_position(scanner, node, block, entry)]
         elif "likelihood" in block.values:
@@ -54,10 +60,12 @@ def read_findings(data: bytes) -> dict[str, Any]:
             if len(weights) != len(node.states):
                 raise node.refusal(f"The likelihood of {name} needs a weight for each state.")
             node.finding = Likelihood(dict(zip(node.states, weights, strict=True)))
-    return draft.findings()
+    captions = [block for block in net.blocks if block.text("kind") in _NOT_VARIABLES]
+    texts = [b.items(key, scanner) for b in (net, *captions) for key in ("title", "comment")]
+    return draft.annotations(*map(" ".join, texts))
 
 
-def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, NestedBlock]]:
+def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, NestedBlock], NestedBlock]:
     scanner, draft = Scanner(data, _SYNTAX), Draft("(),")
     nets = [block for block in read_blocks(scanner).blocks if block.heading.startswith("bnet")]
     if len(nets) != 1:
@@ -75,9 +83,9 @@ def _declare(data: bytes) -> tuple[Scanner, Draft, dict[str, NestedBlock]]:
             block.values = blocks[base].values | block.values
         blocks[name] = block
         # Constants are captions, or numbers for equations whose tables are already worked out.
-        if not is_template and block.text("kind") not in ("CONSTANT", "ASSUME"):
+        if not is_template and block.text("kind") not in _NOT_VARIABLES:
             draft.add(_node(scanner, name, block))
-    return scanner, draft, {name: blocks[name] for name in draft.nodes}
+    return scanner, draft, {name: blocks[name] for name in draft.nodes}, nets[0]
 
 
 def _node(scanner: Scanner, name: str, block: NestedBlock) -> DraftNode:

@@ -31,6 +31,7 @@ class Definition:
     whole: dict[str, NumberRun] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)
     rows: NumberRun | None = None
+    remarks: list[str] = field(default_factory=list)
 
 
 def read_definition(scanner: Scanner, draft: Draft) -> Definition:
@@ -100,11 +101,13 @@ def _read_statements(scanner: Scanner, draft: Draft, definition: Definition) -> 
             whole["table"] = draft.decimals.add([token + scanner.until(";")], line)
         elif keyword not in ("property", "function"):
             raise scanner.unexpected(token, f"a row, one table or one default for {name}")
-        elif re.match(r'(property[\s"]+)?function\b', keyword + " " + scanner.until(";")):
+        elif re.match(r'(property[\s"]+)?function\b', f"{keyword} {(text := scanner.until(';'))}"):
             raise scanner.refusal(
                 f"{name} is defined by a function such as max, so its rows are an incomplete "
                 "table. Write the table out in full."
             )
+        else:
+            definition.remarks.append(text)
     if rows:
         definition.rows = draft.decimals.add(rows, first_line)
 

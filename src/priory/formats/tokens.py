@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from priory.runtime.errors import FormatError
+from priory.runtime.text import NOT_TEXT, find_encoding
 
 MOST_DEPTH = 100
 """How deep blocks and elements may nest."""
@@ -13,23 +14,19 @@ QUOTED = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 QUOTED_OVER_LINES = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 
 
-def decode(data: bytes, errors: str = "replace") -> str:
-    """A file's text, with every line ending as LF.
-
-    By default bytes that are not UTF-8 are marked, not refused: in a comment they do no harm.
-    """
+def decode(data: bytes) -> str:
+    """A file's text, with every line ending as LF."""
     try:
-        text = data.decode("utf-8-sig", errors)
-    except UnicodeDecodeError as fault:
-        raise not_utf8("The text", data.count(b"\n", 0, fault.start) + 1) from None
+        text = data.decode(find_encoding(data))
+    except UnicodeError:
+        text = "\0"
     if "\0" in text[:8]:
-        raise not_utf8("The text", 1)
+        raise FormatError(f"The file {NOT_TEXT}. Save it as UTF-8.", line=1)
+    return _with_line_feeds(text)
+
+
+def _with_line_feeds(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def not_utf8(what: str, line: int | None) -> FormatError:
-    """The error for text in another encoding."""
-    return FormatError(f"{what} is not UTF-8. Save the file as UTF-8.", line=line)
 
 
 def check_depth(depth: int, line: int) -> None:
@@ -73,6 +70,10 @@ class Scanner:
     """Reads a token at a time, and takes long runs of numbers as one piece of text."""
 
     def __init__(self, data: bytes, syntax: Syntax) -> None:
+        if not data.isascii() and b"\0" not in data[:8]:
+            # A comment may be pasted from anywhere, so it has no say in the encoding.
+            bytewise = _with_line_feeds(data.decode("latin-1"))
+            data = syntax.without_comments(bytewise).encode("latin-1")
         self.text = syntax.without_comments(decode(data))
         self.position = 0
         self._syntax = syntax

@@ -4,12 +4,16 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from priory.core.factor import Factor
+from priory.core.findings import Likelihood
 from priory.core.table import Table, make_tables
 from priory.core.variable import Variable
+from priory.formats.building import in_proportion
+from priory.formats.contents import MODEL_ONLY, Annotations, ModelFile
 from priory.formats.decimals import Decimals
 from priory.formats.draft import MOST_PARENTS
 from priory.formats.tokens import Scanner, Syntax
@@ -25,8 +29,8 @@ MOST_STATES = 1_000_000
 _SYNTAX = Syntax("", ("#",))
 _REMARK = re.compile(r"^[ \t]*c(?!\S).*", re.MULTILINE)
 # pyAgrum does not sign these files, but its comments give it away.
-_AGRUM_BAYES = re.compile(rb"BAYES\r?\n\d+\r?\n(\d+ )++\r?\n\d+\r?\n((\d+ )++  # .*\n)++\r?\n")
-_AGRUM_MARKOV = re.compile(rb"MARKOV\r?\n\d+ # nbr Nodes")
+_AGRUM_BAYES = re.compile(rb"\s*+BAYES[\s\d]*?\n((\d++ )++  # [^\n]*+\s++)++\d++\s")
+_AGRUM_MARKOV = re.compile(rb"\s*+MARKOV\s++\d++\s++# nbr Nodes")
 
 _Scope = tuple[int, ...]
 
@@ -63,9 +67,9 @@ class _Numbers:
         return list(map(int, values))
 
 
-def read(data: bytes) -> BayesNet | MarkovNet:
+def read(file: ModelFile) -> BayesNet | MarkovNet:
     """A `BayesNet` if the file says BAYES and its tables are conditional; else a `MarkovNet`."""
-    scanner = Scanner(data, _SYNTAX)
+    scanner = Scanner(file.data, _SYNTAX)
     if "c" in scanner.text:
         scanner.text = _REMARK.sub("", scanner.text)
     kind = scanner.take()
@@ -75,9 +79,11 @@ def read(data: bytes) -> BayesNet | MarkovNet:
     variables = _read_variables(numbers)
     (count,) = numbers.whole(1, "the count of tables")
     scopes = [_read_scope(numbers, f"scope {i}", len(variables)) for i in range(count)]
-    arrays = _read_tables(numbers, variables, scopes, _layouts(data, scopes))
-    if kind.upper() == "BAYES" and (net := _as_bayes_net(variables, scopes, arrays)) is not None:
-        return net
+    arrays = _read_tables(numbers, variables, scopes, _layouts(file.data, scopes))
+    if kind.upper() == "BAYES":
+        rows = [in_proportion(a) if file.normalise and a.ndim else a for a in arrays]
+        if (net := _as_bayes_net(variables, scopes, rows)) is not None:
+            return net
     factors = [
         Factor.from_array(tuple([variables[v] for v in scope]), array)
         for scope, array in zip(scopes, arrays, strict=True)
@@ -88,17 +94,18 @@ def read(data: bytes) -> BayesNet | MarkovNet:
         raise numbers.refusal(str(fault), 0) from None
 
 
-def write(model: object) -> Iterator[str]:
+def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A network whose names and states are numbers."""
     if isinstance(model, MarkovNet):
         tables = [(factor.variables, np.asarray(factor)) for factor in model.factors]
     else:
-        nodes = nodes_of(model, "UAI", diagrams=False)
+        nodes = nodes_of(model, "UAI", Annotations(), diagrams=False)
         tables = [((*node.parents, node.name), np.asarray(node.table)) for node in nodes]
     assert isinstance(model, BayesNet | MarkovNet)
-    if not is_numbered(model):
+    if not is_numbered(model) or annotations.note or annotations.notes:
         advice = "To have them numbered from 0, pass numbered=True, or --numbered."
-        raise cannot_hold("UAI", "names, states, titles or positions", advice)
+        raise cannot_hold("UAI", "names, states, titles, positions or notes", advice)
+    _refuse_likelihoods(annotations.findings)
     sizes = [str(len(variable)) for variable in model.network.variables]
     yield "MARKOV\n" if isinstance(model, MarkovNet) else "BAYES\n"
     yield f"{len(sizes)}\n{' '.join(sizes)}\n{len(tables)}\n"
@@ -133,7 +140,11 @@ def _read_scope(numbers: _Numbers, what: str, count: int) -> _Scope:
 
 def _layouts(data: bytes, scopes: list[_Scope]) -> list[_Scope]:
     """Each table's variables, slowest first. Only pyAgrum departs from the order of the scope."""
-    if _AGRUM_BAYES.match(data):
+    if b"#" not in data:
+        return scopes
+    # The comments that tell must be found whatever the encoding and the line ends.
+    data = data.translate(bytes.maketrans(b"\r", b"\n"), b"\0\xef\xbb\xbf\xfe\xff")
+    if (agrum := _AGRUM_BAYES.match(data)) and agrum[0].count(b"   # ") == len(scopes):
         return [(*scope[-2::-1], *scope[-1:]) for scope in scopes]
     if not _AGRUM_MARKOV.match(data):
         return scopes
@@ -199,6 +210,19 @@ def number_labels(model: object) -> BayesNet | MarkovNet:
         Table(own.name, own.states, [numbered[p] for p in table.parents], in_full(table, "UAI"))
         for own, table in zip(numbered.values(), model.tables, strict=True)
     )
+
+
+def number_findings(model: Any, findings: dict[str, Any]) -> dict[str, Any]:
+    """Findings on a network, as findings on the one that `number_labels` gives."""
+    positions = {name: str(position) for position, name in enumerate(model.variables)}
+    _refuse_likelihoods(findings)
+    return {positions[name]: model.states(name).index(state) for name, state in findings.items()}
+
+
+def _refuse_likelihoods(findings: dict[str, Any]) -> None:
+    for name, finding in findings.items():
+        if isinstance(finding, Likelihood):
+            raise cannot_hold("UAI", f"the likelihood stored for {name}", MODEL_ONLY)
 
 
 def is_numbered(model: BayesNet | MarkovNet) -> bool:

@@ -1,23 +1,38 @@
 """What the writers of other tools' formats share: a model as nodes, and numbers as text."""
 
 import math
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from priory.core.findings import Likelihood
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.formats.draft import CHANCE, DECISION, MOST_NUMBERS, UTILITY, DraftNode
+from priory.formats.contents import MODEL_ONLY, Annotations
+from priory.formats.draft import (
+    CHANCE,
+    DECISION,
+    LABELS,
+    MOST_NUMBERS,
+    NAME,
+    POSITION,
+    REMEMBERED,
+    TYPES,
+    UTILITY,
+    DraftNode,
+)
+from priory.formats.spelling import Spelling, encode, respellings, write_pairs
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.errors import FormatError
 
 MOST_EXPANDED_NOISY = 1_000_000
 """How many numbers a noisy table may have when a format needs it in full."""
 
+MOST_REMEMBERED = 10_000_000
+"""How many arcs it may take to spell out what the decisions remember."""
+
 _NATIVE = "The native .toml and .json files hold every model."
-_ANY_TEXT = "[^\ufffd]*"
 _BLOCK = 100_000
 
 
@@ -29,6 +44,7 @@ def cannot_hold(format_name: str, what: str, advice: str = _NATIVE) -> FormatErr
 def nodes_of(
     model: Any,
     format_name: str,
+    annotations: Annotations,
     *,
     diagrams: bool = True,
     keeps_noisy: Callable[[Table], bool] = lambda _: False,
@@ -46,27 +62,66 @@ def nodes_of(
     if not isinstance(model, BayesNet):
         nodes += [_node(d.variable, DECISION, d.parents, format_name) for d in model.decisions]
         nodes += [DraftNode(u.name, 0, UTILITY, (), u.parents, u.values) for u in model.utilities]
+        _spell_out_memory([node for node in nodes if node.kind == DECISION], format_name)
     if sum(n.table.size for n in nodes if isinstance(n.table, np.ndarray)) > MOST_NUMBERS:
         raise cannot_hold(format_name, f"more than {MOST_NUMBERS:,} numbers")
     titles, positions = model.titles, model.positions
     for node in nodes:
         node.title = titles.get(node.name)
         node.position = positions.get(node.name)
-    check_labels(nodes, format_name, "free of U+FFFD", name=_ANY_TEXT, state=_ANY_TEXT)
+        node.remarks = [annotations.notes[node.name]] if node.name in annotations.notes else []
+        if isinstance(finding := annotations.findings.get(node.name), Likelihood):
+            raise cannot_hold(format_name, f"the likelihood stored for {node.name}", MODEL_ONLY)
+        node.finding = None if finding is None else str(finding)
     return nodes
 
 
-def check_labels(nodes: Iterable[DraftNode], format_name: str, rule: str, **patterns: str) -> None:
-    """Refuse a `name`, `state` or `title` that does not match the pattern given for it."""
-    for role, pattern in patterns.items():
-        matches = re.compile(pattern).fullmatch
-        for node in nodes:
-            labels = {"name": [node.name], "state": node.states, "title": [node.title or ""]}
-            for label in labels[role]:
-                if not matches(str(label)):
-                    owner = "" if role == "name" else f" of {node.name}"
-                    advice = f"It must be {rule}. Change it, or save as .toml."
-                    raise cannot_hold(format_name, f"the {role} {label!r}{owner}", advice)
+def respell(
+    nodes: list[DraftNode], spelling: Spelling, *, shows_names: bool = False
+) -> dict[str, str]:
+    """Give the nodes labels that a format takes, and return the names that were changed.
+
+    If the format `shows_names` apart from identifiers, a changed name serves as a missing title.
+    """
+    key = str.lower if spelling.ignores_case else str
+    names = respellings([node.name for node in nodes], spelling.name, "x", key)
+    known: dict[tuple[str, ...], dict[str, str]] = {}
+    for node in nodes:
+        if (labels := tuple(map(str, node.states))) not in known:
+            known[labels] = respellings(labels, spelling.state, "s")
+        if states := known[labels]:
+            node.extras[LABELS] = write_pairs(states)
+            node.states = [states.get(label, label) for label in labels]
+            node.finding = states.get(node.finding, node.finding)
+        if node.name in names:
+            node.extras[NAME] = write_pairs({node.name: names[node.name]})
+            if shows_names and node.name.isprintable():
+                node.title = node.title or node.name
+            node.name = names[node.name]
+        node.parents = [names.get(parent, parent) for parent in node.parents]
+        if node.remembered:
+            node.extras[REMEMBERED] = ",".join(map(encode, node.parents[: node.remembered]))
+    return names
+
+
+def to_pixels(node: DraftNode) -> None:
+    """Round a node's position, and keep the exact one in a property."""
+    if node.position and any(value % 1 for value in node.position):
+        node.extras[POSITION] = " ".join(map(number_text, node.position))
+        node.position = round(node.position[0]), round(node.position[1])
+
+
+def _spell_out_memory(decisions: list[DraftNode], format_name: str) -> None:
+    """Give each decision an arc from all that came before, since other tools' decisions forget."""
+    known: dict[str, None] = {}
+    arcs = 0
+    for node in decisions:
+        seen = dict.fromkeys(node.parents)
+        if (arcs := arcs + len(known)) > MOST_REMEMBERED:
+            raise cannot_hold(format_name, f"decisions that remember over {MOST_REMEMBERED:,} arcs")
+        earlier = [name for name in known if name not in seen]
+        node.parents, node.remembered = [*earlier, *seen], len(earlier)
+        known |= seen | {node.name: None}
 
 
 def row_texts(table: Any, separator: str) -> Iterator[str]:
@@ -88,9 +143,8 @@ def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: 
     if len(set(map(str, states))) < len(states):
         raise cannot_hold(format_name, f"the states {states} of {variable.name}: two read alike")
     types = "".join(type(state).__name__[0] if isinstance(state, int) else "s" for state in states)
-    return DraftNode(
-        variable.name, 0, kind, states, parents, types=types if types.strip("s") else ""
-    )
+    extras = {TYPES: types} if types.strip("s") else {}
+    return DraftNode(variable.name, 0, kind, states, parents, extras=extras)
 
 
 def in_full(table: Table, format_name: str) -> Any:

@@ -1,148 +1,182 @@
 """GeNIe's XDSL format."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
-from priory.core.noisy import NoisyTable
 from priory.formats.building import build
-from priory.formats.decimals import NumberRun, is_decimal
-from priory.formats.draft import (
-    CHANCE,
-    DECISION,
-    TYPES_NOTE,
-    UTILITY,
-    Draft,
-    DraftNode,
-    certain,
-    shaped,
-)
-from priory.formats.writing import check_labels, nodes_of, number_text, row_texts
-from priory.formats.xml_elements import (
-    XML_TEXT,
-    escape,
-    line_of,
-    one,
-    read_xml,
-    refusal,
-    text_of,
-    words,
-)
-from priory.runtime.arrays import Floats
-from priory.runtime.errors import ModelError
-from priory.runtime.wording import listing
+from priory.formats.contents import Annotations, ModelFile, joined
+from priory.formats.decimals import is_decimal
+from priory.formats.draft import CHANCE, DECISION, OURS, POSITION, UTILITY, Draft, DraftNode
+from priory.formats.spelling import Spelling
+from priory.formats.writing import nodes_of, respell, row_texts, to_pixels
+from priory.formats.xdsl_tables import NUMBERS, noisy_elements, read_tables
+from priory.formats.xdsl_utilities import COMBINING, apply_weights
+from priory.formats.xml_elements import escape, line_of, one, read_xml, refusal, words
+from priory.graphs.graph import Graph
 
 _KINDS = {"cpt": CHANCE, "deterministic": CHANCE, "noisymax": CHANCE}
 _KINDS |= {"decision": DECISION, "utility": UTILITY}
-_NUMBERS = {"cpt": "probabilities", "noisymax": "parameters", "utility": "utilities"}
 _BY_AGRUM = re.compile(rb"<!--[^>]{0,200}created\W+by\W+(py)?aGrUM", re.IGNORECASE)
+_SPELLING = Spelling(r"[^\W\d_]\w*", r"[^\W\d_]\w*")
 _HALF_BOX = (36, 18)
+_STYLE = """    <interior color="e5f6f7" />
+    <outline color="000080" />
+    <font color="000000" name="Arial" size="8" />
+"""
 
-_ORDER_NOTE = "priory_order"
+_ORDER = f"{OURS}order"
 """GeNIe needs parents first, so a file of ours notes any other order that was declared."""
 
-
-def read(data: bytes) -> Any:
-    """The network or influence diagram in an XDSL file."""
-    is_reversed = bool(_BY_AGRUM.search(data, 0, 1000))
-    return read_xml(data, "smile", lambda root: _model(root, is_reversed))
+_UNPLACED = f"{OURS}unplaced"
+"""GeNIe needs a position for every node, so a file of ours notes those that it made up."""
 
 
-def read_findings(data: bytes) -> dict[str, Any]:
-    """The findings of the one case that the file stores, if it stores any."""
-    return read_xml(data, "smile", _findings)
+def read(file: ModelFile) -> Any:
+    """The network, influence diagram or dynamic network in an XDSL file."""
+    is_reversed = bool(_BY_AGRUM.search(file.data[:2000].replace(b"\0", b"")))
+    return read_xml(file.data, "smile", lambda root: _model(root, is_reversed, file.normalise))
 
 
-def write(model: Any) -> Iterator[str]:
-    """A network or influence diagram as an XDSL file."""
-    nodes = nodes_of(model, "XDSL", keeps_noisy=lambda table: bool(noisy_elements(table)))
-    rule = "letters, digits and _, with a letter first in a name"
-    check_labels(nodes, "XDSL", rule, name=r"[^\W\d_]\w*", state=r"\w+", title=XML_TEXT)
-    order = model.graph.topological_order
+def read_annotations(file: ModelFile) -> Annotations:
+    """The comments, and the findings of the one case that the file stores, if it stores any."""
+    return read_xml(file.data, "smile", _annotations)
+
+
+def write(model: Any, annotations: Annotations) -> Iterator[str]:
+    """A network, influence diagram or dynamic network as an XDSL file."""
+    changes = None
+    if type(model).__name__ == "DynamicNet":
+        from priory.formats.xdsl_slices import two_slices
+
+        model, changes = two_slices(model)
+    nodes = nodes_of(model, "XDSL", annotations, keeps_noisy=lambda t: bool(noisy_elements(t)))
+    ids = respell(nodes, _SPELLING, shows_names=True)
+    arcs = [(parent, node.name) for node in nodes for parent in node.parents]
+    order = Graph(arcs, [node.name for node in nodes]).topological_order
+    _lay_out([nodes[index] for index in order], is_dynamic=changes is not None)
     is_reordered = list(order) != sorted(order)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="unknown">\n<nodes>\n'
     for index in order:
-        yield from _write_node(nodes[index], str(index) * is_reordered)
-    yield '</nodes>\n<extensions>\n<genie version="1.0" app="priory" name="unknown">\n'
+        nodes[index].extras |= {_ORDER: str(index)} if is_reordered else {}
+        yield from _write_node(nodes[index], "" if changes is None else ' dynamic="plate"')
+    yield "</nodes>\n"
+    if changes is not None:
+        yield '<dynamic numslices="10">\n'
+        for name, (before, table) in changes.items():
+            parents = [ids.get(parent, parent) for parent in before]
+            later = DraftNode(ids.get(name, name), 0, CHANCE, (), parents, table)
+            yield from _write_node(later, ' order="1"')
+        yield "</dynamic>\n"
+    yield from _write_case([node for node in nodes if node.finding is not None])
+    yield from _write_layout(nodes, annotations.note, is_dynamic=changes is not None)
+    yield "</smile>\n"
+
+
+def _lay_out(nodes: list[DraftNode], *, is_dynamic: bool) -> None:
+    """Give each node whole pixels. One with no position goes in the row below its parents."""
+    rows: dict[str, int] = {}
+    filled: dict[int, int] = {}
     for node in nodes:
-        yield f'  <node id="{node.name}">\n    <name>{escape(node.title or node.name)}</name>\n'
-        if node.position:
-            (x, y), (across, down) = node.position, _HALF_BOX
-            box = " ".join(str(round(v)) for v in (x - across, y - down, x + across, y + down))
-            yield '    <interior color="e5f6f7" />\n    <outline color="000080" />\n'
-            yield '    <font color="000000" name="Arial" size="8" />\n'
-            yield f"    <position>{box}</position>\n"
-        yield "  </node>\n"
-    yield "</genie>\n</extensions>\n</smile>\n"
+        row = rows[node.name] = max((rows[parent] + 1 for parent in node.parents), default=0)
+        to_pixels(node)
+        if not node.position:
+            filled[row] = filled.get(row, 0) + 1
+            node.position = 120 * (filled[row] + is_dynamic), 90 * (row + 1)
+            node.extras[_UNPLACED] = " ".join(map(str, node.position))
 
 
-def _write_node(node: DraftNode, order: str) -> Iterator[str]:
+def _write_node(node: DraftNode, attributes: str) -> Iterator[str]:
     contents = noisy_elements(node.table)
     tag = "noisymax" if contents else "cpt" if node.kind == CHANCE else node.kind
     if not contents and node.table is not None:
-        contents = {_NUMBERS[tag]: " ".join(row_texts(node.table, " "))}
-    notes = {TYPES_NOTE: node.types, _ORDER_NOTE: order}
-    if node.position and any(value % 1 for value in node.position):  # GeNIe's are whole pixels.
-        notes["priory_position"] = " ".join(map(number_text, node.position))
-    yield f'  <{tag} id="{node.name}">\n'
+        contents = {NUMBERS[tag]: " ".join(row_texts(node.table, " "))}
+    yield f'  <{tag} id="{node.name}"{attributes}>\n'
     yield from (f'    <state id="{state}" />\n' for state in node.states)
     for inner, text in ({"parents": " ".join(node.parents)} | contents).items():
         if text:
             yield f"    <{inner}>{text}</{inner}>\n"
-    yield from (f'    <property id="{key}">{v}</property>\n' for key, v in notes.items() if v)
+    yield from (f'    <property id="{key}">{v}</property>\n' for key, v in node.extras.items())
     yield f"  </{tag}>\n"
 
 
-def _model(root: Element, is_reversed: bool) -> Any:
-    draft = Draft()
+def _write_case(observed: list[DraftNode]) -> Iterator[str]:
+    if observed:
+        yield '<cases>\n  <case name="Findings">\n'
+        yield from (f'    <evidence node="{n.name}" state="{n.finding}" />\n' for n in observed)
+        yield "  </case>\n</cases>\n"
+
+
+def _write_layout(nodes: list[DraftNode], note: str, *, is_dynamic: bool) -> Iterator[str]:
+    yield '<extensions>\n<genie version="1.0" app="priory" name="unknown">\n' + _comment(note)
+    places = [node.position or (0, 0) for node in nodes]
+    if is_dynamic:
+        right, bottom = (max(values) for values in zip(*places, strict=True))
+        corners = f"20 20 {round(right) + 220} {round(bottom) + 90}"
+        yield f'  <plate leftwidth="120" rightwidth="120">{corners}</plate>\n'
+    across, down = _HALF_BOX
+    for node, (x, y) in zip(nodes, places, strict=True):
+        box = " ".join(str(round(v)) for v in (x - across, y - down, x + across, y + down))
+        yield f'  <node id="{node.name}">\n    <name>{escape(node.title or node.name)}</name>\n'
+        yield f"{_STYLE}    <position>{box}</position>\n"
+        yield _comment(joined(*node.remarks)) + "  </node>\n"
+    yield "</genie>\n</extensions>\n"
+
+
+def _comment(note: str) -> str:
+    lines = note.replace("\\", "\\\\").replace("\n", "\\n")
+    return note and f"    <comment>{escape(lines)}</comment>\n"
+
+
+def _model(root: Element, is_reversed: bool, normalise: bool) -> Any:
     is_reversed |= any("aGrUM" in app.get("app", "") for app in root.findall("extensions/genie"))
-    for dynamic in root.findall("dynamic"):
-        names = listing(child.get("id") for child in dynamic)
-        raise refusal(
-            dynamic,
-            f"This is a dynamic network, with tables for later slices ({names}). "
-            "Unroll it in GeNIe and save the result.",
-        )
-    elements = [element for element in one(root, "nodes") if element.tag != "mau"]
-    elements.sort(key=lambda element: _note(element, _ORDER_NOTE).rjust(12))
-    declared = [_declare(draft, element) for element in elements]
-    for element, (node, run) in zip(elements, declared, strict=True):
-        if element.tag == "deterministic":
-            node.table = certain(node, _results(node, element), draft.shape(node))
-        elif run and element.tag == "noisymax":
-            node.table = read_noisy(draft, node, words(element, "strengths"), run.values)
-        elif run and is_reversed and node.kind == CHANCE:
-            *sizes, size = draft.shape(node)
-            table = shaped(node, run.values, [*reversed(sizes), size])
-            node.table = table.transpose(*reversed(range(len(sizes))), len(sizes))
-        elif run:
-            draft.fill(node, run.values)
-    apply_weights(draft, one(root, "nodes").findall("mau"))
-    for extensions in root.findall("extensions"):
-        _read_layout(draft, extensions)
-    return build(draft)
+    tables = partial(read_tables, is_reversed=is_reversed, normalise=normalise)
+    draft, nodes = _declare(root)
+    tables(draft, nodes)
+    apply_weights(draft, [element for element in one(root, "nodes") if element.tag in COMBINING])
+    places = {node.name: element.get("dynamic", "") for node, element in nodes}
+    if not any(places.values()) and root.find("dynamic/*") is None:
+        return build(draft, normalise=normalise)
+    from priory.formats.xdsl_slices import read_dynamic
+
+    return read_dynamic(root, draft, places, tables, normalise)
 
 
-def _findings(root: Element) -> dict[str, Any]:
-    cases = [case for own in root.findall("cases") for case in own.findall("case")]
+def _annotations(root: Element) -> Annotations:
+    draft, _ = _declare(root)
+    cases = root.findall("cases/case")
     if len(cases) > 1:
         raise refusal(cases[1], f"The file stores {len(cases)} cases. Keep the one to apply.")
-    findings = [evidence for case in cases for evidence in case.findall("evidence")]
-    for evidence in findings:
+    for evidence in root.findall("cases/case/evidence"):
         if not {"node", "state"} <= evidence.attrib.keys():
             raise refusal(evidence, "Each <evidence> must name a node and one state.")
-    return {evidence.attrib["node"]: evidence.attrib["state"] for evidence in findings}
+        node = draft.find(evidence.attrib["node"], line_of(evidence))
+        if node.finding is not None:
+            raise refusal(evidence, f"The case has a second finding on {node.name}. Keep one.")
+        node.finding = evidence.attrib["state"]
+    owners = [e for own in root.findall("extensions") for e in own.iter()]
+    loose = [e for e in owners if e.tag != "node" or e.get("id") not in draft.nodes]
+    notes = [_remark(e, tag) for e in loose for tag in ("comment", "caption")]
+    return draft.annotations(*notes, *map(_setting, root.findall("properties/property")))
 
 
-def _note(element: Element, key: str) -> str:
-    return "".join([p.text or "" for p in element.findall("property") if p.get("id") == key])
+def _declare(root: Element) -> tuple[Draft, list[tuple[DraftNode, Element]]]:
+    draft = Draft()
+    nodes = [(_node(e), e) for e in one(root, "nodes") if e.tag not in COMBINING]
+    nodes.sort(key=lambda pair: pair[0].extras.get(_ORDER, "").rjust(12))
+    for node, _ in nodes:
+        draft.add(node)
+    for extensions in root.findall("extensions"):
+        for element in extensions.iter("node"):
+            if known := draft.nodes.get(element.get("id", "")):
+                _read_layout(known, element)
+    return draft, nodes
 
 
-def _declare(draft: Draft, element: Element) -> tuple[DraftNode, NumberRun | None]:
+def _node(element: Element) -> DraftNode:
     name = element.get("id", "")
     if element.tag not in _KINDS:
         raise refusal(
@@ -150,96 +184,55 @@ def _declare(draft: Draft, element: Element) -> tuple[DraftNode, NumberRun | Non
             f"{name} is a node of the type <{element.tag}>, which has no table that can be read. "
             "Change it to a discrete chance node in GeNIe.",
         )
+    kind, parents = _KINDS[element.tag], words(element, "parents")
+    node = DraftNode(name, line_of(element), kind, _states(element), parents)
+    for own in element.findall("property"):
+        if (key := own.get("id", "")).startswith(OURS):
+            node.extras[key] = own.text or ""
+        else:
+            node.remarks.append(_setting(own))
+    return node
+
+
+def _states(element: Element) -> list[str]:
+    """The ids. A numeric node may leave them empty, and is then labelled by its numbers."""
     states = [state.get("id", "") for state in element.findall("state")]
-    node = DraftNode(name, line_of(element), _KINDS[element.tag], states, words(element, "parents"))
-    if element.find("property") is not None:
-        node.types = _note(element, TYPES_NOTE)
-        node.place(_note(element, "priory_position").split())
-    if element.tag not in _NUMBERS:
-        return draft.add(node), None
-    numbers = one(element, _NUMBERS[element.tag])
-    return draft.add(node), draft.decimals.add([text_of(numbers)], line_of(numbers))
+    if all(states):
+        return states
+    ends = [word.lower().replace("infinity", "inf") for word in words(element, "intervals")]
+    labels = _intervals(ends) or words(element, "pointvalues")
+    if len(labels) != len(states):
+        labels = [f"State{index}" for index in range(len(states))]
+    return [state or label for state, label in zip(states, labels, strict=True)]
 
 
-def _results(node: DraftNode, element: Element) -> list[int]:
-    positions = {state: position for position, state in enumerate(node.states)}
-    try:
-        return list(map(positions.__getitem__, words(element, "resultingstates")))
-    except KeyError as unknown:
-        raise node.refusal(
-            f"{unknown} is not a state of {node.name}. Choose from: {listing(node.states)}."
-        ) from None
+def _intervals(ends: list[str]) -> list[str]:
+    """Each holds its lower end, unless a point interval does. The last holds its upper end too."""
+    labels = []
+    for index, (low, high) in enumerate(pairwise(ends)):
+        is_open = "inf" in low or (index > 0 and ends[index - 1] == low != high)
+        is_closed = low == high or (index == len(ends) - 2 and "inf" not in high)
+        labels.append(f"{'(' if is_open else '['}{low}, {high}{']' if is_closed else ')'}")
+    return labels
 
 
-def _read_layout(draft: Draft, container: Element) -> None:
-    for element in container.iter("node"):
-        if node := draft.nodes.get(element.get("id", "")):
-            title = element.findtext("name")
-            node.title = None if title == node.name else title
-            box = [float(word) for word in words(element, "position") if is_decimal(word)]
-            if len(box) == 4 and not node.position:
-                node.position = box[0] / 2 + box[2] / 2, box[1] / 2 + box[3] / 2
+def _read_layout(node: DraftNode, element: Element) -> None:
+    title = element.findtext("name")
+    node.title = None if title in (node.name, node.meant_name) else title
+    node.remarks.append(_remark(element, "comment"))
+    box = [float(word) for word in words(element, "position") if is_decimal(word)]
+    if len(box) == 4:
+        node.position = box[0] / 2 + box[2] / 2, box[1] / 2 + box[3] / 2
+        node.refine_position(node.extras.get(POSITION, ""))
+        if node.extras.get(_UNPLACED) == " ".join(f"{value:.0f}" for value in node.position):
+            node.position = None
 
 
-def read_noisy(draft: Draft, node: DraftNode, strengths: list[str], values: Floats) -> NoisyTable:
-    """A noisy table. `strengths` gives, parent by parent, the state that each row belongs to."""
-    variable, parents = node.variable(), [parent.variable() for parent in draft.parents(node)]
-    rows = shaped(node, values, [sum(map(len, parents)) + 1, len(variable)])
-    links, start = [], 0
-    for parent in parents:
-        every = [str(state) for state in range(len(parent))]
-        own = strengths[start : start + len(parent)] if strengths else every
-        if sorted(own) != sorted(every):
-            raise node.refusal(
-                f"The strengths of {node.name} must list each state of {parent.name} once."
-            )
-        links.append(rows[start + np.argsort(list(map(int, own)))])
-        start += len(parent)
-    try:
-        return NoisyTable(node.name, variable.states, parents, links, rows[-1], variable.states[-1])
-    except ModelError as fault:
-        raise node.refusal(str(fault)) from None
+def _remark(element: Element, tag: str) -> str:
+    """GeNIe writes a line break as a backslash and n."""
+    text = element.findtext(tag) or ""
+    return re.sub(r"\\([\\n])", lambda found: "\n" if found[1] == "n" else "\\", text)
 
 
-def noisy_elements(table: object) -> dict[str, str]:
-    """The text of a <noisymax>'s elements. It is empty unless GeNIe can hold the table as one.
-
-    GeNIe needs the last state to mean no effect, and each parent to have a state without effect.
-    """
-    if not isinstance(table, NoisyTable) or table.absent_index != len(table.states) - 1:
-        return {}
-    strengths, rows = [], []
-    for link in table.links:
-        is_inert = ~link[:, :-1].any(axis=1)
-        if not is_inert.any():
-            return {}
-        order = np.argsort(is_inert, kind="stable")
-        strengths += order.tolist()
-        rows.append(link[order])
-    parameters = row_texts(np.vstack([*rows, table.leak]), " ")
-    return {"strengths": " ".join(map(str, strengths)), "parameters": " ".join(parameters)}
-
-
-def apply_weights(draft: Draft, sums: Sequence[Element]) -> None:
-    """Scale each utility by its weight in the total, so that the utilities simply add up."""
-    totals: dict[str, float] = {}
-    above = Counter(element.get("id", "") for element in sums)
-    for element in reversed(sums):  # A sum comes after the sums that it takes in.
-        name = element.get("id", "")
-        above[name] -= 1
-        parents, weights = words(element, "parents"), words(element, "weights")
-        is_linear = len(weights) == len(parents) and all(map(is_decimal, weights))
-        if not is_linear or element.findall("expression"):
-            raise refusal(
-                element,
-                f"{name} must be a weighted sum of utilities, with one weight for each parent.",
-            )
-        for parent, weight in zip(parents, weights, strict=True):
-            if not above[parent] and draft.find(parent, line_of(element)).kind != UTILITY:
-                raise refusal(
-                    element, f"{name} can add up only utilities, and {parent} is not one."
-                )
-            totals[parent] = totals.get(parent, 0) + float(weight) * totals.get(name, 1)
-    for name, total in totals.items():
-        if (node := draft.nodes.get(name)) and isinstance(node.table, np.ndarray):
-            node.table = np.asarray(node.table * total)
+def _setting(element: Element) -> str:
+    return f"{element.get('id')} = {element.text or ''}"

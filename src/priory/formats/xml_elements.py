@@ -8,14 +8,16 @@ from typing import NoReturn, TypeVar
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers import expat
 
-from priory.formats.tokens import check_depth
+from priory.formats.tokens import check_depth, decode
 from priory.runtime.errors import FormatError
 
 R = TypeVar("R")
 
-XML_TEXT = "[^\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]*"
-"""What XML can hold."""
+XML_CHARACTER = "[^\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
+_DECLARATION = re.compile(r"(\s*+)<\?xml\s[^>]*>", re.IGNORECASE)
+_ENCODING = re.compile(rb"""\s*+<\?xml\s[^>]*encoding\s*=\s*["']([\w.-]+)""", re.IGNORECASE)
+_WESTERN = re.compile(rb"utf.*|(us-)?ascii|iso.?8859.1|latin.?1|(windows-|cp)1252", re.IGNORECASE)
 _LINE = " line"  # No real attribute has a space in its name.
 _MOST_DEFAULTS = 200
 _ESCAPES = str.maketrans(
@@ -29,10 +31,10 @@ class _EndOfPrologue(Exception):
 
 def read_xml(data: bytes, tag: str, interpret: Callable[[Element], R]) -> R:
     """What `interpret` makes of a file whose root is `tag`. All tags take that one's case."""
-    data = _with_usual_declaration(data)
     try:
-        _check_prologue(data)
-        root = fromstring(data)
+        text = _text(data)
+        _check_prologue(text)
+        root = fromstring(text)
     except FormatError:
         raise
     except (ParseError, expat.ExpatError, ValueError, LookupError) as fault:
@@ -46,7 +48,7 @@ def read_xml(data: bytes, tag: str, interpret: Callable[[Element], R]) -> R:
     with suppress(FormatError):
         return interpret(_checked(root, tag))
     # Noting lines takes longer than all the rest, so only a file that is refused pays for it.
-    _note_lines(data, root)
+    _note_lines(text, root)
     return interpret(_checked(root, tag))
 
 
@@ -97,18 +99,24 @@ def words(element: Element, tag: str) -> list[str]:
 
 def escape(text: object) -> str:
     """Text as it goes into an element or an attribute."""
+    if not re.fullmatch(f"{XML_CHARACTER}*", str(text)):
+        raise FormatError(f"XML cannot hold the control characters in {text!r:.60}. Remove them.")
     return str(text).translate(_ESCAPES)
 
 
-def _with_usual_declaration(data: bytes) -> bytes:
-    """XMLBIF 0.2 has its declaration in capitals, and people leave blank lines above theirs."""
-    start = re.match(rb"(\s*+)(<\?xml\s[^>]*>)", data, re.IGNORECASE)
-    if not start or start[0].startswith(b"<?xml"):
-        return data
-    return start[2].lower() + start[1] + data[start.end() :]
+def _text(data: bytes) -> str:
+    """The document without its declaration, which XMLBIF 0.2 has in capitals.
+
+    An editor that saves a file in another Western encoding leaves the declaration as it was.
+    """
+    declared = _ENCODING.match(data)
+    is_western = not declared or _WESTERN.fullmatch(declared[1])
+    text = data.decode(declared[1].decode()) if declared and not is_western else decode(data)
+    start = _DECLARATION.match(text)
+    return "\n" * start[0].count("\n") + text[start.end() :] if start else text
 
 
-def _check_prologue(data: bytes) -> None:
+def _check_prologue(text: str) -> None:
     """Refuse what a DTD could use to make a small file large."""
     parser, defaults = expat.ParserCreate(), 0
 
@@ -129,7 +137,7 @@ def _check_prologue(data: bytes) -> None:
     parser.EntityDeclHandler, parser.AttlistDeclHandler = refuse_entity, check_default
     parser.StartElementHandler = stop
     with suppress(_EndOfPrologue):
-        parser.Parse(data, True)
+        parser.Parse(text, True)
 
 
 def _checked(root: Element, tag: str) -> Element:
@@ -142,11 +150,11 @@ def _checked(root: Element, tag: str) -> Element:
     return root
 
 
-def _note_lines(data: bytes, root: Element) -> None:
+def _note_lines(text: str, root: Element) -> None:
     parser, elements = expat.ParserCreate(), root.iter()
 
     def note(*_: object) -> None:
         next(elements).set(_LINE, str(parser.CurrentLineNumber))
 
     parser.StartElementHandler = note
-    parser.Parse(data, True)
+    parser.Parse(text, True)

@@ -5,12 +5,14 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from priory.formats.building import build
+from priory.formats.contents import Annotations, ModelFile
 from priory.formats.decimals import NumberRun
 from priory.formats.draft import CHANCE, DECISION, UTILITY, Draft, DraftNode, child_slowest
 from priory.formats.properties import read_property, write_properties
-from priory.formats.writing import check_labels, nodes_of, row_texts
+from priory.formats.spelling import Spelling
+from priory.formats.writing import nodes_of, respell, row_texts
 from priory.formats.xml_elements import (
-    XML_TEXT,
+    XML_CHARACTER,
     escape,
     line_of,
     one,
@@ -23,31 +25,29 @@ from priory.formats.xml_elements import (
 
 _TYPES = {CHANCE: "nature", DECISION: "decision", UTILITY: "utility"}
 _KINDS = {"chance": CHANCE, "discrete": CHANCE} | {word: kind for kind, word in _TYPES.items()}
-_UNPADDED = rf"(?!\s){XML_TEXT}(?<!\s)"
+_UNPADDED = rf"(?!\s){XML_CHARACTER}*(?<!\s)"
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The network or influence diagram in an XMLBIF file."""
-    return read_xml(data, "BIF", _model)
+    return read_xml(file.data, "BIF", lambda root: _model(root, file.normalise))
 
 
-def read_findings(data: bytes) -> dict[str, Any]:
-    """The states that JavaBayes marked as observed."""
-    return read_xml(data, "BIF", _declare).findings()
+def read_annotations(file: ModelFile) -> Annotations:
+    """The states that JavaBayes marked as observed, and the properties that are only remarks."""
+    return read_xml(file.data, "BIF", _annotations)
 
 
-def write(model: object) -> Iterator[str]:
+def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A network or influence diagram as XMLBIF 0.3."""
-    nodes = nodes_of(model, "XMLBIF")
-    rule = "text without control characters or outer spaces"
-    check_labels(nodes, "XMLBIF", rule, name=_UNPADDED, state=_UNPADDED, title=XML_TEXT)
+    nodes = nodes_of(model, "XMLBIF", annotations)
+    respell(nodes, Spelling(_UNPADDED, _UNPADDED))
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>\n'
-    yield "<NAME>unknown</NAME>\n"
+    yield "<NAME>unknown</NAME>\n" + _properties(DraftNode("", 0, remarks=[annotations.note]))
     for node in nodes:
         yield f'<VARIABLE TYPE="{_TYPES[node.kind]}">\n  <NAME>{escape(node.name)}</NAME>\n'
         yield from (f"  <OUTCOME>{escape(state)}</OUTCOME>\n" for state in node.states or [0])
-        yield from (f"  <PROPERTY>{escape(text)}</PROPERTY>\n" for text in write_properties(node))
-        yield "</VARIABLE>\n"
+        yield _properties(node) + "</VARIABLE>\n"
     for node in nodes:
         yield f"<DEFINITION>\n  <FOR>{escape(node.name)}</FOR>\n"
         yield from (f"  <GIVEN>{escape(parent)}</GIVEN>\n" for parent in node.parents)
@@ -57,7 +57,21 @@ def write(model: object) -> Iterator[str]:
     yield "</NETWORK>\n</BIF>\n"
 
 
-def _model(root: Element) -> Any:
+def _properties(node: DraftNode) -> str:
+    return "".join(f"  <PROPERTY>{escape(text)}</PROPERTY>\n" for text in write_properties(node))
+
+
+def _annotations(root: Element) -> Annotations:
+    draft, network = _declare(root), DraftNode("", 1)
+    for remark in root.findall("NETWORK/PROPERTY"):
+        read_property(network, remark.text or "")
+    for definition in root.findall("NETWORK/*[FOR]"):
+        node = draft.find(texts(definition, "FOR")[0], line_of(definition))
+        node.remarks += texts(definition, "PROPERTY")
+    return draft.annotations(*network.remarks, network.title or "")
+
+
+def _model(root: Element, normalise: bool) -> Any:
     draft = _declare(root)
     definitions = [e for e in one(root, "NETWORK") if e.tag in ("DEFINITION", "PROBABILITY")]
     runs = [_define(draft, definition) for definition in definitions]
@@ -67,7 +81,7 @@ def _model(root: Element) -> Any:
             node.table = child_slowest(node, run.values, draft.shape(node))
         elif run:
             draft.fill(node, run.values)
-    return build(draft)
+    return build(draft, normalise=normalise)
 
 
 def _declare(root: Element) -> Draft:

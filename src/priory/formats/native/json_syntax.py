@@ -6,17 +6,28 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from priory.formats.contents import Annotations, ModelFile
+from priory.formats.native.annotations import annotated, read_model, take_annotations
 from priory.formats.native.documents import Document
-from priory.formats.native.kinds import document_of, find_line, model_of
+from priory.formats.native.kinds import find_line
 from priory.formats.tokens import decode
 from priory.runtime.errors import FormatError
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The model in a JSON file."""
-    text = decode(data, errors="strict")
+    return read_model(*_parse(file.data), file)
+
+
+def read_annotations(file: ModelFile) -> Annotations:
+    """The findings and notes in a JSON file."""
+    return take_annotations(*_parse(file.data))
+
+
+def _parse(data: bytes) -> tuple[object, str]:
+    text = decode(data)
     try:
         document = json.loads(text, object_pairs_hook=partial(_without_repeats, text))
     except FormatError:
@@ -26,12 +37,12 @@ def read(data: bytes) -> Any:
     except ValueError as fault:
         line = getattr(fault, "lineno", 1)
         raise FormatError(f"This is not valid JSON: {fault}.", line=line) from None
-    return model_of(document, text)
+    return document, text
 
 
-def write(model: object) -> Iterator[str]:
+def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A model as JSON."""
-    yield _laid_out(document_of(model), "\n") + "\n"
+    yield _laid_out(annotated(model, annotations), "\n") + "\n"
 
 
 def _without_repeats(text: str, pairs: list[tuple[str, Any]]) -> Document:

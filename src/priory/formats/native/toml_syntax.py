@@ -7,18 +7,29 @@ from typing import Any
 
 import tomli
 
+from priory.formats.contents import Annotations, ModelFile
+from priory.formats.native.annotations import annotated, read_model, take_annotations
 from priory.formats.native.documents import Document
-from priory.formats.native.kinds import document_of, model_of
 from priory.formats.tokens import decode
 from priory.runtime.errors import FormatError
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_BY_NAME = ("findings", "notes")
 _is_bare = re.compile(r"[A-Za-z0-9_-]+").fullmatch
 
 
-def read(data: bytes) -> Any:
+def read(file: ModelFile) -> Any:
     """The model in a TOML file."""
-    text = decode(data, errors="strict")
+    return read_model(*_parse(file.data), file)
+
+
+def read_annotations(file: ModelFile) -> Annotations:
+    """The findings and notes in a TOML file."""
+    return take_annotations(*_parse(file.data))
+
+
+def _parse(data: bytes) -> tuple[object, str]:
+    text = decode(data)
     try:
         document = tomli.loads(text)
     except RecursionError:
@@ -27,16 +38,20 @@ def read(data: bytes) -> Any:
         line = getattr(fault, "lineno", None)
         hint = 'Text and fractions go in quotes ("1/3"), and numbers start with a digit (0.5).'
         raise FormatError(f"This is not valid TOML: {fault}. {hint}", line=line) from None
-    return model_of(document, text)
+    return document, text
 
 
-def write(model: object) -> Iterator[str]:
+def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A model as TOML."""
-    return _section(document_of(model), "")
+    return _section(annotated(model, annotations), "")
 
 
 def _section(section: Document, path: str) -> Iterator[str]:
-    nested = {key: value for key, value in section.items() if _has_heading(value)}
+    nested = {
+        key: value
+        for key, value in section.items()
+        if _has_heading(value) or path + key in _BY_NAME
+    }
     for key, value in section.items():
         if key not in nested and value is not None:
             yield f"{_key(key)} = {_laid_out(value)}\n"
