@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,7 @@ _FORMS = (
     rf"q(?P<quarter>\d)[-\s/]?{_Y}",
     rf"{_Y}-?w(?P<week>\d\d)",
 )
+_NO_DATE = re.compile(r"\D*|\s*[-+]?\d*[.,]?\d*\s*")  # Spares most tables the patterns above.
 _FIELDS = ("year", "month", "day", "first", "other", "quarter", "week")
 
 
@@ -69,7 +71,8 @@ class Written(NamedTuple):
 
 def is_date(text: str, *, may_be_packed: bool = False) -> bool:
     """Whether text has the form of a date. Bare digits, as in 20240131, do only if asked."""
-    if not (may_be_packed or not text.strip().isdigit()) or not (match := _match(text)):
+    is_packed = may_be_packed and len(text.strip()) == 8
+    if (_NO_DATE.fullmatch(text) and not is_packed) or not (match := _match(text)):
         return False
     parts = {name: int(part) for name in _FIELDS if (part := match.groupdict().get(name))}
     low, high = sorted((parts.get("first", 1), parts.get("other", 1)))
@@ -123,13 +126,18 @@ def month_starts(months: Ints) -> tuple[Ints, Ints]:
     return starts[months - first], np.diff(starts)[months - first]
 
 
+@cache
+def _pattern(form: str) -> re.Pattern[str]:
+    return re.compile(rf"\s*{form}\s*", re.IGNORECASE)
+
+
 def _match(text: str) -> re.Match[str] | None:
-    matches = (re.fullmatch(rf"\s*{form}\s*", text, re.IGNORECASE) for form in _FORMS)
+    matches = (pattern.fullmatch(text) for pattern in map(_pattern, _FORMS))
     return next(filter(None, matches), None) if len(text) <= _LONGEST else None
 
 
 def _match_clock(text: str) -> re.Match[str] | None:
-    return re.fullmatch(rf"\s*{_CLOCK}\s*", text, re.IGNORECASE) if len(text) <= _LONGEST else None
+    return _pattern(_CLOCK).fullmatch(text) if len(text) <= _LONGEST else None
 
 
 def _fields(

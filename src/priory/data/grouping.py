@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from operator import eq, lt
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.labels import number_key
 from priory.data.matching import Markers
 from priory.data.side_columns import Revisited, SideColumn, as_list, is_empty_cell, take
 from priory.data.source import library_of
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
 
-_CALENDAR = (
-    "year|yr|yyyy",
-    "quarter|qtr|q",
-    "month|mon|mnth|mo",
-    "week|wk|weekofyear",
-    "day|dayofmonth|dayofyear|doy",
-    "weekday|dayofweek|dow",
-    "hour|hr",
-    "minute|min",
-    "second|sec",
+_PARTS = (
+    *("year yr yyyy", "quarter qtr q", "month mon mnth mo", "week wk weekofyear"),
+    *(
+        "day dayofmonth dayofyear doy",
+        "weekday dayofweek dow",
+        "hour hr",
+        "minute min",
+        "second sec",
+    ),
 )
+_CALENDAR = {name: rank for rank, names in enumerate(_PARTS) for name in names.split()}
 _NAMES_A_TIME = re.compile(r"^t$|time|step|cycle|period|year|month|week|day|hour", re.IGNORECASE)
 _PLAIN_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
@@ -104,9 +103,11 @@ def ungrouped(data: Any) -> tuple[Any, "Groups | list[str]"] | None:
 
 def refuse_several(columns: Sequence[SideColumn], markers: Markers) -> None:
     """Refuse a table in which one column is constant in blocks, and another restarts with each."""
-    if len(columns) < 2 or not (blocky := [c for c in columns if _repeats(c.glance)]):
+    blocky = [column for column in columns if _repeats(column.glance)] if len(columns) > 1 else []
+    if not blocky:
         return
-    parts = [c for part in _CALENDAR for c in columns if _is_called(c.name, part)]
+    parts = [column for column in columns if _letters(column.name) in _CALENDAR]
+    parts.sort(key=lambda column: _CALENDAR[_letters(column.name)])
     counters = [c for c in columns if _counts(c.glance) or c in parts]
     for counter, numbers in _counters(counters, parts, markers):
         for column in blocky:
@@ -126,11 +127,11 @@ def refuse_several(columns: Sequence[SideColumn], markers: Markers) -> None:
 
 def is_hour(column: SideColumn) -> bool:
     """Whether a column is headed as the hour of the day."""
-    return _is_called(column.name, "hour|hr")
+    return _letters(column.name) in ("hour", "hr")
 
 
-def _is_called(heading: str, names: str) -> bool:
-    return re.fullmatch(names, re.sub(r"[\W_]", "", heading.lower())) is not None
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalnum, heading.lower()))
 
 
 def _filled(table: Revisited, column: SideColumn) -> tuple[Ints, Ints | None]:
@@ -175,23 +176,26 @@ def _repeats(cells: list[Any]) -> bool:
     """Whether the first cells could be those of a column that is constant in blocks."""
     if not cells or not isinstance(cells[0], str | int | float) or is_empty_cell(cells[0]):
         return False
-    same = sum(a == b if type(b) in (int, bool) else _is_same(a, b) for a, b in pairwise(cells))
-    return 3 * same >= len(cells) > 2
-
-
-def _is_same(above: Any, cell: Any) -> bool:
-    return is_empty_cell(cell) or (type(above) is type(cell) in (str, float) and above == cell)
+    try:
+        same = sum(map(eq, cells, cells[1:]))
+    except (TypeError, ValueError):  # A cell is pandas' NA, or an array.
+        same = 0
+    return len(cells) > 2 and 3 * (same + 12 * is_empty_cell(cells[1])) >= len(cells)
 
 
 def _counts(cells: list[Any]) -> bool:
     """Whether the first cells could be those of a counter."""
-    if isinstance(cells[0], str):
-        cells = [number_key(str(cell).replace(",", ".")) for cell in cells]
-    numbers = [cell for cell in cells if type(cell) not in (bool, str) and hasattr(cell, "real")]
-    signs = [(b > a) - (b < a) for a, b in pairwise(map(float, numbers))]
-    most = max(signs.count(1), signs.count(-1))
+    numbers = []
+    for cell in cells:
+        try:
+            numbers.append(float(cell.replace(",", ".") if type(cell) is str else cell))
+        except (TypeError, ValueError, OverflowError):
+            if not numbers:
+                return False
+    rises, pairs = sum(map(lt, numbers, numbers[1:])), len(numbers) - 1
+    most = max(rises, sum(map(lt, numbers[1:], numbers)))
     is_patterned = len(set(numbers)) <= 0.7 * len(numbers)  # Short blocks turn back often.
-    return bool(signs) and most >= (0.5 if is_patterned or len(signs) < 12 else 0.75) * len(signs)
+    return 0 < most >= (0.5 if is_patterned or pairs < 12 else 0.75) * pairs
 
 
 def _counters(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.labels import is_blank
-from priory.data.cases import Cases, RowBlock
+from priory.data.cases import Cases, HeldCases, RowBlock
 from priory.data.matching import Markers
 from priory.data.numeric import plain_numbers
 from priory.data.source import library_of, open_cases
@@ -22,12 +22,10 @@ class Revisited(Cases):
     """Cases whose blocks are read once, however often they are looked at."""
 
     def __init__(self, cases: Cases) -> None:
-        self._cases, self._rest = cases, cases.blocks()
+        vars(self).update(vars(cases))  # Its headings, its file and its way with numbers.
+        self.source, self._rest = cases, cases.blocks()
         self._held = [next(self._rest)]
-        self._is_whole, self._has_passed = False, False
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__dict__.get("_cases"), name)
+        self._is_whole, self._has_passed = isinstance(cases, HeldCases), False
 
     @property
     def first(self) -> RowBlock:
@@ -44,7 +42,7 @@ class Revisited(Cases):
         """The rows in order."""
         if self._is_whole:
             return iter(self._held)
-        rest = islice(self._cases.blocks(), 1, None) if self._has_passed else self._rest
+        rest = islice(self.source.blocks(), 1, None) if self._has_passed else self._rest
         self._has_passed = True
         return chain(self._held, rest)
 
@@ -82,7 +80,10 @@ class SideColumn:
     def glance(self) -> list[Any]:
         """The first few cells."""
         cells = self.head
-        return as_list((cells.array if library_of(cells) == "pandas" else cells)[:_GLANCED_ROWS])
+        if self.cases.first.is_from_pandas:
+            is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind not in "mM"
+            cells = cells.values if is_plain else np.asarray(cells.array[:_GLANCED_ROWS], object)
+        return as_list(cells[:_GLANCED_ROWS])
 
     @cached_property
     def cells(self) -> Any:
@@ -123,7 +124,7 @@ class SideColumn:
 
 def index_levels(index: Any) -> list[SideColumn]:
     """The levels of a pandas index, unless it only numbers the rows."""
-    if index is None or (index.names == [None] and index.dtype.kind in "iu"):
+    if index is None or (index.name is None and index.dtype.kind in "iu"):
         return []
     names = ["" if name is None else str(name) for name in index.names]
     frame = index.set_names(range(index.nlevels)).to_frame(index=False).set_axis(names, axis=1)
@@ -140,7 +141,7 @@ def as_list(cells: Any) -> list[Any]:
     """A column of any library, as Python's own values."""
     if isinstance(cells, list | tuple) or (type(cells) is np.ndarray and cells.dtype.kind in "mM"):
         return list(cells)
-    listed: list[Any] = cells.to_list() if library_of(cells) == "polars" else cells.tolist()
+    listed: list[Any] = cells.tolist() if hasattr(cells, "tolist") else cells.to_list()
     return listed
 
 

@@ -106,19 +106,15 @@ class Times(NamedTuple):
 
 def holds_dates(column: SideColumn, markers: Markers) -> bool:
     """Whether a column is one of dates, by its type or by most of its first cells."""
-    dtype, is_named = getattr(column.head, "dtype", None), bool(_NAMES_A_DATE.search(column.name))
-    if getattr(dtype, "kind", "") in ("f", "b") and not is_named:
-        return False
-    if library_of(dtype) == "polars" and dtype.is_numeric() and not is_named:  # type: ignore[union-attr]
-        return False
-    seen = 0
-    cells = [cell for cell in column.glance if not is_empty_cell(cell)]
-    for looked, cell in enumerate(cells):
+    is_named, dates, others = bool(_NAMES_A_DATE.search(column.name)), 0, 0
+    for cell in column.glance:
         if _is_date(cell, is_named):
-            seen += 1
-        elif looked >= 2 and not seen and not (isinstance(cell, str) and cell in markers):
-            return False
-    return 2 * seen > sum(not (isinstance(cell, str) and cell in markers) for cell in cells)
+            dates += 1
+        elif not (is_empty_cell(cell) or (isinstance(cell, str) and cell in markers)):
+            others += 1
+        if abs(dates - others) > 2:
+            break
+    return dates > others
 
 
 def holds_clocks(column: SideColumn) -> bool:
@@ -149,11 +145,14 @@ def read_times(
 
 
 def _is_date(cell: Any, may_be_packed: bool) -> bool:
+    if type(cell) is float:
+        return False
     if isinstance(cell, str):
         return is_date(cell, may_be_packed=may_be_packed)
     if type(cell) is int:
         return may_be_packed and 19_000_000 < cell < 22_000_000 and is_date(f"{cell}T0000")
-    return isinstance(cell, date | np.datetime64) or hasattr(cell, "to_timestamp")
+    is_dated = isinstance(cell, date | np.datetime64) or hasattr(cell, "to_timestamp")
+    return is_dated and cell == cell
 
 
 def _holds_numbers(column: SideColumn) -> bool:

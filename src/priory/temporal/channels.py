@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from priory.core.labels import is_blank, number_key
 from priory.core.variable import Names, Variable, check_name
 from priory.data.cases import Cases
+from priory.data.dates import is_date
 from priory.data.matching import Markers, kept_columns, match_headings, no_match
 from priory.data.sequences import (
     Sequences,
@@ -130,7 +131,10 @@ class Channels:
         if self.only and not self.only.is_named and not any(map(self.reads, headings)):
             count, width = len(kept), len(self.only.columns)
             # In a file, a heading that could be a reading may be the first of a table with none.
-            is_doubtful = file and not (knows_labels and not any(map(self._is_reading, headings)))
+            if knows_labels:
+                is_doubtful = file and any(map(self._is_reading, headings))
+            else:  # A heading that was asked for by name, or that stands over dates, settles it.
+                is_doubtful = file and (count == len(headings) or any(map(is_date, headings)))
             if count == width and not is_doubtful:
                 return dict(enumerate(kept))
             fault = no_match(headings, self.names, file)

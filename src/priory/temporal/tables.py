@@ -76,7 +76,8 @@ def _beside_steps(item: Any, channels: Channels, wishes: Wishes, is_strict: bool
     names += [wishes.time] if isinstance(wishes.time, str) else []
     has_times = hasattr(wishes.time, "__len__") and not isinstance(wishes.time, str)
     if library_of(item) == "pandas" and hasattr(item, "iloc"):
-        return open_column(item, "reading")
+        is_plain = item.index.name is None and item.index.dtype.kind in "iu"
+        return None if is_plain and not (names or has_times) else open_column(item, "reading")
     if has_headings(item):
         records = [step if isinstance(step, Mapping) else {} for step in item]
         keys = dict.fromkeys(chain.from_iterable(records))
