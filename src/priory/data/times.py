@@ -13,10 +13,11 @@ from priory.data.matching import Markers
 from priory.data.numeric import column_numbers
 from priory.data.side_columns import SideColumn, as_list, is_empty_cell
 from priory.data.source import library_of
-from priory.runtime.arrays import Flags, Ints
+from priory.runtime.arrays import Flags, Floats, Ints
 
 DAY = 86_400
-_NAMES_A_DATE = re.compile(r"date|datum|^(day|dt|time|timestamp)$", re.IGNORECASE)
+_NAMES_A_DATE = re.compile(r"(?<![a-z])(date|datum)|^day$", re.IGNORECASE)
+_SERIAL_OF_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
 
 
 class Times(NamedTuple):
@@ -114,7 +115,7 @@ def holds_dates(column: SideColumn, markers: Markers) -> bool:
             others += 1
         if abs(dates - others) > 2:
             break
-    return dates > others
+    return dates > others or _holds_serials(column)
 
 
 def holds_clocks(column: SideColumn) -> bool:
@@ -131,11 +132,15 @@ def read_times(
     """A column's times, and which rows have none, if any."""
     if (typed := _typed(column.cells)) is not None:
         times, is_blank = typed
-    elif holds_dates(column, markers) or holds_clocks(column) or not _holds_numbers(column):
+    elif _holds_serials(column):
+        days = _numbers(column) - _SERIAL_OF_1970
+        is_blank = np.isnan(days)
+        ticks = np.rint(np.nan_to_num(days) * DAY).astype(np.int64) * MICROSECONDS
+        times = Times(ticks, "dates", MICROSECONDS, form="days")
+    elif holds_dates(column, markers) or holds_clocks(column) or not _first_numbers(column):
         times, is_blank = _written(column, markers, day_first)
     else:
-        blocks = column.cases.held()
-        numbers = np.concatenate([column_numbers(column.cases, b, column.position) for b in blocks])
+        numbers = _numbers(column)
         is_blank = np.isnan(numbers)
         numbers[is_blank] = 0
         is_whole = (numbers == np.floor(numbers)).all() and not isinstance(column.glance[0], float)
@@ -155,9 +160,22 @@ def _is_date(cell: Any, may_be_packed: bool) -> bool:
     return is_dated and cell == cell
 
 
-def _holds_numbers(column: SideColumn) -> bool:
+def _holds_serials(column: SideColumn) -> bool:
+    """Whether a column that is headed as dates holds a spreadsheet's numbers for them."""
+    if not _NAMES_A_DATE.search(column.name):
+        return False
+    numbers = _first_numbers(column)
+    return bool(numbers) and all(20_000 < number < 70_000 for number in numbers)
+
+
+def _numbers(column: SideColumn) -> Floats:
+    blocks = column.cases.held()
+    return np.concatenate([column_numbers(column.cases, own, column.position) for own in blocks])
+
+
+def _first_numbers(column: SideColumn) -> list[Any]:
     cells = (cell.replace(",", ".") if isinstance(cell, str) else cell for cell in column.glance)
-    return any(number_key(cell) is not None for cell in cells)
+    return [number for number in map(number_key, cells) if number is not None]
 
 
 def _typed(cells: Any) -> tuple[Times, Flags] | None:
