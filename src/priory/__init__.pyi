@@ -17,6 +17,7 @@ from .decisions.risk import Logarithmic as Logarithmic
 from .decisions.risk import Power as Power
 from .decisions.solution import Solution as Solution
 from .decisions.worked.risk import explain_lottery as explain_lottery
+from .display.notation import Notation as Notation
 from .display.worked import Worked as Worked
 from .formats.bundled import example as example
 from .formats.files import load as load

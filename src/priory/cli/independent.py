@@ -11,14 +11,15 @@ from priory.cli.options import (
     evidence_option,
     explain_option,
     format_option,
+    is_arcs,
     json_option,
-    model_argument,
     open_model,
+    read_names,
     show,
     show_json,
     show_worked,
+    structure_argument,
 )
-from priory.core.variable import Names
 from priory.display.blocks import Paragraph
 from priory.runtime.errors import ModelError
 
@@ -26,7 +27,7 @@ _SEVERAL = "A variable, or several with commas between them."
 
 
 @click.command
-@model_argument
+@structure_argument
 @argument("x", help=_SEVERAL)
 @argument("y", help=_SEVERAL)
 @click.option(
@@ -48,8 +49,12 @@ def independent(
 ) -> None:
     """Say whether X and Y are d-separated."""
     check_explain(explain, form, json=as_json)
-    net = open_model(model, pr.BayesNet)
-    graph = net.graph
+    if is_arcs(model):
+        from priory.cli.fit import read_graph
+
+        graph = read_graph([model])
+    else:
+        graph = open_model(model, pr.BayesNet).graph
     if evidence:
         stored = pr.load_evidence(evidence)
         if soft := [name for name, value in stored.items() if isinstance(value, pr.Likelihood)]:
@@ -58,9 +63,9 @@ def independent(
                 "Name the known variables with --given."
             )
         given = [*stored, *given]
-    one, other, known = (_read(graph.names, texts) for texts in ([x], [y], given))
+    one, other, known = (read_names(graph.names, texts) for texts in ([x], [y], given))
     if explain:
-        show_worked(form, net.explain_d_separation(one, other, known))
+        show_worked(form, graph.explain_d_separation(one, other, known))
         return
     is_separated = graph.d_separated(one, other, known)
     if as_json:
@@ -70,13 +75,3 @@ def independent(
     condition = f" given {', '.join(known)}" if known else ""
     verdict = f"Yes: {pair} are d-separated" if is_separated else f"No: {pair} are d-connected"
     show([Paragraph(f"{verdict}{condition}.")])
-
-
-def _read(names: Names, texts: Sequence[str]) -> list[str]:
-    """The variables named. A state after "=" is passed over, since only the graph counts."""
-
-    def is_name(text: str) -> bool:
-        return names.find(text) is not None
-
-    parts = [part for text in texts for part in ([text] if is_name(text) else text.split(","))]
-    return [names.labels[names.index(p if is_name(p) else p.partition("=")[0])] for p in parts]

@@ -4,21 +4,27 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import priory as pr
 from priory.core.labels import Labels, number_key
+from priory.core.variable import Names
 from priory.display.blocks import Block
 from priory.display.text import to_text
 from priory.runtime.errors import ModelError
 from priory.runtime.whole_files import FilePath
 
 if TYPE_CHECKING:
+    from priory.display.notation import Notation
     from priory.display.worked import Worked
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NOTATION = "priory.notation"
 
 
 class _Described(click.Argument):
@@ -32,12 +38,21 @@ class _Described(click.Argument):
         return self.metavar or self.human_readable_name, self.help or ""
 
 
-def argument(name: str, *, help: str, **keywords: Any) -> Any:
+def argument(name: str, *, help: str, **keywords: Any) -> Callable[[F], F]:
     """As `click.argument`, with a line of help."""
     return click.argument(name, cls=_Described, description=help, **keywords)
 
 
 model_argument = argument("model", help="A model file, or the name of a bundled example.")
+structure_argument = argument(
+    "model", help='A model file, the name of a bundled example, or arcs such as "A->B, A->C".'
+)
+state_counts_option = click.option(
+    "--states",
+    multiple=True,
+    metavar="[NAME=]COUNT",
+    help="With arcs, how many states one variable has, or all have; 2 by default.",
+)
 output_option = click.option(
     "--output",
     "-o",
@@ -51,6 +66,11 @@ missing_option = click.option(
     help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
 )
 sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+decimal_option = click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="The decimal mark, where 1.234 could be read either way.",
+)
 exclude_option = click.option(
     "--exclude",
     multiple=True,
@@ -69,13 +89,82 @@ given_option = click.option(
 evidence_option = click.option(
     "--evidence", metavar="FILE", help="Apply the findings stored in this file."
 )
-explain_option = click.option("--explain", is_flag=True, help="Show the steps, in exact fractions.")
 format_option = click.option(
     "--format",
     "form",
     type=click.Choice(["text", "markdown", "latex", "html"], case_sensitive=False),
     help="The form of --explain; text by default.",
 )
+
+
+def _keep_notation(context: click.Context, _: click.Parameter, texts: Sequence[str]) -> None:
+    """Read --notation for `show_worked`, so that no command has to pass it on."""
+    if not texts:
+        return
+    from priory.display.notation import Notation
+
+    settings: dict[str, Any] = {}
+    for word in ",".join(texts).lower().replace(" ", "").split(","):
+        name, _mark, number = word.replace("-", "_").partition("=")
+        if word in ("fractions", "signs"):
+            settings[word] = True
+        elif word in ("voi", "vpi"):
+            settings["information"] = word.upper()
+        elif name in ("decimals", "time_from") and number.isdecimal() and len(number) < 9:
+            settings[name] = int(number)
+        else:
+            raise click.BadParameter(
+                f"{word!r} is not one of fractions, decimals=N, time-from=1, signs and vpi"
+            )
+    try:
+        context.meta[_NOTATION] = Notation(**settings)
+    except ModelError as fault:
+        raise click.BadParameter(str(fault)) from None
+
+
+def _chosen_notation() -> "Notation | None":
+    return click.get_current_context().meta.get(_NOTATION)
+
+
+def explain_option(command: F) -> F:
+    """Add --explain, and the --notation that goes with it."""
+    notation = click.option(
+        "--notation",
+        multiple=True,
+        metavar="WORD,...",
+        expose_value=False,
+        callback=_keep_notation,
+        help="How --explain writes: fractions or decimals=N; time-from=1; signs, for +a; vpi.",
+    )
+    explain = click.option("--explain", is_flag=True, help="Show the steps, in exact fractions.")
+    return explain(notation(command))
+
+
+def is_arcs(source: str) -> bool:
+    """Whether a command's model is a bare graph, such as "A->B, A->C"."""
+    return "->" in source and not os.path.isfile(source)
+
+
+def state_counts(graph: "pr.Graph", texts: Sequence[str]) -> dict[str, int]:
+    """Each variable's number of states, from `--states 3` and `--states NAME=4`."""
+    pairs = [part.rpartition("=") for text in texts for part in text.split(",")]
+    counts: dict[str, int] = {}
+    for name, _, count in sorted(pairs, key=lambda pair: bool(pair[0].strip())):
+        if not count.strip().isdecimal() or len(count) > 20:
+            raise click.BadParameter("write a COUNT, or NAME=COUNT", param_hint="--states")
+        positions = graph.positions(name.strip()) or range(len(graph.variables))
+        counts |= {graph.variables[v]: int(count) for v in positions}
+    return counts
+
+
+def read_names(names: Names, texts: Sequence[str]) -> list[str]:
+    """The variables named. A state after "=" is passed over, since only the graph counts."""
+
+    def is_name(text: str) -> bool:
+        return names.find(text) is not None
+
+    parts = [part for text in texts for part in ([text] if is_name(text) else text.split(","))]
+    return [names.labels[names.index(p if is_name(p) else p.partition("=")[0])] for p in parts]
 
 
 def open_model(source: str, *kinds: type) -> Any:
@@ -181,9 +270,10 @@ def _finding(states: Labels, text: str) -> object:
 
 
 def check_explain(explain: bool, form: str | None, **others: object) -> None:
-    """Refuse --format alone, and --explain beside any of these options that is set."""
-    if form is not None and not explain:
-        raise click.BadParameter("it goes with --explain", param_hint="--format")
+    """Refuse --format or --notation alone, and --explain beside any of these that is set."""
+    for name, chosen in (("--format", form), ("--notation", _chosen_notation())):
+        if chosen is not None and not explain:
+            raise click.BadParameter("it goes with --explain", param_hint=name)
     for name, value in others.items():
         if explain and value:
             raise click.BadParameter(f"it cannot go with --{name}", param_hint="--explain")
@@ -194,4 +284,4 @@ def show_worked(form: str | None, *solutions: "Worked") -> None:
     from priory.display.worked import Worked
 
     whole = Worked(tuple(step for solution in solutions for step in solution.steps), None)
-    print(whole if form in (None, "text") else getattr(whole, form)())
+    print(getattr(whole, form or "text")(_chosen_notation()))

@@ -15,12 +15,16 @@ from priory.cli.options import (
     explain_option,
     format_option,
     given_option,
+    is_arcs,
     json_option,
-    model_argument,
     open_model,
+    read_names,
     show,
     show_json,
     show_worked,
+    state_counts,
+    state_counts_option,
+    structure_argument,
 )
 from priory.core.distribution import Distribution
 from priory.display.blocks import Block, Paragraph
@@ -43,7 +47,7 @@ class _MethodName(click.Choice[str]):
 
 
 @click.command
-@model_argument
+@structure_argument
 @argument(
     "variables", nargs=-1, metavar="[VARIABLE]...", help="The variables to show; by default all."
 )
@@ -60,6 +64,7 @@ class _MethodName(click.Choice[str]):
 @click.option("--order", metavar="A,B,...", help="Eliminate variables in this order.")
 @click.option("--draws", "-n", type=int, default=100000, help="How many a sampler makes.")
 @click.option("--seed", type=int, help="Make a sampler repeatable.")
+@state_counts_option
 @explain_option
 @format_option
 @json_option
@@ -74,14 +79,30 @@ def query(
     order: str | None,
     draws: int,
     seed: int | None,
+    states: Sequence[str],
     explain: bool,
     form: str | None,
     as_json: bool,
 ) -> None:
-    """Print posterior probabilities, given some findings."""
+    """Print posterior probabilities, given some findings.
+
+    With arcs and --explain, show the factors that elimination makes.
+    """
     check_explain(explain, form, json=as_json, mpe=mpe)
     if not variables and (joint or (explain and not (given or evidence))):
         raise click.BadParameter("name the variables to ask about", param_hint="VARIABLE")
+    if is_arcs(model):
+        if not explain or evidence or method not in ("exact", "elimination"):
+            raise click.UsageError(
+                "Arcs have no numbers, so they take only --explain, with --given, --order and "
+                "--states. For probabilities, give a model file."
+            )
+        show_worked(form, _on_arcs(model, variables, given, order, states))
+        return
+    if states:
+        raise click.BadParameter(
+            "it goes with arcs, since a model has its own", param_hint="--states"
+        )
     if mpe and (joint or order or method != "exact"):
         raise click.BadParameter(
             "it cannot go with --joint, --order or --method", param_hint="--mpe"
@@ -95,6 +116,22 @@ def query(
         _show_likeliest(belief, variables, as_json)
     else:
         (_show_joint if joint else _show_marginals)(belief, variables, chosen, as_json)
+
+
+def _on_arcs(
+    arcs: str,
+    variables: Sequence[str],
+    given: Sequence[str],
+    order: str | None,
+    states: Sequence[str],
+) -> "pr.Worked":
+    from priory.cli.fit import read_graph
+
+    graph = read_graph([arcs])
+    asked, known, first = (
+        read_names(graph.names, texts) for texts in (variables, given, [order] if order else [])
+    )
+    return graph.explain_elimination(asked, known, first, state_counts(graph, states))
 
 
 def _method(

@@ -63,9 +63,7 @@ def track(
     from priory.cli.tracked_file import TrackedFile
     from priory.data.writing import write_frames
 
-    check_explain(
-        explain, form, smooth=smooth, particles=particles, output=output, by=stepping.get("by")
-    )
+    check_explain(explain, form, particles=particles, output=output, by=stepping.get("by"))
     if smooth + decode + (particles is not None) > 1:
         raise click.BadParameter("choose one of --smooth, --decode and --particles")
     opened = open_model(model, pr.HMM, pr.Kalman, pr.DynamicNet)
@@ -79,6 +77,8 @@ def track(
         options["method"] = pr.Particles(particles, seed=seed)
     if explain and isinstance(opened, pr.DynamicNet):
         raise ModelError("--explain takes an HMM or a Kalman model. Leave it out.")
+    if explain and smooth and not isinstance(opened, pr.HMM):
+        raise ModelError("--explain with --smooth takes an HMM. Leave one of them out.")
     question = "viterbi" if decode else "smooth" if smooth else "filter"
     names = _column_names(opened)
     with as_file(readings) as path:

@@ -1,12 +1,13 @@
 """A probability for each state of one variable, or for each combination of several."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from priory.core.factor import Factor, Labelled
 from priory.core.findings import (
+    Finding,
     Findings,
     add_findings,
     finding_weights,
@@ -21,6 +22,9 @@ from priory.core.variable import Names
 from priory.display.blocks import Bar
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
+
+if TYPE_CHECKING:
+    from priory.display.worked import Worked
 
 
 class Distribution(Labelled):
@@ -37,10 +41,18 @@ class Distribution(Labelled):
     rain       0.2500  █████
     """
 
-    __slots__ = ()
+    __slots__ = ("_conditions", "_source", "_typed")
+
+    # Only worked solutions read these, so a distribution that has none leaves them unset.
+    _typed: Factor
+    """The entries as they were typed, before any rounding in them was normalised away."""
+    _source: "Distribution"
+    """The distribution that `given` was first called on."""
+    _conditions: tuple[tuple[int, Finding], ...]
 
     def __init__(self, entries: Mapping[Any, object], variables: Sequence[str] | str = "X") -> None:
         super().__init__(entries, variables)
+        self._typed = self.factor
         rows = Rows(self._array.ravel(), "The distribution", lambda _: "the distribution")
         checked = rows.exact() if self._array.dtype == object else rows.probabilities
         self._array = checked.reshape(self._array.shape)
@@ -76,7 +88,10 @@ class Distribution(Labelled):
         if not weighted.array.any():
             conflict = minimal_conflict(read, lambda some: not self._weighted(some).array.any())
             raise impossible(self._axes, conflict)
-        return Distribution.from_array(self._axes, weighted.normalized().array)
+        conditioned = Distribution.from_array(self._axes, weighted.normalized().array)
+        conditioned._source = getattr(self, "_source", self)
+        conditioned._conditions = (*getattr(self, "_conditions", ()), *read.items())
+        return conditioned
 
     @overload
     def query(self, *variables: str, by: None = None) -> "Distribution": ...
@@ -121,6 +136,28 @@ class Distribution(Labelled):
         from priory.core.independence import compare, read_claim
 
         return not compare(self.factor, *read_claim(self.factor, x, y, given)).differs.any()
+
+    def explain(self, *variables: str) -> "Worked":
+        """The steps of `query` from the table as typed: condition, sum out, and normalise."""
+        from priory.core.worked_joint import explain_joint
+
+        return explain_joint(self._origin(), getattr(self, "_conditions", ()), variables)
+
+    def explain_probability_of(
+        self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
+    ) -> "Worked":
+        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
+        from priory.core.worked_joint import explain_joint_events
+
+        conditions = getattr(self, "_conditions", ())
+        return explain_joint_events(self._origin(), conditions, (event, *or_events))
+
+    def _origin(self) -> Factor:
+        """The table before any findings, in fractions if it has them."""
+        from priory.core.worked_joint import as_typed, in_fractions
+
+        source = getattr(self, "_source", self)
+        return in_fractions(source._typed) if hasattr(source, "_typed") else as_typed(source.factor)
 
     def _weighted(self, findings: Findings) -> Factor:
         factor = self.factor

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from priory.display.showable import Showable
 from priory.runtime.arrays import Numbers
 from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
+
+if TYPE_CHECKING:
+    from priory.display.worked import Worked
 
 
 class Labelled(Showable, Mapping[Any, float]):
@@ -174,6 +177,12 @@ class Factor(Labelled):
         with np.errstate(over="ignore"):
             array = self._array if self._array.sum() < math.inf else self._array / largest
         return Factor.from_array(self._axes, np.asarray(array / array.sum(), array.dtype))
+
+    def explain(self, *variables: str) -> "Worked":
+        """The steps that sum out the other variables, if any are named, and then normalise."""
+        from priory.core.worked_joint import as_typed, explain_joint
+
+        return explain_joint(as_typed(self, sums_to_one=False), (), variables)
 
     def exact(self) -> "Factor":
         """The factor in the fractions that its numbers were meant as."""

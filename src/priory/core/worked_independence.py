@@ -17,25 +17,13 @@ from priory.core.independence import (
     read_joint,
     read_order,
 )
-from priory.core.tabulation import assigned, by_state, cases, labels, names
+from priory.core.tabulation import assigned, by_state, cases, headings, labels, names
+from priory.core.worked_joint import as_typed
 from priory.display.blocks import Formula
 from priory.display.formulas import math
-from priory.display.worked import Worked, require, step
-from priory.display.working import chance, equation, grid, meant, plus, times
+from priory.display.worked import Worked, step
+from priory.display.working import chance, equation, grid, plus, times
 from priory.runtime.wording import listing
-
-_MOST_ENTRIES = 5_000
-
-
-def as_typed(distribution: Distribution) -> Factor:
-    """The table in fractions, unless its floats are not plainly short decimals or ratios."""
-    factor = read_joint(distribution)
-    require(len(factor), _MOST_ENTRIES, "entries in its joint table")
-    if factor.array.dtype == object:
-        return factor
-    numbers = np.array([meant(p) for p in factor.array.flat], object).reshape(factor.array.shape)
-    is_exact = all(isinstance(p, Fraction) for p in numbers.flat) and numbers.sum() == 1
-    return Factor.from_array(factor.axes, numbers) if is_exact else factor
 
 
 def explain_independence(
@@ -45,7 +33,7 @@ def explain_independence(
     given: str | Iterable[str] = (),
 ) -> Worked:
     """P(x | y, given) beside P(x | given), in every case. The answer is a bool."""
-    joint = as_typed(distribution)
+    joint = as_typed(read_joint(distribution))
     one, other, known = read_claim(joint, x, y, given)
     both, alone, is_possible, differs = compare(joint, one, other, known)
     axes, possible = (*known, *other, *one), np.broadcast_to(is_possible, both.shape)
@@ -71,7 +59,7 @@ def explain_independence(
             equation(*sides),
         ),
         step("Sum out the rest", by_state(axes, (chance(names(axes)), marginal(joint, axes)))),
-        step("Compare", grid([*names(axes), *sides, "Equal"], rows)),
+        step("Compare", grid([*headings(axes), *sides, "Equal"], rows)),
         step("Result", *result),
     )
     return Worked(steps, not differs.any())
@@ -81,7 +69,7 @@ def explain_construction(
     distribution: Distribution, names_in_order: Sequence[str] | None, build: Callable[..., object]
 ) -> Worked:
     """Why each variable has its parents. The answer is what `build` makes of the tables."""
-    joint = as_typed(distribution)
+    joint = as_typed(read_joint(distribution))
     order = read_order(joint, names_in_order)
     tables = chain_rule_tables(joint, order)
     rule = times(chance([axis.name], names(order[:i])) for i, axis in enumerate(order))

@@ -191,6 +191,12 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         """The probability that at least one event holds, under the best policies."""
         return self._played_best.probability_of(event, *or_events)
 
+    def explain_probability_of(
+        self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
+    ) -> "Worked":
+        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
+        return self._played_best.explain_probability_of(event, *or_events)
+
     @overload
     def sample(
         self, n: int, seed: int | None = None, *, backend: Polars = None

@@ -1,8 +1,7 @@
 """Mathematics as plain data. A `str` in it is a user's text, and only a `Symbol` is notation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple
 
 from priory.display.numbers import format_cell, format_operand, is_quantity
@@ -48,6 +47,7 @@ class Math:
 def math(template: str, *values: object) -> Math:
     """Notation with a value at each `{}`. `_{}` makes the value a subscript.
 
+    >>> from fractions import Fraction
     >>> print(math("f_{}({}) = {} × {}", 1, "Rain", Fraction(1, 3), Fraction(-2)))
     f₁(Rain) = 1/3 × (-2)
     """
@@ -68,16 +68,36 @@ def joined(separator: str, items: Iterable[object], most: int = 16) -> Math:
 
 
 def flattened(formula: Math) -> list[object]:
-    """The parts, with none nested, and brackets round each negative number after an operator."""
+    """The parts, with none nested, and brackets round each number that an operator would split."""
     parts: list[object] = []
-    for part in _leaves(formula):
-        follows = parts and isinstance(parts[-1], Symbol) and parts[-1].text[-2:] in _OPERATORS
-        is_negative = isinstance(part, float | Fraction) and part < 0
-        parts += [Symbol("("), part, Symbol(")")] if follows and is_negative else [part]
+    for part in _side_by_side(formula):
+        before = parts[-1].text[-2:] if parts and isinstance(parts[-1], Symbol) else ""
+        digits = format_operand(part) if before in _OPERATORS and is_quantity(part) else ""
+        is_split = digits.startswith("-") or (before == "/ " and "/" in digits)
+        parts += [Symbol("("), part, Symbol(")")] if is_split else [part]
     return parts
 
 
-_OPERATORS = ("× ", "+ ", "− ")
+_OPERATORS = ("× ", "+ ", "− ", "/ ")
+
+
+def mapped(part: object, change: Callable[[object], object]) -> object:
+    """The same mathematics, with each symbol, name and number changed."""
+    match part:
+        case Math(parts):
+            return Math(tuple(mapped(inner, change) for inner in parts))
+        case Index() | Ratio():
+            return type(part)(*(mapped(inner, change) for inner in part))
+        case Matrix(rows):
+            return Matrix([[change(entry) for entry in row] for row in rows])
+    return change(part)
+
+
+def leaves(part: object) -> list[object]:
+    """Each symbol, name and number, in order."""
+    found: list[object] = []
+    mapped(part, found.append)
+    return found
 
 
 def plain(part: object) -> str:
@@ -104,9 +124,9 @@ def plain_side(side: object) -> str:
     return format_cell(side) if is_quantity(side) else plain(side)
 
 
-def _leaves(formula: Math) -> Iterator[object]:
+def _side_by_side(formula: Math) -> Iterator[object]:
     for part in formula.parts:
-        yield from _leaves(part) if isinstance(part, Math) else (part,)
+        yield from _side_by_side(part) if isinstance(part, Math) else (part,)
 
 
 def _grouped(part: object) -> str:

@@ -1,12 +1,11 @@
-"""Blocks and formulas as LaTeX."""
+"""A solution's blocks as LaTeX, once a notation has been applied to them."""
 
 import re
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 
 from priory.display.blocks import Bar, Block, Formula, Grid, Heading
 from priory.display.formulas import Index, Math, Matrix, Ratio, Symbol, flattened, plain
-from priory.display.numbers import format_cell, format_operand, is_quantity, is_shown_as_ratio
+from priory.display.numbers import Numeral, format_cell, is_quantity
 from priory.display.text import formula_lines
 from priory.runtime.wording import printable
 
@@ -158,11 +157,9 @@ def text(words: str) -> str:
 
 def side(part: object) -> str:
     """One side of an equation, in math mode. A number alone has its decimal beside it."""
-    if not is_quantity(part):
-        return _math(part)
-    _, is_rounded, decimal = format_cell(part).rpartition("≈ ")
-    ratio = _math(part) if is_shown_as_ratio(part) else ""
-    return (ratio + r"\approx " if is_rounded else "") + _decimal(decimal)
+    if isinstance(part, Numeral) and part.is_rounded:
+        return (_math(part) if part.ratio else "") + rf"\approx {_decimal(part.decimal)}"
+    return _math(part)
 
 
 def _math(part: object) -> str:
@@ -182,10 +179,10 @@ def _math(part: object) -> str:
         case Matrix(rows):
             body = r" \\[4pt] ".join(" & ".join(map(_math, row)) for row in rows)
             return rf"\left[\begin{{array}}{{{'c' * len(rows[0])}}}{body}\end{{array}}\right]"
-        case Fraction() if is_shown_as_ratio(part):
-            return rf"{'-' * (part < 0)}\tfrac{{{abs(part.numerator)}}}{{{part.denominator}}}"
-        case Fraction() | float():
-            return _decimal(format_operand(part))
+        case Numeral(ratio, decimal):
+            if ratio is None:
+                return _decimal(decimal)
+            return rf"{'-' * (ratio < 0)}\tfrac{{{abs(ratio.numerator)}}}{{{ratio.denominator}}}"
     return rf"\text{{{text(format_cell(part))}}}"
 
 

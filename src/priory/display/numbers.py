@@ -2,15 +2,25 @@
 
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
 _SHORT_PLACES = 12
 _READABLE = 10**15  # Nobody checks a fraction with a longer top or bottom.
 _ANY_SIZE = Context(prec=20, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
+class Numeral(NamedTuple):
+    """A number whose digits have been chosen: a fraction, a decimal, or both."""
+
+    ratio: Fraction | None
+    decimal: str
+    is_rounded: bool
+    """Whether the decimal is inexact."""
+
+
 def is_quantity(cell: object) -> bool:
     """Whether a cell is a number to align, as opposed to a label."""
-    return isinstance(cell, float | Fraction)
+    return isinstance(cell, float | Fraction | Numeral)
 
 
 def format_float(value: float) -> str:
@@ -34,37 +44,24 @@ def short_decimal(value: Fraction) -> str | None:
     return f"{Decimal(f'{scaled.numerator}e-{_SHORT_PLACES}'):f}".rstrip("0").rstrip(".")
 
 
+def is_readable(value: Fraction) -> bool:
+    """Whether a fraction is short enough to read."""
+    return max(abs(value.numerator), value.denominator) < _READABLE
+
+
 def format_fraction(value: Fraction) -> str:
     """A decimal where that is short and exact, and otherwise the fraction with its decimal.
 
     >>> format_fraction(Fraction(1, 8)), format_fraction(Fraction(2, 3))
     ('0.125', '2/3 ≈ 0.6667')
     """
-    ratio = f"{value} " if is_shown_as_ratio(value) else ""
-    return short_decimal(value) or f"{ratio}≈ {rounded(value)}"
-
-
-def is_shown_as_ratio(value: object) -> bool:
-    """Whether this is a fraction that has no short decimal, and is short enough to read."""
-    return (
-        isinstance(value, Fraction)
-        and max(abs(value.numerator), value.denominator) < _READABLE
-        and short_decimal(value) is None
-    )
-
-
-def rounded(value: Fraction) -> str:
-    """A fraction to a few digits, even beyond the range of a float."""
-    if not value or 1e-300 < abs(value) < 1e300:
-        return format_float(float(value))
-    return f"{_ANY_SIZE.divide(value.numerator, value.denominator):.3e}"
+    return format_cell(_numeral(value))
 
 
 def format_operand(value: object) -> str:
     """A term of a formula: a fraction has no decimal beside it, and is rounded if it is long."""
-    if not isinstance(value, Fraction):
-        return format_cell(value)
-    return str(value) if is_shown_as_ratio(value) else short_decimal(value) or rounded(value)
+    value = _numeral(value) if isinstance(value, Fraction) else value
+    return str(value.ratio or value.decimal) if isinstance(value, Numeral) else format_cell(value)
 
 
 def format_cell(cell: object) -> str:
@@ -73,4 +70,14 @@ def format_cell(cell: object) -> str:
         return format_float(cell)
     if isinstance(cell, Fraction):
         return format_fraction(cell)
+    if isinstance(cell, Numeral):
+        return f"{cell.ratio or ''} {'≈ ' * cell.is_rounded}{cell.decimal}".strip()
     return "" if cell is None else str(cell)
+
+
+def _numeral(value: Fraction) -> Numeral:
+    if decimal := short_decimal(value):
+        return Numeral(None, decimal, False)
+    if 1e-300 < abs(value) < 1e300:
+        return Numeral(value if is_readable(value) else None, format_float(float(value)), True)
+    return Numeral(None, f"{_ANY_SIZE.divide(value.numerator, value.denominator):.3e}", True)

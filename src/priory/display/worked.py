@@ -1,11 +1,12 @@
 """A worked solution as plain data, and the limits on how much one shows and works out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from priory.display.blocks import Block, Heading, Paragraph
+from priory.display.notation import Notation, phrase
 from priory.display.showable import Showable
 from priory.runtime.errors import ModelError, TooLarge
 from priory.runtime.wording import format_count
@@ -44,6 +45,8 @@ class Worked(Showable):
 
     steps: tuple[Step, ...]
     answer: Any
+    notation: Notation = field(default_factory=Notation)
+    """How it is shown, unless a renderer is given another."""
 
     @classmethod
     def sheet(cls, problems: Mapping[str, "Worked"]) -> "Worked":
@@ -52,34 +55,48 @@ class Worked(Showable):
             isinstance(worked, Worked) for worked in problems.values()
         ):
             raise ModelError("A sheet takes {title: solution}, with each solution from explain().")
-        steps = tuple(
-            Step(f"{title}: {part.title}", part.blocks)
-            for title, worked in problems.items()
-            for part in worked.steps
-        )
-        return cls(steps, {title: worked.answer for title, worked in problems.items()})
+        steps = tuple(s for title, own in problems.items() for s in under(str(title), own.steps))
+        answers = {title: worked.answer for title, worked in problems.items()}
+        notations = {worked.notation for worked in problems.values()}
+        if len(notations) > 1:
+            raise ModelError("A sheet has one notation. Choose it for the sheet, with using().")
+        return cls(steps, answers, *notations)
+
+    def using(self, notation: Notation | None) -> "Worked":
+        """The same solution, which prints and shows itself in this notation."""
+        if not isinstance(notation, Notation | None):
+            raise ModelError(f"Give a notation, such as Notation(decimals=3), not {notation!r}.")
+        return replace(self, notation=notation or self.notation)
 
     def blocks(self) -> list[Block]:
-        """Each step under its title."""
-        return [block for step in self.steps for block in (Heading(step.title), *step.blocks)]
+        """Each step under its title, in the notation."""
+        from priory.display.notating import notated
 
-    def markdown(self) -> str:
+        blocks = [block for step in self.steps for block in (Heading(step.title), *step.blocks)]
+        return notated(blocks, self.notation)
+
+    def text(self, notation: Notation | None = None) -> str:
+        """The solution for a terminal, as `print` gives it."""
+        return str(self.using(notation))
+
+    def markdown(self, notation: Notation | None = None) -> str:
         """The solution in Markdown."""
         from priory.display.markdown import to_markdown
 
-        return to_markdown(self.blocks())
+        return to_markdown(self.using(notation).blocks())
 
-    def latex(self, *, standalone: bool = True) -> str:
+    def latex(self, notation: Notation | None = None, *, standalone: bool = True) -> str:
         """A LaTeX document, or else its body, for one that loads amsmath and array."""
         from priory.display.latex import to_latex, to_latex_document
 
-        return (to_latex_document if standalone else to_latex)(self.blocks())
+        return (to_latex_document if standalone else to_latex)(self.using(notation).blocks())
 
-    def html(self, *, standalone: bool = True) -> str:
+    def html(self, notation: Notation | None = None, *, standalone: bool = True) -> str:
         """A page that needs no script or network, or else one element to put in another."""
-        from priory.display.html import to_html_page
+        from priory.display.html import to_html, to_html_page
 
-        return to_html_page(self.blocks(), "Worked solution") if standalone else self._repr_html_()
+        blocks = self.using(notation).blocks()
+        return to_html_page(blocks, "Worked solution") if standalone else to_html(blocks)
 
 
 def require(needed: float, limit: int, what: str, advice: str = _ADVICE) -> None:
@@ -91,6 +108,11 @@ def require(needed: float, limit: int, what: str, advice: str = _ADVICE) -> None
             needed,
             limit,
         )
+
+
+def under(heading: object, steps: Iterable[Step]) -> list[Step]:
+    """Steps with a heading before each title."""
+    return [Step(phrase("{}: {}", heading, own.title), own.blocks) for own in steps]
 
 
 def is_shown(number: int, count: int) -> bool:

@@ -1,9 +1,9 @@
 """A directed acyclic graph, and the independences that it asserts."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from priory.core.labels import plain
 from priory.core.variable import Names, check_name
@@ -99,6 +99,38 @@ class Graph(Immutable, Showable):
         from priory.graphs.worked import explain_markov_blanket
 
         return explain_markov_blanket(self, variable)
+
+    def explain_factorisation(self) -> "Worked":
+        """The joint distribution as a product. The answer maps each variable to its parents."""
+        from priory.graphs.worked import explain_factorisation
+
+        return explain_factorisation(self)
+
+    def explain_free_parameters(self, states: int | Mapping[Any, Any] = 2) -> "Worked":
+        """How many numbers each table takes, and the full joint.
+
+        `states` is how many every variable has, or a mapping in which those left out have 2.
+        """
+        from priory.graphs.sizes import read_sizes
+        from priory.graphs.worked import explain_free_parameters
+
+        return explain_free_parameters(self, read_sizes(self.names, states))
+
+    def explain_elimination(
+        self,
+        query: OneOrMore,
+        given: OneOrMore = (),
+        order: OneOrMore | None = None,
+        states: int | Mapping[Any, Any] = 2,
+    ) -> "Worked":
+        """The factors that variable elimination makes: each `.variable`, `.scope` and `.size`.
+
+        Those in `order` go first, and the planner places any others.
+        """
+        from priory.graphs.sizes import read_sizes
+        from priory.graphs.worked_elimination import explain_elimination
+
+        return explain_elimination(self, query, given, order, read_sizes(self.names, states))
 
     def positions(self, variables: OneOrMore | None) -> list[int]:
         """Where one variable is, or each of several. None and "" name none."""

@@ -1,12 +1,16 @@
-"""Worked solutions on a graph alone: d-separation path by path, and a Markov blanket."""
+"""Worked solutions on a graph alone: d-separation, a Markov blanket, and the factored joint."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import islice, pairwise
+from math import prod
 
-from priory.display.formulas import Math, Symbol, math
+from priory.display.blocks import Formula
+from priory.display.formulas import Math, Symbol, joined, math
 from priory.display.worked import ROWS, STEPS, Step, Worked, step
-from priory.display.working import commas, equation, grid
+from priory.display.working import chance, commas, equation, grid, plus, times
 from priory.graphs.graph import Graph, Name, OneOrMore
+from priory.graphs.sizes import describe_sizes
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
 
@@ -189,3 +193,73 @@ def explain_markov_blanket(graph: Graph, variable: Name) -> Worked:
         step("Result", f"The Markov blanket of {name} is {members or 'empty'}."),
     )
     return Worked(steps, answer)
+
+
+def explain_factorisation(graph: Graph) -> Worked:
+    """The chain rule, cut down to the parents. The answer maps each variable to its parents."""
+    order = [graph.variables[v] for v in graph.topological_order]
+    answer = {name: graph.parents(name) for name in order}
+    terms = [_conditional(name, parents) for name, parents in answer.items()]
+    full = [chance([name], order[:place]) for place, name in enumerate(order[:ROWS])]
+    rows = (
+        (whole, listing(v for v in order[:place] if v not in answer[name]) or "nothing", term)
+        for place, (name, whole, term) in enumerate(zip(order, full, terms, strict=False))
+    )
+    steps = (
+        step(
+            "Question",
+            "Factorise the joint distribution. The chain rule holds for any distribution, in any "
+            "order. Take one in which parents come before their children.",
+            equation(chance(order), times(full)) if len(order) <= STEPS else "",
+        ),
+        step(
+            "Keep only the parents",
+            "Given its parents, a variable is independent of the others that come before it.",
+            grid(("Chain rule", "Drop", "Term"), rows, len(order)),
+        ),
+        step("Result", Formula([chance(order), joined(" × ", terms or [1], ROWS)])),
+    )
+    return Worked(steps, answer)
+
+
+def _conditional(name: str, parents: Sequence[str]) -> Math:
+    """A table's symbol, with all of its parents if they can be read."""
+    return math("P({} | {})", name, joined(", ", parents, ROWS)) if parents else chance([name])
+
+
+def explain_free_parameters(graph: Graph, sizes: Sequence[int]) -> Worked:
+    """The count for each variable's table, if it has this many states. The answer is their sum."""
+    shapes = [[sizes[u] for u in (*own, v)] for v, own in enumerate(graph.parent_indexes)]
+    tables = [(rows_by_numbers(shape), prod(shape[:-1]) * (shape[-1] - 1)) for shape in shapes]
+    return count_parameters(graph, sizes, tables, prod(sizes) - 1)
+
+
+def rows_by_numbers(shape: Sequence[int]) -> Math:
+    """The working for a plain table's free parameters."""
+    return math("{} × ({} − 1)", times(shape[:-1] if prod(shape[:-1]) > 1 else [1]), shape[-1])
+
+
+def count_parameters(
+    graph: Graph, sizes: Sequence[int], tables: Sequence[tuple[object, int]], in_joint: int
+) -> Worked:
+    """The solution, from the working and the count for each table."""
+    counts = [Fraction(count) for _, count in tables]
+    rows = (
+        (chance([name], graph.parents(name)), working, Fraction(count))
+        for name, (working, count) in zip(graph.variables, tables, strict=True)
+    )
+    steps = (
+        step(
+            "Question",
+            "Count the free parameters. A table has a row for each combination of its parents' "
+            "states. Each row sums to 1, so it takes one number fewer than there are states.",
+            describe_sizes(graph.variables, sizes),
+        ),
+        step("Tables", grid(("Table", "Rows × numbers", "Parameters"), rows, len(counts))),
+        step(
+            "Result",
+            equation("Network", plus(counts), sum(counts, Fraction(0))),
+            equation("Full joint", math("{} − 1", times(sizes)), Fraction(in_joint)),
+        ),
+    )
+    return Worked(steps, int(sum(counts)))

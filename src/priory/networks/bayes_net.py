@@ -111,6 +111,10 @@ class BayesNet(NetworkModel, Appearance):
 
         return explain_markov_blanket(self.graph, variable)
 
+    def explain_factorisation(self) -> "Worked":
+        """The joint distribution as a product, with a term for each variable."""
+        return self.graph.explain_factorisation()
+
     def explain_free_parameters(self) -> "Worked":
         """The count for each table, beside the full joint's."""
         from priory.networks.worked.free_parameters import explain_free_parameters

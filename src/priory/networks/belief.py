@@ -219,6 +219,34 @@ class Questions(Conditioned["Belief"], Drawable):
         """The distribution that a variable is redrawn from, given the findings and this state."""
         return self.explain(variable, state={} if state is None else state)
 
+    def explain_probability_of(
+        self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
+    ) -> "Worked":
+        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
+        from priory.networks.worked.events import explain_events
+
+        return explain_events(self._model, self._findings, (event, *or_events))
+
+    def explain_gibbs_run(
+        self,
+        *variables: str,
+        sweeps: int = 10,
+        seed: int | None = None,
+        uniforms: Any = None,
+        state: Any = None,
+        order: Sequence[str] | None = None,
+        burn_in: int = 0,
+    ) -> "Worked":
+        """One chain that redraws a variable at a time, from a seed or your own `uniforms`.
+
+        It starts in `state`, and each sweep takes the variables in `order`, or else as declared.
+        """
+        from priory.networks.worked.gibbs_run import explain_run
+        from priory.networks.worked.question import Question
+
+        question = Question(self._model, self._findings, self._asked(variables))
+        return explain_run(question, sweeps, seed, uniforms, state, order, burn_in)
+
     def scene(self, bars: bool = True) -> "Scene":
         """The network, with a bar for each state."""
         from priory.networks.scenes import network_scene, without_bars

@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import prod
 
 from priory.core.findings import Findings
-from priory.core.tabulation import assigned, cases, labels, names
+from priory.core.tabulation import assigned, by_state, cases, evidence, headings, labels, names
 from priory.decisions.diagram import Diagram
 from priory.decisions.structure import Scope
 from priory.decisions.worked.induction import (
@@ -16,14 +16,16 @@ from priory.decisions.worked.induction import (
     stages,
     value_of,
 )
+from priory.decisions.worked.posteriors import derivation
 from priory.decisions.worked.solving import (
     best_of,
-    evidence_of,
     solved_exactly,
     stage_blocks,
     stage_steps,
 )
+from priory.display.blocks import Grid
 from priory.display.formulas import math
+from priory.display.notation import phrase
 from priory.display.worked import Budget, Step, Worked, is_shown, require, skipped, step
 from priory.display.working import call, chance, commas, dot, equation, grid
 from priory.runtime.wording import listing
@@ -40,14 +42,18 @@ def explain_information(
     asked = names(diagram.axes(variables))
     base = solved_exactly(diagram, findings, budget)
     symbol, informed = call("VOI", asked), math("MEU_{}", commas(asked))
-    known = evidence_of(diagram, findings)
+    known = evidence(diagram.variables, findings)
     steps = [
         step(
             "Question",
-            f"What is it worth to see {listing(asked)} before deciding {decision}"
-            + (f", given {listing(known)}?" if known else "?")
-            + " It is the maximum expected utility (MEU) with that information, less the MEU "
-            "without it.",
+            phrase(
+                "What is it worth to see {} before deciding {}{}{}? It is the maximum expected "
+                "utility (MEU) with that information, less the MEU without it.",
+                listing(asked),
+                decision,
+                ", given " if known else "",
+                commas(known),
+            ),
             equation(symbol, math("{} − MEU", informed)),
         ),
         *stage_steps(diagram, findings, base, ", without the information"),
@@ -74,12 +80,16 @@ def explain_information(
 def _by_outcome(
     diagram: Diagram, findings: Findings, unknown: Scope, base: list[Stage], budget: Budget
 ) -> tuple[list[Step], Fraction]:
-    axes, known = diagram.axes(unknown), evidence_of(diagram, findings)
+    axes, known = diagram.axes(unknown), evidence(diagram.variables, findings)
     require(prod(map(len, axes)), _MOST_OUTCOMES, "outcomes to see")
     problem = exact_problem(diagram, findings)
     chances = outcomes(problem.following(policies_of(base)), unknown, budget)[0]
     possible = [at for at in cases(axes) if chances[at]]
-    steps, rows, values = [], [], []
+    derived = derivation(diagram, findings, unknown, ())
+    if not (derived and isinstance(derived[-1], Grid)):
+        derived.append(by_state(axes, (chance(names(axes), known), chances)))
+    steps = [step("What may be seen", *derived)]
+    rows, values = [], []
     for number, at in enumerate(possible):
         given = {**findings, **dict(zip(unknown, at, strict=True))}
         solved, seen = stages(problem._replace(findings=given), budget), assigned(axes, at)
@@ -90,8 +100,7 @@ def _by_outcome(
         if is_shown(number, len(possible)):
             steps.append(
                 step(
-                    f"If {listing(seen)}",
-                    equation(chance(seen, known), chances[at]),
+                    phrase("If {}", commas(seen)),
                     *(b for s in solved[-3:] for b in stage_blocks(diagram, given, solved, s)),
                     equation(call("MEU", seen), values[-1]),
                 )
@@ -103,7 +112,7 @@ def _by_outcome(
     summary = step(
         "Weight the outcomes",
         skipped(len(possible), "outcomes"),
-        grid([*asked, "Probability", "Best option", "MEU"], rows),
+        grid([*headings(axes), "Probability", "Best option", "MEU"], rows),
         equation(math("MEU_{}", commas(asked)), rule, dot(weights, values), total),
     )
     return [*steps, summary], total

@@ -8,7 +8,7 @@ from typing import Any
 
 from priory.core.findings import Findings
 from priory.core.numbers import exact
-from priory.core.tabulation import cases, labels, names
+from priory.core.tabulation import cases, headings, labels
 from priory.decisions.appraisal import appraise
 from priory.decisions.diagram import Diagram
 from priory.decisions.lottery import Lottery
@@ -49,7 +49,7 @@ def explain_risk_profile(
     ways = [(*labels(axes, at), chances[at], totals[at]) for at in possible]
     rows = [(total, plus(parts[total]), p) for total, p in profile.items()]
     steps += [
-        step("Outcomes under the policy", grid([*names(axes), "Probability", "Total"], ways)),
+        step("Outcomes under the policy", grid([*headings(axes), "Probability", "Total"], ways)),
         step("Risk profile", grid(("Total", "Working", "Probability"), rows)),
     ]
     return Worked(tuple(steps), profile)

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.findings import Findings, describe_finding
-from priory.core.tabulation import assigned, by_state, cases, labels, names
+from priory.core.findings import Findings
+from priory.core.tabulation import assigned, by_state, cases, evidence, headings, labels, names
 from priory.decisions.appraisal import appraise, decision_at_hand
 from priory.decisions.diagram import Diagram
+from priory.decisions.structure import Scope
 from priory.decisions.worked.induction import Stage, exact_problem, stages, value_of
+from priory.decisions.worked.posteriors import derivation
 from priory.display.blocks import Block
 from priory.display.formulas import Math, math
+from priory.display.notation import phrase
 from priory.display.worked import Budget, Step, Worked, is_shown, skipped, step
 from priory.display.working import call, chance, commas, dot, equation, grid, plus
 from priory.runtime.arrays import Numbers
-from priory.runtime.wording import listing
 
 _SPELT_OUT = 24
 _MOST_COLUMNS = 6
@@ -47,14 +49,16 @@ def explain_expected_utilities(diagram: Diagram, findings: Findings) -> Worked:
 
 def induction_steps(diagram: Diagram, findings: Findings, solved: list[Stage]) -> list[Step]:
     """The question, each stage, and the result."""
-    known = evidence_of(diagram, findings)
+    known = evidence(diagram.variables, findings)
     count = sum(stage.decision is not None for stage in solved)
     question = step(
         "Question",
-        "Find the maximum expected utility (MEU)"
-        + (f" given {listing(known)}." if known else ".")
-        + " An option's expected utility (EU) weights what each outcome is worth by its "
-        "probability.",
+        phrase(
+            "Find the maximum expected utility (MEU){}{}. An option's expected utility (EU) "
+            "weights what each outcome is worth by its probability.",
+            " given " if known else "",
+            commas(known),
+        ),
         "Work back from the last decision, counting only the utilities that each bears on. Once "
         "one is solved, its best value V stands in for those."
         if len(solved) > 1
@@ -89,14 +93,16 @@ def stage_blocks(
 ) -> list[Block | str]:
     """The formula, the probabilities in it, each option's sum, and the best in each situation."""
     keep, over = diagram.axes(stage.keep), diagram.axes(stage.over)
-    known = evidence_of(diagram, findings)
+    known = evidence(diagram.variables, findings)
 
     def utility(states: list[str]) -> Math:
         return call("EU", states[-1:], states[:-1] + known) if states else math("EU")
 
     terms = [_term(diagram, solved, term) for term in stage.terms]
     worth = math("({})", plus(terms)) if len(terms) > 1 else plus(terms)
-    weight = chance(names(over), names(keep) + known)
+    causes = diagram.graph.with_ancestors(stage.over)
+    conditions = tuple(v for v in stage.keep if v != stage.decision or v in causes)
+    weight = chance(names(over), names(diagram.axes(conditions)) + known)
     rule = math("Σ_{} {} × {}", commas(names(over)), weight, worth) if over else plus(terms)
     blocks: list[Block | str] = [equation(utility(names(keep)), rule)]
     possible = [at for at in cases(keep) if stage.weights[at]]
@@ -105,7 +111,8 @@ def stage_blocks(
         totals = np.where(stage.weights == 0, 1, stage.weights)
         shares = weights / totals.reshape(totals.shape + (1,) * len(over))
         if over:
-            blocks.append(_probabilities(diagram, stage, shares, known))
+            blocks += derivation(diagram, findings, stage.over, conditions)
+            blocks.append(_probabilities(diagram, stage, shares, conditions, weight))
         for at in islice(possible, _SPELT_OUT):
             where: Any = (*at, ...)
             working = [dot(shares[where].flat, worths[where].flat)] if over else []
@@ -122,7 +129,7 @@ def stage_blocks(
         if len(options) > 2 * _MOST_COLUMNS:
             options = [math("MEU")]
             rows = [(*row[: len(seen)], max(row[len(seen) : -1]), row[-1]) for row in rows]
-        blocks.append(grid([*names(seen), *options, f"Best {decision.name}"], rows))
+        blocks.append(grid([*headings(seen), *options, f"Best {decision.name}"], rows))
     return blocks
 
 
@@ -130,11 +137,6 @@ def best_of(diagram: Diagram, stage: Stage, situation: tuple[int, ...] = ()) -> 
     """The best options in one situation."""
     values, options = stage.values[situation], diagram.variables[stage.keep[-1]].states
     return " or ".join(str(options[i]) for i in np.flatnonzero(values == values.max())[:12])
-
-
-def evidence_of(diagram: Diagram, findings: Findings) -> list[str]:
-    """Each finding, in words."""
-    return [describe_finding(diagram.variables[v], finding) for v, finding in findings.items()]
 
 
 def _term(diagram: Diagram, solved: list[Stage], term: int) -> Math:
@@ -145,21 +147,20 @@ def _term(diagram: Diagram, solved: list[Stage], term: int) -> Math:
     return math("V_{}({})" if seen else "V_{}{}", decision.name, commas(names(seen)))
 
 
-def _probabilities(diagram: Diagram, stage: Stage, shares: Numbers, known: list[str]) -> Block:
+def _probabilities(
+    diagram: Diagram, stage: Stage, shares: Numbers, conditions: Scope, title: Math
+) -> Block:
     """The distribution of the unknowns. The option is left out if it makes no difference."""
-    keep, over, weights = diagram.axes(stage.keep), diagram.axes(stage.over), stage.weights
-    if keep:
-        first = shares.take([0], len(keep) - 1)
-        if (shares == first).all():
-            keep, shares, weights = keep[:-1], first.squeeze(len(keep) - 1), weights[..., 0]
-    title = chance(names(over), names(keep) + known)
+    keep, over, weights = diagram.axes(conditions), diagram.axes(stage.over), stage.weights
+    if conditions != stage.keep:
+        shares, weights = shares.take(0, len(keep)), weights[..., 0]
     if not keep:
         return by_state(over, (title, shares))
     situations = [at for at in cases(keep) if weights[at] != Fraction(0)]
     rows: list[Any]
     if shares.size // weights.size <= _MOST_COLUMNS:
         rows = [(*labels(keep, at), *shares[at].flat) for at in situations]
-        return grid([*names(keep), *(chance(assigned(over, at)) for at in cases(over))], rows)
+        return grid([*headings(keep), *(chance(assigned(over, at)) for at in cases(over))], rows)
     entries = (at + rest for at in situations for rest in cases(over))
     rows = [(*labels(keep + over, at), shares[at]) for at in entries if shares[at]]
-    return grid([*names(keep + over), title], rows)
+    return grid([*headings(keep + over), title], rows)

@@ -1,7 +1,6 @@
 """Variable elimination, in an order that the user may choose."""
 
 import operator
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -12,6 +11,7 @@ import numpy as np
 from priory.core.distribution import Distribution
 from priory.core.factor import Factor
 from priory.core.findings import Findings
+from priory.graphs.joins import joins
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.plan import Plan
 from priory.inference.exact.problem import KEPT, Problem
@@ -71,24 +71,6 @@ class Bucket(NamedTuple):
     joined: tuple[int, ...]
     product: Factor
     result: Factor
-
-
-def joins(
-    scopes: Sequence[Sequence[str]], order: Sequence[str]
-) -> Iterator[tuple[tuple[int, ...], tuple[str, ...]]]:
-    """For each variable in turn, the factors that mention it and the scope of their product."""
-    waiting = dict(enumerate(scopes))
-    holders = defaultdict(list)
-    for key, scope in waiting.items():
-        for name in scope:
-            holders[name].append(key)
-    for number, variable in enumerate(order, start=len(scopes)):
-        joined = tuple(key for key in holders[variable] if key in waiting)
-        scope = tuple(dict.fromkeys(name for key in joined for name in waiting.pop(key)))
-        waiting[number] = [name for name in scope if name != variable]
-        for name in waiting[number]:
-            holders[name].append(number)
-        yield joined, scope
 
 
 def buckets(factors: Sequence[Factor], order: Sequence[str]) -> Iterator[Bucket]:

@@ -3,8 +3,11 @@
 A draw takes one uniform number for each unobserved variable, in topological order, and each picks
 the first state whose cumulative probability exceeds it. With `seeded_numbers`, these are the very
 draws that a query makes. For rejection sampling, draw with no findings.
+
+A Gibbs sweep picks in the same way, with one number for each variable that it redraws.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, count
@@ -12,12 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priory.core.factor import Factor
 from priory.core.findings import Findings, finding_weights
 from priory.core.numbers import Number, exact, exact_array
-from priory.inference.factorisation import Network
+from priory.inference.factorisation import Factorisation, Network
 from priory.inference.sampling.forward import block_size
+from priory.inference.sampling.gibbs import Chains
 from priory.inference.sampling.uniforms import Uniforms
-from priory.runtime.arrays import Numbers
+from priory.runtime.arrays import Floats, Numbers
 from priory.runtime.errors import ModelError
 
 States = Mapping[int, int] | Sequence[int]
@@ -35,6 +40,29 @@ class Pick(NamedTuple):
     state: int
     weight: Fraction
     """What its finding multiplies the draw's weight by."""
+
+
+class Redraw(NamedTuple):
+    """One variable's turn in a Gibbs sweep."""
+
+    variable: int
+    tables: list[int]
+    summed: tuple[int, ...] = ()
+    """The variables that are tied to it and are still to be drawn."""
+
+
+class Redrawn(NamedTuple):
+    """How a variable got its new state."""
+
+    redraw: Redraw
+    given: dict[int, int]
+    """The states that its distribution depends on."""
+    terms: list[Numbers]
+    """What is multiplied, each with an axis for the variable and then for each one summed."""
+    products: Numbers
+    row: Numbers
+    uniform: Number
+    state: int
 
 
 def seeded_numbers(
@@ -90,6 +118,79 @@ def blanket_terms(network: Network, variable: int, states: States) -> dict[int, 
     }
 
 
+def single_redraws(network: Factorisation, variables: Iterable[int]) -> list[Redraw]:
+    """The textbook's sweep: each variable in turn, from every table that mentions it."""
+    mentions = _mentions(network, range(len(network.scopes)))
+    return [Redraw(v, mentions[v]) for v in variables]
+
+
+def seeded_sweeps(
+    network: Factorisation,
+    findings: Findings,
+    wanted: Sequence[int],
+    chains: Chains,
+    seed: int,
+    sweeps: int,
+) -> tuple[list[Redraw], Floats]:
+    """The sweep that a query makes, and a row of numbers for each of its first chain's first."""
+    length, below = min(sweeps, chains.stretch), []
+    numbers, tables = chains.numbers(0, 0, length), set(range(len(network.scopes)))
+    if isinstance(network, Network):
+        order, tables = network.graph.topological_order, network.graph.with_ancestors(findings)
+        needed = network.graph.with_ancestors(wanted) - tables
+        if slots := [slot for slot, v in enumerate(order) if v in needed]:
+            below = [Redraw(order[slot], [order[slot]]) for slot in slots]
+            more = Uniforms(seed).split_block((0, 0, 1), len(order), length).floats()
+            numbers = np.hstack([numbers, more[slots].T])
+    mentions = _mentions(network, sorted(tables))
+    redraws = [
+        Redraw(v, sorted({t for u in block[i:] for t in mentions[u]}), tuple(block[i + 1 :]))
+        for block in chains.schedule.blocks
+        for i, v in enumerate(block)
+    ]
+    return redraws + below, numbers
+
+
+def replay_sweep(
+    network: Factorisation,
+    findings: Findings,
+    redraws: Sequence[Redraw],
+    states: dict[int, int],
+    numbers: Iterable[Number],
+) -> list[Redrawn]:
+    """One sweep, which changes `states`."""
+    drawn = []
+    for redraw, uniform in zip(redraws, numbers, strict=True):
+        free = (redraw.variable, *redraw.summed)
+        axes = tuple(network.variables[v] for v in free)
+        blanket = {v for table in redraw.tables for v in network.scopes[table]}.difference(free)
+        given = {v: states[v] for v in sorted(blanket)}
+        factors = [network.factor_given(table, given, True) for table in redraw.tables]
+        factors += [
+            Factor.from_array((axis,), likelihoods(network, findings, v))
+            for v, axis in zip(free, axes, strict=True)
+            if v in findings or not factors
+        ]
+        terms = [np.broadcast_to(f.aligned(axes), list(map(len, axes))) for f in factors]
+        products = np.prod(terms, axis=0).reshape(len(axes[0]), -1).sum(axis=1)
+        if not products.any():
+            raise ModelError(
+                f"No state of {axes[0].name} is possible beside the others. Start from another."
+            )
+        row = products / products.sum()
+        state = states[redraw.variable] = pick(row, uniform)
+        drawn.append(Redrawn(redraw, given, terms, products, row, uniform, state))
+    return drawn
+
+
+def _mentions(network: Factorisation, tables: Iterable[int]) -> dict[int, list[int]]:
+    mentions = defaultdict(list)
+    for table in tables:
+        for variable in network.scopes[table]:
+            mentions[variable].append(table)
+    return mentions
+
+
 def pick(row: Iterable[Fraction], uniform: Number) -> int:
     """The first state whose cumulative probability exceeds the number."""
     if not 0 <= uniform < 1:
@@ -104,7 +205,7 @@ def table_row(network: Network, variable: int, states: States) -> Numbers:
     return network.tables[variable].factor_given([*parents, None], exact=True).array
 
 
-def likelihoods(network: Network, findings: Findings, variable: int) -> Numbers:
+def likelihoods(network: Factorisation, findings: Findings, variable: int) -> Numbers:
     """The weight that the variable's finding gives each state; 1 if it has none."""
     size = len(network.variables[variable])
     finding = findings.get(variable, np.ones(size))

@@ -3,8 +3,9 @@
 from fractions import Fraction
 from math import prod
 
-from priory.core.tabulation import by_state
+from priory.core.tabulation import by_state, stated
 from priory.display.formulas import Ratio, math
+from priory.display.notation import phrase
 from priory.display.worked import Budget, Worked, require, step
 from priory.display.working import chance, equation, grid, plus, times
 from priory.inference.factorisation import Network
@@ -49,14 +50,14 @@ def explain_bayes(question: Question) -> Worked:
     steps = [
         step(
             "Question",
-            f"Find {question.symbol} by {method}.",
+            phrase("Find {} by {}.", question.symbol, method),
             f"Given {axis.name}, the findings' likelihoods multiply." if is_naive else "",
             equation(question.symbol, rule),
         ),
         *question.dropped(tables),
     ]
     if is_naive and len(axis) <= _MOST_COLUMNS:
-        header = ["Likelihood", *(f"{axis.name}={state}" for state in axis.states)]
+        header = ["Likelihood", *(stated(axis, state) for state in range(len(axis)))]
         rows = [(symbol, *term) for symbol, term in zip(symbols[1:], terms, strict=True)]
         steps.append(step("Likelihoods", grid(header, rows)))
     products = [
@@ -94,7 +95,10 @@ def explain_assignment(question: Question) -> Worked:
     steps = (
         step(
             "Question",
-            f"Find {question.symbol}. The network factorises it, with a table for each variable.",
+            phrase(
+                "Find {}. The network factorises it, with a table for each variable.",
+                question.symbol,
+            ),
             equation(chance(question.named(tables)), general),
         ),
         *question.dropped(tables),

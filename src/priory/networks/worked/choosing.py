@@ -15,8 +15,8 @@ def explain(
     question: Question, method: Method[Any] | None, samples: Any, uniforms: Any, state: Any
 ) -> Worked:
     """The solution by this method, or else by the one that suits the question."""
-    if sum(given is not None for given in (samples, uniforms, state)) > 1:
-        raise ModelError("Give only one of samples=, uniforms= and state=.")
+    if samples is not None and (uniforms is not None or state is not None):
+        raise ModelError("samples= are finished draws. Give them without uniforms= or state=.")
     is_replay = samples is not None or uniforms is not None
     if is_replay or state is not None or not isinstance(method, Elimination | Enumeration | None):
         return _by_sampling(question, method, samples, uniforms, state)
@@ -48,18 +48,26 @@ def _by_sampling(
     question: Question, method: Method[Any] | None, samples: Any, uniforms: Any, state: Any
 ) -> Worked:
     from priory.inference.sampling.methods import Gibbs, LikelihoodWeighting, Rejection
-    from priory.networks.worked.gibbs import explain_gibbs, explain_gibbs_step
+    from priory.networks.worked.gibbs import explain_gibbs_step
+    from priory.networks.worked.gibbs_run import explain_chains, explain_run
     from priory.networks.worked.sampling import explain_sampling
 
+    if state is not None and not isinstance(method, Gibbs | None):
+        raise ModelError("state= is where Gibbs sampling starts. Use it with method=Gibbs().")
+    if uniforms is not None and (state is not None or isinstance(method, Gibbs)):
+        # A default burn-in is longer than any run that is worked by hand.
+        burn_in = getattr(method, "burn_in", 0)
+        return explain_run(question, 1, None, uniforms, state, None, burn_in, may_skip_burn_in=True)
     if state is not None:
-        if not isinstance(method, Gibbs | None):
-            raise ModelError("state= is where a Gibbs step starts. Use it with method=Gibbs().")
         return explain_gibbs_step(question, state)
     if isinstance(method, Rejection | LikelihoodWeighting | None):
         return explain_sampling(question, method or Rejection(), samples, uniforms)
     if samples is not None or uniforms is not None:
-        raise ModelError("samples= and uniforms= go with Rejection() or LikelihoodWeighting().")
+        raise ModelError(
+            "samples= and uniforms= go with Rejection() or LikelihoodWeighting(), and uniforms= "
+            "with Gibbs() too."
+        )
     if not isinstance(method, Gibbs):
         check_method(method)
         raise ModelError(f"There is no worked solution by {type(method).__name__}.")
-    return explain_gibbs(question, method)
+    return explain_chains(question, method)

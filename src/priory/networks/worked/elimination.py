@@ -10,13 +10,13 @@ import numpy as np
 
 from priory.core.factor import Factor
 from priory.core.findings import impossible, weighted
-from priory.core.tabulation import by_state, cases, labels
+from priory.core.tabulation import by_state, cases, headings, labels, stated
 from priory.core.variable import Variable
 from priory.display.blocks import Block, Grid
 from priory.display.formulas import Math, Ratio, math
+from priory.display.notation import phrase
 from priory.display.worked import (
     ROWS,
-    STEPS,
     Budget,
     Step,
     Worked,
@@ -26,14 +26,15 @@ from priory.display.worked import (
     step,
 )
 from priory.display.working import chance, commas, equation, grid, plus, times
-from priory.inference.exact.elimination import Bucket, Elimination, buckets, joins
+from priory.graphs.joins import joins
+from priory.graphs.worked_elimination import cost_step, product_sizes
+from priory.inference.exact.elimination import Bucket, Elimination, buckets
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.problem import restrict
 from priory.inference.exact.questions import joint_problem
 from priory.inference.exact.relevance import ancestral_factors
 from priory.inference.factorisation import Network
 from priory.networks.worked.question import Question
-from priory.runtime.wording import listing
 
 _MOST_PRODUCTS = 200_000
 _ONE = Factor.from_array((), np.array(Fraction(1), object))
@@ -118,7 +119,7 @@ class Factors:
             shown = []
             for v, axis in zip(scope, axes, strict=True):
                 factor = factor.with_finding(axis, observed[v]) if v in observed else factor
-                shown.append(axis.name + (f"={axis.states[observed[v]]}" if v in observed else ""))
+                shown.append(stated(axis, observed[v]) if v in observed else axis.name)
             made.append((chance(shown[-1:], shown[:-1]), factor))
         return made
 
@@ -127,7 +128,6 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     """The posterior of the targets, or the findings' probability, with every factor on the way."""
     source = Factors(question)
     order = source.order(method)
-    sizes = _sizes(source, order)
     _check_size(source, order)
     if question.targets:
         question.check_possible()
@@ -135,7 +135,7 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     if not factors:
         certain = Factor.from_array(question.axes, question.over_targets(_ONE))
         table = by_state(question.axes, (question.symbol, certain.array))
-        note = f"In {question.symbol}, what is asked about is observed, so it is certain."
+        note = phrase("In {}, what is asked about is observed, so it is certain.", question.symbol)
         return Worked((step("Result", note, table),), certain.to_dict())
 
     whole = math("Σ_{} {}", commas(order), times(symbols)) if order else times(symbols)
@@ -143,8 +143,11 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
     steps = [
         step(
             "Question",
-            f"Find {question.symbol} by variable elimination."
-            + (" α is the constant that makes probabilities sum to 1." if is_scaled else ""),
+            phrase(
+                "Find {} by variable elimination.{}",
+                question.symbol,
+                " α is the constant that makes probabilities sum to 1." if is_scaled else "",
+            ),
             equation(question.symbol, math("α {}", whole) if is_scaled else whole),
         ),
         *question.dropped(source.tables),
@@ -170,7 +173,8 @@ def explain_elimination(question: Question, method: Elimination) -> Worked:
         if is_shown(number, len(order)):
             steps.append(_eliminate(bucket, parts, len(factors) + number))
     if order:
-        steps.append(_cost(source, order, sizes, method))
+        planned = source.order(Elimination()) if method.order else order
+        steps.append(cost_step(source.scopes, source.sizes, order, planned))
 
     product = reduce(operator.mul, remaining.values(), _ONE)
     left = times(_name(*item) for item in remaining.items())
@@ -208,40 +212,11 @@ def _probability(
     return Worked((*steps, last), total / partition)
 
 
-def _sizes(source: Factors, order: Sequence[str]) -> list[int]:
-    """The entries in each product."""
-    return [prod(map(source.sizes.__getitem__, own)) for _, own in joins(source.scopes, order)]
-
-
 def _check_size(source: Factors, order: Sequence[str]) -> None:
     counts = [len(joined) for joined, _ in joins(source.scopes, order)]
     left = len(source.scopes) + len(order) - sum(counts)
-    work = sum(map(operator.mul, counts, _sizes(source, order)))
+    work = sum(map(operator.mul, counts, product_sizes(source.scopes, source.sizes, order)))
     require(work + left * prod(map(len, source.question.axes)), _MOST_PRODUCTS, "multiplications")
-
-
-def _cost(source: Factors, order: list[str], sizes: list[int], method: Elimination) -> Step:
-    def row(title: str, order: list[str], sizes: list[int]) -> tuple[object, ...]:
-        return title, listing(order, STEPS), Fraction(max(sizes)), Fraction(sum(sizes))
-
-    largest = max(range(len(order)), key=sizes.__getitem__)
-    scope = [scope for _, scope in joins(source.scopes, order)][largest]
-    rows, verdict = [row("This order", order, sizes)], "This is the planner's order."
-    if method.order and (planned := source.order(Elimination())) != order:
-        theirs = _sizes(source, planned)
-        rows.append(row("The planner's", planned, theirs))
-        excess = sum(sizes) - sum(theirs)
-        verdict = "This order costs the same as the planner's."
-        if excess:
-            more = "more" if excess > 0 else "fewer"
-            verdict = f"This order makes {abs(excess):,} {more} entries than the planner's."
-    return step(
-        "Cost of the order",
-        f"The largest factor is the product made to eliminate {order[largest]}: it is over "
-        f"{listing(scope)}, and has {sizes[largest]:,} entries.",
-        Grid(("", "Order", "Largest factor", "Entries in all"), rows),
-        verdict,
-    )
 
 
 def _eliminate(bucket: Bucket, parts: dict[int, Factor], key: int) -> Step:
@@ -268,7 +243,7 @@ def _written_out(
         )
         for at in cases(result.axes)
     ]
-    return grid([*result.variables, "Working", title], rows)
+    return grid([*headings(result.axes), "Working", title], rows)
 
 
 def _name(key: int, factor: Factor) -> Math:

@@ -6,9 +6,10 @@ from math import prod
 import numpy as np
 
 from priory.core.factor import Factor
-from priory.core.tabulation import assigned, cases, labels, names
+from priory.core.tabulation import assigned, cases, headings, labels, names
 from priory.display.formulas import math
-from priory.display.worked import STEPS, Budget, Worked, is_shown, require, skipped, step
+from priory.display.notation import phrase
+from priory.display.worked import Budget, Worked, is_shown, require, skipped, step
 from priory.display.working import chance, commas, equation, grid, plus, times
 from priory.inference.exact.enumeration import enumerated, terms_of
 from priory.inference.factorisation import Network
@@ -41,8 +42,11 @@ def explain_enumeration(question: Question) -> Worked:
     steps = [
         step(
             "Question",
-            f"Find {question.symbol} by enumeration: add up the entries of the joint distribution "
-            "that agree with the evidence. α is whatever makes the answer sum to 1.",
+            phrase(
+                "Find {} by enumeration: add up the entries of the joint distribution that agree "
+                "with the evidence. α is whatever makes the answer sum to 1.",
+                question.symbol,
+            ),
             equation(question.symbol, math("α {}", summed)),
             skipped(len(sums), "sums"),
         )
@@ -59,8 +63,8 @@ def explain_enumeration(question: Question) -> Worked:
             total = chance([*states, *question.evidence]) if is_joint else "Sum"
             steps.append(
                 step(
-                    f"Terms for {', '.join(states[:STEPS])}" if states else "Terms",
-                    grid([*names(hidden), "Entries", "Term"], rows, terms.size),
+                    phrase("Terms for {}", commas(states)) if states else "Terms",
+                    grid([*headings(hidden), "Entries", "Term"], rows, terms.size),
                     equation(total, plus(terms.flat), sums.array[at]),
                 )
             )

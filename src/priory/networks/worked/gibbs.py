@@ -1,23 +1,20 @@
-"""One step of Gibbs sampling, and a whole run in summary."""
+"""One step of Gibbs sampling."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from priory.core.factor import Factor
-from priory.core.tabulation import assigned
-from priory.display.formulas import math
+from priory.core.tabulation import assigned, headings
+from priory.display.formulas import joined, math
+from priory.display.notation import phrase
 from priory.display.worked import Worked, require, step
 from priory.display.working import equation, grid, times
 from priory.inference.factorisation import Network
-from priory.inference.sampling.draws import draw
-from priory.inference.sampling.methods import Gibbs
 from priory.inference.sampling.replay import blanket_terms
 from priory.networks.worked.question import Question
 from priory.networks.worked.replays import read_states
-from priory.networks.worked.sampling import as_counted, seeded
-from priory.runtime.errors import ModelError, TooLarge
+from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
 
 _MOST_TABLES = 1_000
@@ -34,11 +31,7 @@ def explain_gibbs_step(question: Question, state: Any) -> Worked:
     tables = [table for table, scope in enumerate(network.scopes) if target in scope]
     require(len(tables), _MOST_TABLES, "tables that mention the variable")
     blanket = sorted({v for table in tables for v in network.scopes[table]} - {target})
-    states = read_states(network, question.observed, state, set(blanket), "The state")
-    if wrong := [v for v, seen in question.observed.items() if states[v] != seen]:
-        raise ModelError(
-            f"The state disagrees with the finding on {listing(question.named(wrong))}. Correct it."
-        )
+    states = read_current_state(question, state, set(blanket))
     others = {v: states[v] for v in blanket}
     if isinstance(network, Network):
         terms = blanket_terms(network, target, others)
@@ -59,36 +52,25 @@ def explain_gibbs_step(question: Question, state: Any) -> Worked:
     steps = (
         step(
             "A Gibbs step",
-            f"Redraw {axis.name} given all the others. Only the tables that mention it matter, "
-            f"and so only its Markov blanket: {listing(members, 20) or 'nothing'}.",
+            phrase(
+                "Redraw {} given all the others. Only the tables that mention it matter, and so "
+                "only its Markov blanket: {}.",
+                axis.name,
+                joined(", ", members or ["nothing"], 20),
+            ),
             equation(local.symbol, math("α {}", times(symbols))),
         ),
-        step("Products", grid((axis.name, "Entries", "Product"), rows)),
+        step("Products", grid((*headings([axis]), "Entries", "Product"), rows)),
         last,
     )
     return Worked(steps, answer)
 
 
-def explain_gibbs(question: Question, method: Gibbs) -> Worked:
-    """What the chains do, one step as an example, and the query's own estimate."""
-    estimate, seed = seeded(question, method)
-    network = question.network
-    steps = [
-        step(
-            "Question",
-            f"Estimate {question.symbol} by Gibbs sampling, from the seed {seed}. A sweep redraws "
-            "each variable that is not observed, given the others; variables that are tied "
-            f"together are redrawn together. Each of {method.chains:,} chains discards "
-            f"{method.burn_in:,} sweeps, and then they count {method.n:,} in all.",
+def read_current_state(question: Question, state: Any, needed: set[int]) -> dict[int, int]:
+    """The findings, and the user's state for at least the variables needed."""
+    states = read_states(question.network, question.observed, state, needed, "The state")
+    if wrong := [v for v, seen in question.observed.items() if states[v] != seen]:
+        raise ModelError(
+            f"The state disagrees with the finding on {listing(question.named(wrong))}. Correct it."
         )
-    ]
-    hidden = [v for v in question.targets if v not in question.observed]
-    with suppress(TooLarge):  # The example needs one exact draw.
-        if hidden:
-            codes = draw(network, question.findings, 1, seed)[:, 0].tolist()
-            state = {v.name: v.states[i] for v, i in zip(network.variables, codes, strict=False)}
-            example = explain_gibbs_step(Question(network, question.findings, hidden[:1]), state)
-            note = "The step below starts from a state drawn from the posterior, as an example."
-            steps = [step(steps[0].title, *steps[0].blocks, note), *example.steps]
-    steps.append(step("Estimate and its error", *estimate.blocks()))
-    return Worked(tuple(steps), as_counted(estimate, method.n))
+    return states

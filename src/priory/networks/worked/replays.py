@@ -1,6 +1,6 @@
 """Samples to explain: from a seed, from the user's uniform numbers, or as the user lists them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain, islice
 from math import prod
@@ -9,13 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.findings import Findings, add_findings, observed_states
-from priory.core.numbers import Number, read_number
+from priory.core.numbers import Number, exact, read_number
+from priory.core.tabulation import stated
+from priory.core.variable import Variable
+from priory.display.formulas import Math, math
+from priory.display.notation import Signed
+from priory.display.numbers import Numeral, short_decimal
 from priory.display.worked import require
+from priory.display.working import commas
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.sampling.forward import block_size
 from priory.inference.sampling.replay import (
     Pick,
     likelihoods,
+    pick,
     replay_draw,
     seeded_numbers,
     weight_terms,
@@ -27,6 +34,8 @@ from priory.runtime.wording import listing
 
 MOST_LOOKUPS = 30_000
 """How many variables and parents are read, over all draws, in fractions."""
+
+PICKING = "A number picks the first state whose cumulative probability exceeds it."
 
 
 class ShownDraw(NamedTuple):
@@ -55,21 +64,27 @@ def from_seed(network: Network, fixed: Findings, n: int, seed: int, first: int) 
 
 def from_uniforms(network: Network, fixed: Findings, uniforms: Any) -> list[ShownDraw]:
     """As many draws as the numbers make. They may be one flat list, or a list for each draw."""
-    width = len(network.variables) - len(observed_states(fixed))
-    items = _listed(uniforms, "uniforms", most_samples(network) * max(width, 1))
+    order = [v for v in network.graph.topological_order if not isinstance(fixed.get(v), int)]
+    rows = read_uniforms(network, uniforms, order, most_samples(network), "sample")
+    return [_replayed(network, fixed, row) for row in rows]
+
+
+def read_uniforms(
+    network: Factorisation, uniforms: Any, order: Sequence[int], most: int, what: str
+) -> list[list[Number]]:
+    """The user's numbers, in rows that have one for each variable of `order`."""
+    width = len(order)
+    items = _listed(uniforms, "uniforms", most * max(width, 1))
     rows = (item if np.ndim(item) else [item] for item in items)
     numbers = [read_number(number, "uniforms") for number in chain.from_iterable(rows)]
     if not width or len(numbers) % width or any(np.ndim(i) and len(i) != width for i in items):
-        order = [v for v in network.graph.topological_order if not isinstance(fixed.get(v), int)]
         drawn = listing(network.names.labels[v] for v in order) or "no variable"
         raise ModelError(
-            f"Each sample takes {width} uniform numbers, for {drawn}, and there are "
-            f"{len(numbers):,} in all. Give that many for each sample."
+            f"Each {what} takes {width} uniform numbers, for {drawn}, and there are "
+            f"{len(numbers):,} in all. Give that many for each {what}."
         )
-    require(len(numbers) // width, most_samples(network), "samples")
-    return [
-        _replayed(network, fixed, numbers[i : i + width]) for i in range(0, len(numbers), width)
-    ]
+    require(len(numbers) // width, most, f"{what}s")
+    return [numbers[i : i + width] for i in range(0, len(numbers), width)]
 
 
 def from_list(network: Network, fixed: Findings, samples: Any, needed: set[int]) -> list[ShownDraw]:
@@ -128,6 +143,31 @@ def acceptance_marks(network: Network, n: int, seed: int) -> Iterator[float]:
     size = block_size(network)
     for block, first in enumerate(range(0, n, size)):
         yield from acceptance_numbers(Uniforms(seed), block, min(size, n - first)).tolist()
+
+
+def legible(uniform: Number, row: Iterable[Fraction]) -> Numeral:
+    """A random number as it was typed, or else with the digits that it takes to pick its state."""
+    if isinstance(uniform, Fraction):
+        return Numeral(uniform, "", False) if uniform else Numeral(None, "0", False)
+    if typed := short_decimal(exact(uniform)):
+        return Numeral(None, typed, False)
+    row = list(row)
+    for places in range(4, 18):
+        digits = f"{uniform:.{places}f}"
+        if float(digits) < 1 and pick(row, Fraction(digits)) == pick(row, uniform):
+            break
+    return Numeral(None, digits, False)
+
+
+def state_of(variable: Variable, state: int) -> object:
+    """A state's label, which a notation may write as +a."""
+    whole, label = stated(variable, state), variable.states[state]
+    return Signed.of(str(label), whole.name, whole.is_true) if isinstance(whole, Signed) else label
+
+
+def chances(variable: Variable, row: Iterable[Fraction]) -> Math:
+    """Each state with its probability."""
+    return commas(math("{}: {}", state_of(variable, i), p) for i, p in enumerate(row))
 
 
 def _replayed(network: Network, fixed: Findings, numbers: Iterable[Number]) -> ShownDraw:

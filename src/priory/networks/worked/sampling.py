@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.tabulation import by_state, names
+from priory.core.tabulation import by_state, evidence, headings, names
 from priory.display.formulas import Ratio, math
+from priory.display.notation import phrase
 from priory.display.worked import ROWS, Step, Worked, require, step
 from priory.display.working import chance, commas, equation, grid, times
 from priory.inference.exact.posterior_draws import refuse_impossible
@@ -17,6 +18,7 @@ from priory.inference.sampling.methods import LikelihoodWeighting, Sampler
 from priory.networks.worked import replays
 from priory.networks.worked.question import Question
 from priory.networks.worked.replays import ShownDraw
+from priory.runtime.arrays import Numbers
 from priory.runtime.errors import ModelError, NotConverged
 from priory.runtime.wording import listing
 
@@ -25,13 +27,22 @@ _DETAILED = 3
 _MOST_COLUMNS = 8
 
 
-def seeded(question: Question, method: Sampler) -> tuple[Any, int]:
-    """The query's own estimate, and its seed, which is chosen now if there was none."""
+def seed_for(seed: int | None) -> int:
+    """The seed, which is chosen now if there was none, so that a solution can state it."""
+    return int(np.random.default_rng().integers(10**6)) if seed is None else seed
+
+
+def check_draws(question: Question, method: Sampler) -> None:
+    """Refuse a run that is too long to wait for."""
     draws = method.n + getattr(method, "burn_in", 0) * getattr(method, "chains", 0)
     require(draws * len(question.network.variables), _MOST_DRAWN, "states to draw")
-    seed = int(np.random.default_rng().integers(10**6)) if method.seed is None else method.seed
+
+
+def seeded(question: Question, method: Sampler, seed: int) -> Any:
+    """The query's own estimate."""
+    check_draws(question, method)
     repeatable = type(method)(**vars(method) | {"seed": seed})
-    return repeatable.posteriors(question.network, question.findings, [question.targets])[0], seed
+    return repeatable.posteriors(question.network, question.findings, [question.targets])[0]
 
 
 def as_counted(estimate: Any, total: int) -> dict[Any, Any]:
@@ -57,7 +68,8 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
     elif uniforms is not None:
         drawn, source = replays.from_uniforms(network, fixed, uniforms), "the numbers given"
     else:
-        estimate, seed = seeded(question, method)
+        seed = seed_for(method.seed)
+        estimate = seeded(question, method, seed)
         most = replays.most_samples(network)
         first = method.n if method.n <= most else min(most, ROWS)
         drawn = replays.from_seed(network, fixed, method.n, seed, first)
@@ -80,7 +92,12 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
         (n, *(network.variables[v].states[s.states[v]] for v in shown), *own[: len(titles)])
         for n, (s, own) in enumerate(zip(drawn, cells, strict=True), 1)
     )
-    steps.append(step("Samples", grid(["Sample", *question.named(shown), *titles], rows, count)))
+    steps.append(
+        step(
+            "Samples",
+            grid(["Sample", *headings(network.variables[v] for v in shown), *titles], rows, count),
+        )
+    )
 
     if estimate is not None and len(drawn) < count:
         kept = round(estimate.effective_samples)
@@ -117,7 +134,7 @@ def _question(question: Question, network: Network, is_weighted: bool, source: s
         rule += " A sample that disagrees with the evidence is rejected, and N counts the rest."
     return step(
         "Question",
-        f"Estimate {question.symbol} by {name}, with {source}. {rule}",
+        phrase("Estimate {} by {}, with {}. {}", question.symbol, name, source, rule),
         equation(math("{} ≈ {}", question.symbol, ratio)),
         *formulas,
     )
@@ -138,9 +155,9 @@ def _sift(
                     "With a Likelihood, rejection keeps a sample by chance, so it needs a seed. "
                     "For your own samples or numbers, use LikelihoodWeighting."
                 )
-            verdict = (
-                f"{'kept' if mark < odds else 'rejected'}: drew {mark:.4f}, to be below {odds}"
-            )
+            drew = replays.legible(mark, [odds, 1 - odds])
+            fate = "kept" if mark < odds else "rejected"
+            verdict: str = phrase("{}: drew {}, to be below {}", fate, drew, odds)
             odds = Fraction(mark < odds)
         else:
             wrong = [
@@ -156,17 +173,14 @@ def _picks(network: Network, number: int, sample: ShownDraw) -> Step:
     rows = []
     for choice in sample.choices[:ROWS]:
         own, parents = network.variables[choice.variable], network.scopes[choice.variable][:-1]
-        given = [
-            f"{network.names.labels[v]}={network.variables[v].states[sample.states[v]]}"
-            for v in parents
-        ]
-        pairs = zip(own.states, choice.row, strict=True)
-        row = commas(math("{}: {}", str(state), p) for state, p in pairs)
-        uniform = "observed" if choice.uniform is None else choice.uniform
-        rows.append((chance([own.name], given), row, uniform, own.states[choice.state]))
-    rule = "A number picks the first state whose cumulative probability exceeds it."
+        given = evidence(network.variables, {v: sample.states[v] for v in parents})
+        uniform = (
+            "observed" if choice.uniform is None else replays.legible(choice.uniform, choice.row)
+        )
+        picked = replays.state_of(own, choice.state)
+        rows.append((chance([own.name], given), replays.chances(own, choice.row), uniform, picked))
     table = grid(("Row", "Probabilities", "Number", "State"), rows, len(sample.choices))
-    return step(f"Sample {number}", rule if number == 1 else "", table)
+    return step(f"Sample {number}", replays.PICKING if number == 1 else "", table)
 
 
 def _tally(
@@ -188,9 +202,15 @@ def _tally(
             "No sample agrees with the evidence, so there is no estimate. Give more."
         )
     title = "Weight" if is_weighted else "Kept"
+    tally = step("Tally", by_state(question.axes, ("Samples", counts), (title, sums)))
+    last, answer = estimated(question, sums, title)
+    return [tally, last], answer
+
+
+def estimated(question: Question, sums: Numbers, title: str) -> tuple[Step, dict[Any, Fraction]]:
+    """The step from a tally to an estimate, and that estimate."""
     last, answer = question.normalise(sums, title)
     caution = "These are estimates from the samples, not the exact posterior."
     if not sums.all():
         caution += " An estimate of 0 does not show that a state is impossible."
-    tally = step("Tally", by_state(question.axes, ("Samples", counts), (title, sums)))
-    return [tally, step(last.title, *last.blocks, caution)], answer
+    return step(last.title, *last.blocks, caution), answer

@@ -74,6 +74,7 @@ class MarkovChain(Immutable, Drawable):
         self.transition: Table = read_transition(transition, states, orient)
         (self._state,) = self.transition.parent_variables
         self.states = self._state.states
+        self._orient = orient
         self.initial: Table | None = None if initial is None else self._initial_table(initial)
         self._fit_report: FitReport | None = None
 
@@ -237,7 +238,24 @@ class MarkovChain(Immutable, Drawable):
 
         self._start(start)
         first = self.initial if start is None and self.initial else read_start(self._state, start)
-        return explain_after(self.transition, first.exact(), read_count(steps, "steps"))
+        return explain_after(
+            self.transition, first.exact(), read_count(steps, "steps"), self._orient
+        )
+
+    def explain_probability(
+        self,
+        observations: Any,
+        start: Any = None,
+        *,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> "Worked":
+        """The product that gives a path's `probability`, in exact fractions."""
+        from priory.temporal.chain.worked import explain_path
+
+        first = self.initial if start is None else read_start(self._state, start)
+        path = self._read(observations, missing, options)
+        return explain_path(self.transition, first.exact() if first else None, path, self._orient)
 
     @property
     def matrix(self) -> Floats:
@@ -302,7 +320,7 @@ class MarkovChain(Immutable, Drawable):
         from priory.temporal.chain.worked import explain_stationary
 
         self.stationary()
-        return explain_stationary(self.transition, self._closed[0])
+        return explain_stationary(self.transition, self._closed[0], self._orient)
 
     def absorption(self) -> Table:
         """From each state, the chance of ending in each absorbing state or larger class."""

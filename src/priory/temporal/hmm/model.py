@@ -232,11 +232,34 @@ class HMM(Immutable, Drawable):
         readings = Reader(self._channels, missing, **options).read(observations)
         return explain_filter(self._model, self.initial_table, self.transition, readings)
 
+    def explain_smooth(
+        self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
+    ) -> "Worked":
+        """The forward and backward messages of `smooth`, and their product at each step."""
+        from priory.temporal.hmm.worked import explain_smooth
+
+        readings = Reader(self._channels, missing, **options).read(observations)
+        return explain_smooth(self._model, self.initial_table, self.transition, readings)
+
+    def explain_probability(
+        self,
+        path: Iterable[object] | StatePath,
+        observations: Any,
+        *,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> "Worked":
+        """The probability of a path of states together with the readings, as one product."""
+        from priory.temporal.hmm.worked_paths import explain_path
+
+        readings = Reader(self._channels, missing, **options).read(observations)
+        return explain_path(self._model, self.initial_table, self.transition, readings, path)
+
     def explain_viterbi(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
         """The trellis of `viterbi`, with its back-pointers."""
-        from priory.temporal.hmm.worked import explain_viterbi
+        from priory.temporal.hmm.worked_paths import explain_viterbi
 
         readings = Reader(self._channels, missing, **options).read(observations)
         return explain_viterbi(self._model, self.initial_table, self.transition, readings)

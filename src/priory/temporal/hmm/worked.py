@@ -1,19 +1,19 @@
-"""Worked solutions for a hidden Markov model: the forward recursion, and the Viterbi trellis."""
+"""Worked solutions for a hidden Markov model: filtering and smoothing."""
 
-from dataclasses import dataclass
 from fractions import Fraction
-from math import prod
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from priory.core.numbers import exact_array, floats
 from priory.core.table import Table
+from priory.core.tabulation import stated
 from priory.display.blocks import Block
-from priory.display.formulas import math
+from priory.display.formulas import Ratio, math
+from priory.display.notation import Time, phrase
 from priory.display.worked import (
     ONE_SEQUENCE,
-    ROWS,
     STEPS,
     Budget,
     Step,
@@ -24,11 +24,10 @@ from priory.display.worked import (
     step,
 )
 from priory.display.working import commas, dot, equation, grid, plus, times
-from priory.runtime.arrays import Ints, Numbers
+from priory.runtime.arrays import Numbers
 from priory.runtime.errors import DataError, TooLarge
-from priory.runtime.wording import listing
 from priory.temporal.hmm.arrays import FORWARD, HMMArrays
-from priory.temporal.hmm.forward_backward import last_beliefs, smooth_states
+from priory.temporal.hmm.forward_backward import last_beliefs
 from priory.temporal.hmm.recursions import (
     STORE,
     UNGUARDED,
@@ -40,7 +39,6 @@ from priory.temporal.hmm.recursions import (
     scaled_sweep,
 )
 from priory.temporal.hmm.sensors.categorical import Categorical
-from priory.temporal.hmm.viterbi import best_paths, max_sweep, trace_back
 from priory.temporal.readings import Readings
 from priory.temporal.worked_transitions import MOST_STEPS, exact_transitions, transition_step
 
@@ -63,11 +61,21 @@ class Sensing:
         require(sum(table.probabilities.size for table in tables), _MOST_ENTRIES, "probabilities")
         self._rows = {table.name: table.exact() for table in tables}
         self.is_exact = len(tables) == len(model.sensors)
+        self.rounding = (
+            "" if self.is_exact else "A density or a Poisson chance is not rational: it is rounded."
+        )
 
-    def read(self, t: int) -> str:
+    def read(self, t: int) -> list[str]:
         """What was read at a step; nothing, at a gap."""
-        found = self.readings.findings(t)
-        return ", ".join(f"{name}={value}" for name, value in found.items())
+        axes = {channel.name: channel.variable for channel in self.readings.channels}
+        return [
+            f"{name}={value}" if (axis := axes[name]) is None else stated(axis, axis.index(value))
+            for name, value in self.readings.findings(t).items()
+        ]
+
+    def title(self, t: int) -> str:
+        """The heading of a step, with what was read."""
+        return phrase("Step {:,}: {}", Time(t), commas(self.read(t) or ["no reading"]))
 
     def likelihood(self, t: int) -> Numbers:
         """How likely a step's readings are in each state."""
@@ -105,30 +113,96 @@ def explain_filter(
     """Elapse, observe and normalise at each step. The answer is the last belief."""
     given = Sensing(model, initial, transition, readings)
     last_beliefs(model, readings)  # This refuses impossible readings.
-    states, shown, now = given.state.states, given.shown, math("t")
-    elapsed = math("Σ_{} B_{}(i) × P(j | i)", math("i"), math("t − 1"))
-    steps = [
-        step(
-            "Question",
+    question = step(
+        "Question",
+        phrase(
             "Find the belief B in the state at each step, given the readings so far. Let time "
             "elapse, multiply by the likelihood of the reading e, and normalise by α. Steps count "
-            "from 0, where the initial distribution is the prediction.",
-            equation(math("B_{}⁻(j)", now), elapsed),
-            equation(math("B_{}(j)", now), math("α B_{}⁻(j) × P(e_{} | j)", now, now)),
-            ""
-            if given.is_exact
-            else "A density or a Poisson chance is not rational: it is rounded.",
-            skipped(given.count, "steps"),
+            "from {}, where the initial distribution is the prediction.",
+            Time(0),
         ),
-        *transition_step(given.state, given.matrix),
+        *_forward_rules(),
+        given.rounding,
+        skipped(given.count, "steps"),
+    )
+    steps, beliefs = _forward(given)
+    answer = dict(zip(given.state.states, given.shown(beliefs[-1]), strict=True))
+    result = step("Result", grid(("State", math("B_{}", Time(given.count - 1))), answer.items()))
+    return Worked((question, *transition_step(given.state, given.matrix), *steps, result), answer)
+
+
+def explain_smooth(
+    model: HMMArrays, initial: Table, transition: Table, readings: Readings
+) -> Worked:
+    """The filter, the backward messages, and their product. The answer has each step's belief."""
+    given = Sensing(model, initial, transition, readings)
+    last_beliefs(model, readings)  # This refuses impossible readings.
+    states, shown, now, later = given.state.states, given.shown, math("t"), math("t + 1")
+    back = math("Σ_{} P(j | i) × P(e_{} | j) × β_{}(j)", math("j"), later, later)
+    question = step(
+        "Question",
+        phrase(
+            "Find the belief S in the state at each step, given all the readings e. Go forward for "
+            "the belief B given the readings so far, and backward for the likelihood β of the "
+            "later ones. Then multiply, and normalise by α. Steps count from {}.",
+            Time(0),
+        ),
+        *_forward_rules(),
+        equation(math("β_{}(i)", now), back),
+        equation(math("S_{}(i)", now), math("α B_{}(i) × β_{}(i)", now, now)),
+        given.rounding,
+        skipped(given.count, "steps"),
+    )
+    (forward, beliefs), (backward, messages) = _forward(given), _backward(given)
+    combined, answer = [], []
+    for t, (belief, message) in enumerate(zip(beliefs, messages, strict=True)):
+        product = belief * message
+        total = product.sum()
+        answer.append(dict(zip(states, shown(product / total), strict=True)))
+        if is_shown(t, given.count):
+            working = map(times, zip(shown(belief), shown(message), strict=True))
+            titles = ("State", math("B_{} × β_{}", Time(t), Time(t)), "Product")
+            shares = (
+                equation(
+                    math("S_{}({})", Time(t), str(own)), Ratio(part, shown(total)), answer[t][own]
+                )
+                for own, part in zip(states[:STEPS], shown(product), strict=False)
+            )
+            combined.append(
+                step(
+                    phrase("Combine at step {:,}", Time(t)),
+                    grid(titles, zip(states, working, shown(product), strict=True)),
+                    equation("Sum", plus(shown(product)), shown(total)),
+                    *shares,
+                )
+            )
+    rows = ((Time(t), *islice(belief.values(), STEPS)) for t, belief in enumerate(answer))
+    header: list[Any] = ["Step", *(math("S({})", str(own)) for own in states[:STEPS])]
+    result = step("Result", grid(header, rows, given.count))
+    moves = transition_step(given.state, given.matrix)
+    return Worked((question, *moves, *forward, backward, *combined, result), answer)
+
+
+def _forward_rules() -> list[Block]:
+    now, elapsed = math("t"), math("Σ_{} B_{}(i) × P(j | i)", math("i"), math("t − 1"))
+    return [
+        equation(math("B_{}⁻(j)", now), elapsed),
+        equation(math("B_{}(j)", now), math("α B_{}⁻(j) × P(e_{} | j)", now, now)),
     ]
+
+
+def _forward(given: Sensing) -> tuple[list[Step], list[Numbers]]:
+    """The steps that are shown, and the belief after each of them all."""
+    states, shown = given.state.states, given.shown
+    steps, beliefs = [], []
     belief, budget = given.initial, Budget()
     for t in range(given.count):
         budget.spend(3 * given.matrix.size, belief)
         likelihood, before = given.likelihood(t), belief
-        predicted, product = _advance(given, before, likelihood, t)
+        predicted, product = _advance(given, given.matrix.T, before, likelihood, t, t > 0)
         belief = product / product.sum()
         belief = belief if given.is_exact else exact_array(floats(belief))
+        beliefs.append(belief)
         if not is_shown(t, given.count):
             continue
         parts: list[Block | str] = []
@@ -136,14 +210,14 @@ def explain_filter(
             parts.append("Elapse:")
             parts += [
                 equation(
-                    math("B_{}⁻({})", t, str(own)),
+                    math("B_{}⁻({})", Time(t), str(own)),
                     dot(shown(before), given.matrix[:, j]),
                     shown(predicted[j]),
                 )
                 for j, own in enumerate(states[:STEPS])
             ]
-        if read := given.read(t):
-            header = ("State", "Prediction", "Likelihood", "Product", math("B_{}", t))
+        if given.read(t):
+            header = ("State", "Prediction", "Likelihood", "Product", math("B_{}", Time(t)))
             columns = map(shown, (predicted, likelihood, product, belief))
             parts += [
                 "Observe, and normalise by the sum of the products:",
@@ -153,16 +227,41 @@ def explain_filter(
         else:
             parts += [
                 "Nothing is read, so the belief is the prediction.",
-                grid(("State", math("B_{}", t)), zip(states, shown(belief), strict=True)),
+                grid(("State", math("B_{}", Time(t))), zip(states, shown(belief), strict=True)),
             ]
-        steps.append(step(f"Step {t:,}: {read or 'no reading'}", *parts))
-    answer = dict(zip(states, shown(belief), strict=True))
-    result = grid(("State", math("B_{}", given.count - 1)), answer.items())
-    return Worked((*steps, step("Result", result)), answer)
+        steps.append(step(given.title(t), *parts))
+    return steps, beliefs
+
+
+def _backward(given: Sensing) -> tuple[Step, list[Numbers]]:
+    """The same sweep from the far end, through the transposed matrix. Gives each step's β."""
+    states, shown, last = given.state.states, given.shown, given.count - 1
+    carried, scale, budget = np.full(len(states), Fraction(1)), Fraction(1), Budget()
+    messages: list[Numbers] = []
+    lines: list[Block] = []
+    for t in range(last, -1, -1):
+        budget.spend(3 * given.matrix.size, [*carried, scale])
+        message, product = _advance(given, given.matrix, carried, given.likelihood(t), t, t < last)
+        messages.append(message * scale)
+        # The sweep works near 1, so the scale of a long run's messages is carried beside it.
+        largest = product.max()
+        shift = Fraction(2) ** (largest.numerator.bit_length() - largest.denominator.bit_length())
+        carried, scale = product / shift, scale * shift
+        carried = carried if given.is_exact else exact_array(floats(carried))
+        if t < last and is_shown(t, given.count):
+            later = shown(given.likelihood(t + 1)), shown(messages[-2])
+            for i, own in enumerate(states[:STEPS]):
+                ways = zip(given.matrix[i], *later, strict=True)
+                working = plus(times(way) for way in ways if way[0])
+                name = math("β_{}({})", Time(t), str(own))
+                lines.append(equation(name, working, shown(messages[-1][i])))
+    first = equation(math("β_{}(i)", Time(last)), Fraction(1))
+    note = "No reading comes after the last step, so there each state has 1."
+    return step("Backward", note, first, *lines), messages[::-1]
 
 
 def _advance(
-    given: Sensing, belief: Numbers, likelihood: Numbers, t: int
+    given: Sensing, into: Numbers, belief: Numbers, likelihood: Numbers, t: int, moves: bool
 ) -> tuple[Numbers, Numbers]:
     """One step of the filter's own sweep: the prediction, and that times the likelihood."""
     n, zero = len(belief), np.zeros(1, int)
@@ -171,10 +270,10 @@ def _advance(
     sweep: Any = scaled_sweep.source
     lost, _ = sweep(
         unrolled=(0,) * n,
-        matrix=given.matrix.T,
+        matrix=into,
         likelihoods=Likelihoods(likelihood[None] / scale, zero, zero, UNGUARDED),
         runs=Runs(zero, zero + 1, FORWARD),
-        duty=Duty(STORE, resumes=t > 0, count_from=0),
+        duty=Duty(STORE, resumes=moves, count_from=0),
         totals=Carried(carried, rescaled, pairs=np.empty(0)),
         out=predicted,
         scratch=PlainScratch(sunk=False, work=np.empty((1, 2 * n), object), pending=np.empty(0)),
@@ -182,110 +281,3 @@ def _advance(
     if lost >= 0 or rescaled.any():
         raise given.too_faint(t)
     return predicted[0], carried[0] * scale
-
-
-@dataclass(frozen=True, order=True)
-class _Log:
-    """The logarithm of a fraction, held exactly, for the sweep that adds logarithms."""
-
-    of: Fraction
-
-    def __add__(self, other: "_Log") -> "_Log":
-        return _Log(self.of * other.of)
-
-
-_logs: Any = np.frompyfunc(_Log, 1, 1)
-_plain: Any = np.frompyfunc(lambda log: log.of, 1, 1)
-
-
-def explain_viterbi(
-    model: HMMArrays, initial: Table, transition: Table, readings: Readings
-) -> Worked:
-    """The best path to each state at each step, and the way back. The answer is the path."""
-    given = Sensing(model, initial, transition, readings)
-    path = best_paths(model, readings)[0].tolist()
-    states, matrix, shown = given.state.states, given.matrix, given.shown
-    likelihoods = np.array([given.likelihood(t) for t in range(given.count)])
-    scores, pointers = _trellis(given, likelihoods)
-    if not scores[-1].any():
-        raise given.too_faint(int(scores.any(axis=1).argmin()))
-    moves = prod(matrix[path[:-1], path[1:]]) * prod(likelihoods[range(given.count), path])
-    if given.initial[path[0]] * moves == scores[-1].max():
-        pointers[range(1, given.count), path[1:]] = path[:-1]  # A tie goes as it did in viterbi.
-    else:  # Paths too close for floats to tell apart.
-        path[-1] = int(scores[-1].argmax())
-        for t in range(given.count - 1, 0, -1):
-            path[t - 1] = pointers[t, path[t]]
-
-    now = math("t")
-    best = math("max_{} m_{}(i) × P(j | i) × P(e_{} | j)", math("i"), math("t − 1"), now)
-    steps = [
-        step(
-            "Question",
-            "Find the likeliest path of states. m is the probability of the best path to a state, "
-            "together with the readings e so far. Steps count from 0.",
-            equation(math("m_{}(j)", 0), math("P(j) × P(e_{} | j)", 0)),
-            equation(math("m_{}(j)", now), best),
-            skipped(given.count, "steps"),
-        ),
-        *transition_step(given.state, matrix),
-    ]
-    for t in filter(lambda t: is_shown(t, given.count), range(given.count)):
-        rows = []
-        for j, own in enumerate(states):
-            arriving: object = given.initial[j]
-            if t:
-                ways = map(times, zip(shown(scores[t - 1]), matrix[:, j], strict=True))
-                arriving = math("max({})", commas(ways))
-            back = [states[pointers[t, j]] if scores[t, j] else None] if t else []
-            rows.append(
-                (own, times([arriving, shown(likelihoods[t, j])]), shown(scores[t, j]), *back)
-            )
-        header: list[Any] = ["State", "Working", math("m_{}", t), *["Comes from"] * (t > 0)]
-        steps.append(step(f"Step {t:,}: {given.read(t) or 'no reading'}", grid(header, rows)))
-    answer = [states[i] for i in path]
-    way_back = step(
-        "Trace back",
-        f"The largest m at the last step is at {answer[-1]}. Its pointers lead back along the path "
-        f"{listing(answer, ROWS)}.",
-        equation(math("P({}, {})", "path", "readings"), shown(scores[-1].max())),
-    )
-    return Worked((*steps, way_back, _beside_smoothing(given, path)), answer)
-
-
-def _trellis(given: Sensing, likelihoods: Numbers) -> tuple[Numbers, Ints]:
-    """The algorithm's own scores, and its pointer from each state."""
-    count, n = likelihoods.shape
-    unrolled, zero, matrix = (0,) * n, np.zeros(1, int), _logs(given.matrix)
-    scores, best = np.empty((count, n), object), _logs(given.initial)
-    pointers, budget = np.zeros((count, n), int), Budget()
-    one_step = Runs(zero, zero + 1, FORWARD)
-    sweep: Any = max_sweep.source
-    trace: Any = trace_back.source
-    for t in range(count):
-        budget.spend(4 * n * n, _plain(best))
-        table = _logs(likelihoods[t : t + 1])
-        sweep(unrolled, matrix, table, zero, one_step, best.copy(), best, scores[t:])
-        for j in range(n if t else 0):
-            end = matrix[:, j]
-            trace(unrolled, matrix.T, scores[t - 1 :], one_step, end, pointers[t, j:])
-    return _plain(scores), pointers
-
-
-def _beside_smoothing(given: Sensing, path: list[int]) -> Step:
-    smoothed, states = smooth_states(given.model, given.readings)[0], given.state.states
-    rows = [
-        (t, states[own], row[own].item(), states[row.argmax()], row.max().item())
-        for t, (own, row) in enumerate(zip(path, smoothed, strict=True))
-        if row.max() - row[own] > 1e-12
-    ]
-    if not rows:
-        return step(
-            "Remark", "Given all the readings, each state on the path is also the likeliest."
-        )
-    return step(
-        "Remark",
-        "The best path differs from the likeliest state at each step, given all the readings. "
-        "A state's probability adds up every path through it, and the best path is only one.",
-        grid(("Step", "On the path", "Probability", "Likeliest state", "Probability"), rows),
-    )

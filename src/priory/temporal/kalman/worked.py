@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.core.numbers import exact_array
-from priory.display.blocks import Block
+from priory.display.blocks import Block, Paragraph
 from priory.display.formulas import Math, Matrix, Ratio, math
+from priory.display.notation import Time, phrase
 from priory.display.worked import ONE_SEQUENCE, Budget, Worked, is_shown, require, skipped, step
 from priory.display.working import equation, grid
 from priory.runtime.arrays import Numbers
@@ -24,6 +25,13 @@ from priory.temporal.readings import Readings
 _MOST_STEPS = 500
 _MOST_SIZE = 8
 _SPELT_OUT = 2
+_LETTERS = {
+    "F": "transition",
+    "B": "control",
+    "Q": "process_noise",
+    "H": "observation",
+    "R": "observation_noise",
+}
 
 
 class KalmanStep(NamedTuple):
@@ -52,9 +60,18 @@ def explain_kalman(
     steps = [
         step(
             "Question",
-            f"Find the mean m and the covariance P of the state ({listing(states)}) after each "
-            "reading y. F is the transition, Q its noise, H the observation and R its noise. "
-            "Steps count from 0, where the prior is the prediction.",
+            phrase(
+                "Find the mean m and the covariance P of the state ({}) after each reading y. F is "
+                "the transition, Q its noise, H the observation and R its noise. Steps count from "
+                "{}, where the prior is the prediction.",
+                listing(states),
+                Time(0),
+            ),
+            *(
+                equation(math(letter), _one(parts[name]))
+                for letter, name in _LETTERS.items()
+                if name in parts and parts[name].ndim == 2 and system.n + system.m > 2
+            ),
             skipped(count, "steps"),
         )
     ]
@@ -78,7 +95,8 @@ def explain_kalman(
             more = ["Nothing is read, so the estimate is the prediction."]
         if is_shown(t, count):
             read = listing(f"{sensors[i]}={row[i]:.12g}" for i in seen) or "no reading"
-            steps.append(step(f"Step {t:,}: {read}", "Prediction:", *blocks, *more))
+            title = phrase("Step {:,}: {}", Time(t), read)
+            steps.append(step(title, "Prediction:", *blocks, *more))
     rows = [(name, mean[i, 0], *covariance[i]) for i, name in enumerate(states)]
     result = grid(["State", "Mean", *(f"Covariance with {name}" for name in states)], rows)
     if system.n == 1:
@@ -111,9 +129,6 @@ def _update(
     spread = sensor @ cross + noise
     gain = _solve(spread, cross.T).T
     new_mean, new_covariance = mean + gain @ error, covariance - gain @ cross.T
-    ratio = _working("{} × {}⁻¹", cross, spread)
-    if cross.size == 1 and spread.item():
-        ratio = [math("{}", Ratio(cross.item(), spread.item()))]
 
     def line(name: str, rule: str, working: list[Math], result: Numbers) -> Block:
         return equation(math(name), math(rule), *working, _one(result))
@@ -125,12 +140,34 @@ def _update(
         line("v", "y − H m⁻", _working("{} − {} × {}", reading, sensor, mean), error),
         line("S", "H P⁻ Hᵀ + R", spreading, spread),
         "Gain:",
-        line("K", "P⁻ Hᵀ S⁻¹", ratio, gain),
+        *_gain(covariance, sensor, spread, gain),
         "New mean and covariance:",
         line("m", "m⁻ + K v", _working("{} + {} × {}", mean, gain, error), new_mean),
         line("P", "P⁻ − K H P⁻", shrinking, new_covariance),
     ]
     return blocks, new_mean, new_covariance, gain
+
+
+def _gain(covariance: Numbers, sensor: Numbers, spread: Numbers, gain: Numbers) -> list[Block]:
+    """The gain's line, after one for the inverse if the gain is more than a single ratio."""
+    name, rule, cross = math("K"), math("P⁻ Hᵀ S⁻¹"), covariance @ sensor.T
+    identity = exact_array(np.eye(len(spread)))
+    inverse = _solve(spread, identity)
+    if (spread @ inverse != identity).any():
+        note = Paragraph("S has no inverse. A reading with no variance left gets a gain of 0.")
+        return [note, equation(name, _one(gain))]
+    if cross.size == 1:
+        return [equation(name, rule, Ratio(cross.item(), spread.item()), _one(gain))]
+    inverting: list[object] = [Ratio(Fraction(1), spread.item())] if spread.size == 1 else []
+    if len(spread) == 2:
+        (a, b), (c, d) = spread
+        determinant = math("{} × {} − {} × {}", a, d, b, c)
+        inverting = [math("{} × {}", Ratio(Fraction(1), determinant), Matrix([[d, -b], [-c, a]]))]
+    working = _working("{} × {} × {}", covariance, sensor.T, inverse)
+    return [
+        equation(math("S⁻¹"), *inverting, _one(inverse)),
+        equation(name, rule, *working, _one(gain)),
+    ]
 
 
 def _solve(covariance: Numbers, right: Numbers) -> Numbers:
