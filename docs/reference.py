@@ -41,7 +41,8 @@ RESULTS = """
 """.split()  # noqa: SIM905
 # What only the package calls: a member's name, the class that introduces it, or both.
 PLUMBING = """
-    Method Sensor aligned appearance_of arguments as_given axes blocks can_rule_out d_connected
+    Method Sensor annotations unoriented_arcs
+    aligned appearance_of arguments as_given axes blocks can_rule_out d_connected
     describe_row end_to_end exact_parts factor_given factor_terms from_array from_arrays from_fit
     from_indexes from_rows has_fractions hazards held_rows impossible_rows is_counted label_row
     layout likelihoods logarithms of parameter_axes parameters parent_variables readout

@@ -79,8 +79,9 @@ def test_an_empty_row_in_one_column_is_a_case(save, title, end):
     assert encode(path, VARIABLES).codes.tolist() == [[0, -1, -1, -1, 1, -1, 0]]
 
 
-def test_a_quoted_empty_cell_is_a_case_even_at_the_end(save):
-    assert encode(save('Sky\n""\nsun\n""\n'), VARIABLES).codes.tolist() == [[-1, 0, -1]]
+def test_empty_cells_are_cases_except_at_the_end(save):
+    assert encode(save('Sky\n""\nsun\n""\n'), VARIABLES).codes.tolist() == [[-1, 0]]
+    assert encode(save("Sky,Gear\n,\nsun,1\n,\n , \n\n,\n"), VARIABLES).codes.shape == (2, 2)
 
 
 def test_empty_lines_are_steps_on_request_and_empty_cells_always_are(save):
@@ -119,9 +120,9 @@ def test_a_fault_is_placed_by_its_spreadsheet_row(save, text, row, message):
     ("content", "name", "message"),
     [
         (b"", "a.csv", "empty"),
-        (CLEAN.encode("utf-16"), "a.csv", "UTF-8"),
         (CLEAN.encode("utf-16-le"), "a.csv", "UTF-8"),
-        ((CLEAN + "é,sun,1\n").encode("cp1252"), "a.csv", "UTF-8"),
+        (CLEAN.encode() + b"\x81\x8d,sun,1\n", "a.csv", "Windows-1252"),
+        (CLEAN.encode(), "a.xlsx", "cannot be read as a workbook"),
         (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "cannot be read"),
         (CLEAN.encode(), "a.parquet", "cannot be read as Parquet"),
     ],
@@ -145,7 +146,7 @@ def test_numbers_in_a_file(save, text):
     size=st.sampled_from([1, 10, 1000]),
 )
 def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator, size):
-    text = io.StringIO(newline="")
+    text, rows = io.StringIO(newline=""), [row for row in rows if "".join(row).strip()]
     csv.writer(text, delimiter=separator).writerows([["Sky", "Gear"], *rows])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())

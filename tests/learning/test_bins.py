@@ -11,14 +11,17 @@ HEAT = np.random.default_rng(0).normal(50, 10, 1000)
 CASES = {"Heat": HEAT, "Fails": HEAT >= 55}
 
 
-@pytest.mark.parametrize(
-    "heat", [HEAT, np.arange(1000), [f"{x:.2f}".replace(".", ",") for x in HEAT], [*HEAT[1:], "?!"]]
-)
-def test_measurements_are_never_taken_as_states(heat):
+@pytest.mark.parametrize("heat", [HEAT, [f"{x:.2f}".replace(".", ",") for x in HEAT]])
+def test_measurements_are_cut_into_bins(heat):
     cases = CASES | {"Heat": heat}
-    for learn in (lambda: pr.fit(GRAPH, cases), lambda: pr.NaiveBayes.fit(cases, "Fails")):
-        with pytest.raises(pr.DataError, match=r"Heat.*bins="):
-            learn()
+    for net in (pr.fit(GRAPH, cases), pr.NaiveBayes.fit(cases, "Fails")):
+        assert net.fit_report.columns["Heat"].kind == "bins"
+        assert net.given(Heat=80).query("Fails")[True] > 0.95
+
+
+def test_a_word_among_measurements_is_refused_with_its_row():
+    with pytest.raises(pr.DataError, match=r"row 999.*Heat: 'hot'"):
+        pr.fit(GRAPH, CASES | {"Heat": [*HEAT[1:], "hot"]})
 
 
 def test_quantiles_share_the_rows_equally():

@@ -3,7 +3,6 @@ import pickle
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 
@@ -39,7 +38,7 @@ def test_declared_states_stay_and_empty_rows_are_listed():
     smooth, plain = pr.fit(SHOP, SALES, pseudo_count=1), pr.fit(SHOP, SALES)
     np.testing.assert_allclose(smooth.table("Size"), [4 / 7, 1 / 7, 2 / 7])
     np.testing.assert_allclose(smooth.table("Sold").probabilities[:, 0], [3 / 5, 1 / 2, 1 / 3])
-    assert plain.table("Sold")["medium", "yes"] == 0.5
+    assert plain.table("Sold")["medium", "yes"] == SHOP.table("Sold")["medium", "yes"]
     assert plain.fit_report.empty_rows == ("the row (medium) of Sold | Size",)
     assert plain.titles == SHOP.titles
 
@@ -91,7 +90,9 @@ def test_states_are_merged_and_sorted_whatever_the_row_order():
 
 def test_every_source_gives_one_network(tmp_path, monkeypatch):
     frame = pl.DataFrame({"A": [True, False, None, True] * 50, "B": [1, 2, 3, None] * 50})
-    frame = frame.with_columns(C=pl.Series(["u", "v"] * 99 + ["U", "w"]).cast(pl.Categorical))
+    frame = frame.with_columns(
+        C=pl.Series(["use", "vat"] * 99 + ["USE", "wet"]).cast(pl.Categorical)
+    )
     graph = pr.Graph([("A", "B"), ("B", "C")])
     frame.write_csv(tmp_path / "cases.csv")
     frame.write_parquet(tmp_path / "cases.parquet")
@@ -99,11 +100,6 @@ def test_every_source_gives_one_network(tmp_path, monkeypatch):
     expected = pr.fit(graph, columns_of(frame))
     for source in (frame, frame.to_pandas(), frame.to_arrow(), *tmp_path.iterdir()):
         assert_same_tables(pr.fit(graph, source), expected, atol=1e-6)
-
-
-def test_unused_categories_are_not_states():
-    column = pd.Categorical(["b"] * 3000 + ["a"], ["c", "b", "a"])
-    assert pr.fit(pr.Graph(variables=["A"]), pd.DataFrame({"A": column})).states("A") == ("a", "b")
 
 
 def test_a_fitted_network_is_a_network(tmp_path):

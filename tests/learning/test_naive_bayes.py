@@ -40,12 +40,6 @@ def test_it_agrees_with_scikit_learn(name, kind):
     np.testing.assert_array_equal(net.classify(frame), peer.predict(codes))
 
 
-@pytest.mark.parametrize("values", [range(200), range(40, 180), range(0, 300, 2)])
-def test_many_numbers_that_are_not_a_few_codes_are_refused(values):
-    with pytest.raises(pr.DataError, match="bins="):
-        pr.NaiveBayes.fit({"x": list(values), "y": [v % 3 for v in values]}, "y")
-
-
 @pytest.mark.parametrize("costs", [{("B", "A"): 3}, {"B": {"A": 3}}, [[0, 1], [3, 0]]])
 def test_costs_are_by_actual_and_then_chosen_class(costs):
     net = pr.NaiveBayes.fit(CASES, "Class", pseudo_count=0)

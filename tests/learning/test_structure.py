@@ -107,7 +107,7 @@ def test_unoriented_arcs_are_those_that_equivalent_graphs_disagree_on():
 def test_trees_are_the_likeliest_of_their_kind(seed):
     cases = random_cases(seed)
     trees = [g for g in GRAPHS if sorted(len(g.parents(v)) for v in NAMES) == [0, 1, 1, 1]]
-    tree = pr.learn(cases, method="chow-liu", target="C")
+    tree = pr.learn(cases, method="chow-liu", target="C", pseudo_count=0)
     assert tree.graph in trees
     assert not tree.parents("C")
     assert tree.fit_report.log_likelihood == pytest.approx(best_score(cases, trees, "fit"))
@@ -116,7 +116,7 @@ def test_trees_are_the_likeliest_of_their_kind(seed):
         for g in GRAPHS
         if len(g.children("B")) == 3 and sorted(len(g.parents(v)) for v in NAMES) == [0, 1, 2, 2]
     ]
-    tan = pr.learn(cases, method="tan", target="B")
+    tan = pr.learn(cases, method="tan", target="B", pseudo_count=0)
     assert tan.fit_report.log_likelihood == pytest.approx(best_score(cases, augmented, "fit"))
     assert len(tan.classify(cases)) == 400
 
@@ -125,7 +125,7 @@ def test_weights_are_repeats():
     cases, weights = random_cases(1), np.arange(400) % 4
     net = pr.learn(cases | {"n": weights}, weights="n")
     assert net == pr.learn({name: np.repeat(cells, weights) for name, cells in cases.items()})
-    halved = pr.learn(cases, "aic", weights=np.full(400, 0.3))
+    halved = pr.learn(cases, "aic", weights=np.full(400, 0.3), pseudo_count=0)
     assert halved.score == pytest.approx(halved.fit_report.log_likelihood - halved.free_parameters)
 
 
@@ -169,7 +169,7 @@ def test_weak_arcs_do_not_bar_a_stronger_one():
 def test_alarm_scores_at_least_as_well_as_its_true_graph(shared):
     truth = pr.load(shared / "networks" / "alarm.bif.gz")
     cases = truth.sample(20_000, seed=0)
-    net, fitted = pr.learn(cases), pr.fit(truth, cases)
+    net, fitted = pr.learn(cases, pseudo_count=0), pr.fit(truth, cases)
     price = np.log(20_000) / 2
     assert net.score == pytest.approx(net.fit_report.log_likelihood - price * net.free_parameters)
     assert net.score >= fitted.fit_report.log_likelihood - price * truth.free_parameters

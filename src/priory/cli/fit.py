@@ -11,23 +11,23 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.options import argument, as_file, exclude_option, missing_option, open_model
+from priory.cli.options import (
+    argument,
+    as_file,
+    cases_argument,
+    open_model,
+    table_options,
+)
 from priory.data.frame_types import TableOptions
 from priory.runtime.errors import FormatError, ModelError
 from priory.runtime.progress import notify
 from priory.runtime.whole_files import FilePath
 
-cases_argument = argument(
-    "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
-)
 model_file_option = click.option(
     "--output",
     "-o",
     metavar="FILE",
     help="The model file to write, in place of TOML on standard output.",
-)
-pseudo_count_option = click.option(
-    "--pseudo-count", type=float, default=0, help="A count to add to every cell."
 )
 weights_option = click.option(
     "--weights", metavar="COLUMN", help="How many cases each row stands for."
@@ -43,7 +43,7 @@ bins_option = click.option(
     multiple=True,
     metavar="NAME=4",
     help="Cut a column at quantiles, or at edges with NAME=2.5,10 (one edge: NAME=10,). A "
-    "number alone cuts every column that has too many values.",
+    "number alone cuts every measurement.",
 )
 seed_option = click.option("--seed", type=int, default=0, help="The seed of all random choices.")
 
@@ -54,16 +54,16 @@ seed_option = click.option("--seed", type=int, default=0, help="The seed of all 
 )
 @cases_argument
 @model_file_option
-@pseudo_count_option
+@click.option("--pseudo-count", type=float, default=0, help="A count to add to every cell.")
 @click.option(
     "--prior-weight",
     type=float,
     default=0,
     help="Count each row of the model's tables as this many cases.",
 )
+@click.option("--fixed", multiple=True, metavar="NAME", help="Keep this part as it is.")
 @weights_option
-@missing_option
-@exclude_option
+@table_options
 @states_option
 @bins_option
 @click.option("--max-iterations", type=int, help="The most that EM may take.")
@@ -76,15 +76,15 @@ def fit(
     output: str | None,
     pseudo_count: float,
     prior_weight: float,
+    fixed: Sequence[str],
     weights: str | None,
-    missing: Sequence[str],
-    exclude: Sequence[str],
     states: Sequence[str],
     bins: Sequence[str],
     max_iterations: int | None,
     tolerance: float | None,
     restarts: int | None,
     seed: int,
+    **reading: Any,
 ) -> None:
     """Fit a model's numbers to a table of cases.
 
@@ -94,7 +94,9 @@ def fit(
     structure = read_graph([model]) if is_arcs else open_model(model)
     em: dict[str, Any] = {"max_iterations": max_iterations, "restarts": restarts}
     em = {name: value for name, value in em.items() if value is not None}
-    options = reading_options(weights, missing, exclude, states, bins) | em
+    options: dict[str, Any] = (
+        column_options(weights, states, bins) | reading | em | ({"fixed": fixed} if fixed else {})
+    )
     with model_file(output) as path, as_file(cases) as data:
         options |= {"tolerance": tolerance}
         if isinstance(structure, pr.Graph | pr.BayesNet):
@@ -117,19 +119,15 @@ def read_arcs(texts: Sequence[str]) -> list[tuple[str, str]]:
     return [arc for chain in _chains(texts) for arc in pairwise(chain)]
 
 
-def reading_options(
+def column_options(
     weights: str | None,
-    missing: Sequence[str],
-    exclude: Sequence[str],
     states: Sequence[str],
     bins: Sequence[str],
 ) -> dict[str, Any]:
-    """The keywords that say how to read the cases."""
+    """The keywords that say what columns become."""
     is_one_count = bins and len(bins) == 1 and bins[0].isdecimal()
     return {
         "weights": weights,
-        "missing": missing or None,
-        "exclude": exclude,
         "states": _by_name(states, "--states"),
         "bins": int(bins[0]) if bins and is_one_count else _by_name(bins, "--bins"),
     }

@@ -1,16 +1,21 @@
 """`priory learn`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 import priory as pr
 from priory.cli import fit
-from priory.cli.options import as_file, exclude_option, missing_option
+from priory.cli.options import (
+    as_file,
+    cases_argument,
+    table_options,
+)
 
 
 @click.command
-@fit.cases_argument
+@cases_argument
 @fit.model_file_option
 @click.option("--score", default="bic", help="bic, aic or bdeu.")
 @click.option("--required", multiple=True, metavar="A->B", help="An arc that must be there.")
@@ -25,10 +30,11 @@ from priory.cli.options import as_file, exclude_option, missing_option
 @click.option("--variable", multiple=True, metavar="NAME", help="A column to use, if not all are.")
 @click.option("--effort", type=float, default=1, help="Multiplies the length of the search.")
 @click.option("--equivalent-sample-size", type=float, default=1, help="BDeu's prior weight.")
-@fit.pseudo_count_option
+@click.option(
+    "--pseudo-count", type=float, help="A count to add to every cell; 0 for plain ratios."
+)
 @fit.weights_option
-@missing_option
-@exclude_option
+@table_options
 @fit.states_option
 @fit.bins_option
 @fit.seed_option
@@ -44,13 +50,12 @@ def learn(
     variable: Sequence[str],
     effort: float,
     equivalent_sample_size: float,
-    pseudo_count: float,
+    pseudo_count: float | None,
     weights: str | None,
-    missing: Sequence[str],
-    exclude: Sequence[str],
     states: Sequence[str],
     bins: Sequence[str],
     seed: int,
+    **reading: Any,
 ) -> None:
     """Learn a network's structure and tables from a table of cases. Options that take arcs,
     names or cells may be repeated."""
@@ -68,7 +73,8 @@ def learn(
             effort=effort,
             equivalent_sample_size=equivalent_sample_size,
             pseudo_count=pseudo_count,
-            **fit.reading_options(weights, missing, exclude, states, bins),
+            **fit.column_options(weights, states, bins),
+            **reading,
         )
         pr.save(net, path)
     fit.report(f"{net}\n\n{net.fit_report}")

@@ -53,30 +53,41 @@ state_counts_option = click.option(
     metavar="[NAME=]COUNT",
     help="With arcs, how many states one variable has, or all have; 2 by default.",
 )
+cases_argument = argument(
+    "cases", help="A CSV, TSV, Excel or Parquet file of cases, or - for standard input."
+)
 output_option = click.option(
     "--output",
     "-o",
     metavar="FILE",
-    help="A CSV, TSV or Parquet file to write, in place of CSV on standard output.",
+    help="A CSV, TSV, Excel or Parquet file to write, in place of standard output.",
 )
 missing_option = click.option(
     "--missing",
     multiple=True,
     metavar="TEXT",
+    callback=lambda context, option, texts: texts or None,
     help='A cell that means "not observed", in place of NA, N/A, ? and *; repeat it for more.',
 )
 sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
-decimal_option = click.option(
-    "--decimal",
-    type=click.Choice([".", ","]),
-    help="The decimal mark, where 1.234 could be read either way.",
-)
 exclude_option = click.option(
     "--exclude",
     multiple=True,
     metavar="COLUMN",
     help="A column to pass over; repeat it for more.",
 )
+decimal_option = click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="The decimal mark, where 1.234 could be read either way.",
+)
+
+
+def table_options(command: F) -> F:
+    """The options that say how to read a table, named as the library's keywords are."""
+    return missing_option(exclude_option(sheet_option(decimal_option(command))))
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
 given_option = click.option(
     "--given",

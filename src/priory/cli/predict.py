@@ -7,13 +7,12 @@ import click
 
 import priory as pr
 from priory.cli.options import (
-    argument,
     as_file,
-    exclude_option,
-    missing_option,
+    cases_argument,
     model_argument,
     open_model,
     output_option,
+    table_options,
 )
 from priory.runtime.progress import notify
 from priory.runtime.wording import listing
@@ -23,9 +22,7 @@ _FIRST_ROWS = 1024
 
 @click.command
 @model_argument
-@argument(
-    "cases", help="A CSV, TSV or Parquet file with a row for each case, or - for standard input."
-)
+@cases_argument
 @click.option(
     "--target",
     "-t",
@@ -33,16 +30,20 @@ _FIRST_ROWS = 1024
     metavar="NAME",
     help="A variable to predict; repeat it for more.",
 )
+@click.option(
+    "--unknown",
+    type=click.Choice(["refuse", "blank"]),
+    default="refuse",
+    help="What to do with a value that the model lacks.",
+)
 @output_option
-@missing_option
-@exclude_option
+@table_options
 def predict(
     model: str,
     cases: str,
     target: Sequence[str],
     output: str | None,
-    missing: Sequence[str],
-    exclude: Sequence[str],
+    **reading: Any,
 ) -> None:
     """Add posteriors and a log-likelihood to each row of a table."""
     from priory.data.writing import write_frames
@@ -51,8 +52,14 @@ def predict(
 
     network = open_model(model, pr.BayesNet, pr.MarkovNet).network
     with as_file(cases) as path:
-        prediction = Prediction(network, EXACT, path, target, missing or None, exclude)
-        write_frames(_scored_frames(prediction), output, kept=prediction.cases.columns)
+        prediction = Prediction(network, EXACT, path, target, **reading)
+        read = prediction.cases
+        write_frames(_scored_frames(prediction), output, kept=read.columns, like=read)
+    for note in read.notes:
+        notify(note)
+    if unknown := prediction.encoder.unknown_cells:
+        counts = (f"{count:,} in {heading}" for heading, count in unknown.items())
+        notify(f"Values that the model lacks, read as blank: {listing(counts, 50)}.")
     if notice := prediction.impossible_notice():
         notify(notice)
 

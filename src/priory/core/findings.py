@@ -1,11 +1,12 @@
 """Findings: a state, a set of states, or a likelihood."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from priory.core.labels import Label, is_blank
+from priory.core.between import Between, Shares, overlap, states_between
+from priory.core.labels import Label, is_blank, number_key
 from priory.core.numbers import Number, floats, read_number, read_numbers
 from priory.core.variable import Names, Variable
 from priory.runtime.arrays import Floats, Numbers
@@ -58,10 +59,15 @@ def read_finding(variable: Variable, value: object) -> Finding | None:
         return None
     if isinstance(value, Likelihood):
         return _read_likelihood(variable, value)
+    if isinstance(value, Between):
+        inside = states_between(variable, value)
+        return int(inside.argmax()) if inside.dtype == bool and inside.sum() == 1 else inside
     if isinstance(value, Mapping):
         raise ModelError(f"To weight the states of {variable.name}, wrap them in Likelihood(...).")
     if not isinstance(value, Set | list | tuple):
         return variable.index(value)
+    if variable.labels.intervals and not isinstance(value, Set):
+        _refuse_raw_numbers(variable, value)
     allowed = {variable.index(state) for state in value}
     if len(allowed) == 1:
         return allowed.pop()
@@ -102,7 +108,7 @@ def add_findings(
 def read_event(
     names: Names, variables: tuple[Variable, ...], event: Mapping[str, object]
 ) -> Findings:
-    """An event: a state or a set of states for each of some variables."""
+    """An event: a state, a set of states or a range for each of some variables."""
     findings = add_findings({}, names, variables, event, {})
     if any(isinstance(value, Likelihood) for value in event.values()):
         raise ModelError("An event takes states or sets of states. A Likelihood goes in given().")
@@ -113,6 +119,8 @@ def label_finding(variable: Variable, finding: Finding) -> object:
     """A finding as a user would give it."""
     if isinstance(finding, int):
         return variable.states[finding]
+    if isinstance(finding, Shares):
+        return finding.between
     weights = dict(zip(variable.states, finding.tolist(), strict=True))
     if finding.dtype == bool:
         return {state for state, is_allowed in weights.items() if is_allowed}
@@ -133,6 +141,8 @@ def describe_finding(variable: Variable, finding: Finding) -> str:
     """A finding in a sentence, such as "Gear=2" or "Gear in {1, 2}"."""
     if isinstance(finding, int):
         return f"{variable.name}={variable.states[finding]}"
+    if isinstance(finding, Shares):
+        return f"{variable.name} in {finding.between}"
     pairs = list(zip(variable.states, finding.tolist(), strict=True))
     if finding.dtype == bool:
         return f"{variable.name} in {{{', '.join(str(s) for s, allowed in pairs if allowed)}}}"
@@ -153,15 +163,18 @@ def finding_weights(finding: Finding, size: int) -> Floats:
     """A finding as a weight for each of `size` states."""
     if isinstance(finding, int):
         return floats(np.arange(size) == finding)
-    return floats(finding)
+    return np.asarray(floats(finding))
 
 
 def both(variables: tuple[Variable, ...], one: Findings, other: Findings) -> Findings:
     """The findings that say both things."""
     together = {**one, **other}
     for v in one.keys() & other.keys():
-        size = len(variables[v])
-        together[v] = finding_weights(one[v], size) * finding_weights(other[v], size)
+        size, first, second = len(variables[v]), one[v], other[v]
+        if isinstance(first, Shares) and isinstance(second, Shares):
+            together[v] = overlap(variables[v], first.between, second.between)
+        else:
+            together[v] = finding_weights(first, size) * finding_weights(second, size)
     return together
 
 
@@ -175,6 +188,15 @@ def impossible(variables: tuple[Variable, ...], findings: Findings) -> Impossibl
         "Withdraw or correct a finding.",
         label_findings(variables, findings),
     )
+
+
+def _refuse_raw_numbers(variable: Variable, values: Sequence[object]) -> None:
+    if len(values) > 1 and all(number_key(value) is not None for value in values):
+        raise ModelError(
+            f"{variable.name} is in bins, so {values!r} could mean a range or only the bins of "
+            f"those numbers. For the range, write Between({values[0]}, {values[-1]}), or "
+            f"{values[0]}..{values[-1]} on the command line; for the bins, give a set."
+        )
 
 
 def _read_likelihood(variable: Variable, likelihood: Likelihood) -> Numbers:
@@ -237,7 +259,7 @@ class Conditioned(Generic[B]):
         return label_findings(self._model.variables, self._findings)
 
     def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> B:
-        """The belief after more findings: each a state, a set of states or a `Likelihood`.
+        """The belief after more findings: each a state, a set, a `Between` or a `Likelihood`.
 
         Giving a decision fixes it.
         """

@@ -15,6 +15,11 @@ from priory.runtime.wording import listing
 Label = str | int | bool
 
 _NUMERIC_TEXT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,9})?")
+_PLAIN_FORMS = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width letters and digits.
+    **dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), " "),
+    **dict.fromkeys((0x200B, 0xFEFF)),
+}
 _TRUTH_WORDS = {"true": True, "false": False, "yes": True, "no": False}
 
 
@@ -29,12 +34,26 @@ def is_blank(value: object) -> bool:
         return not value.strip()
     if isinstance(value, float | np.floating):
         return bool(value != value)
-    return value is None or type(value).__name__ == "NAType"
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def plain_text(value: object) -> str:
+    """A value's text, without outer spaces or forms of a character that only look different."""
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
+    return text.strip()
 
 
 def text_key(value: object) -> str:
     """A value's text, apart from letter case and outer spaces."""
-    return unicodedata.normalize("NFC", str(value)).strip().casefold()
+    return plain_text(value).casefold()
+
+
+def word_key(value: object) -> str:
+    """As `text_key`, and apart from a full stop after a word."""
+    text = text_key(value)
+    return text[:-1] if text.endswith(".") and text[-3:-1].isalpha() else text
 
 
 def number_key(value: object) -> Decimal | None:
@@ -118,6 +137,8 @@ class Labels:
         self,
     ) -> list[tuple[Callable[[object], Hashable], dict[Hashable, list[int]]]]:
         keys: list[Callable[[object], Hashable]] = [text_key, number_key]
+        if self._are_states:
+            keys = [plain_text, *keys, word_key]
         if self._are_states and self.is_boolean:
             keys.append(truth_key)
         indexes = []
@@ -133,6 +154,11 @@ class Labels:
     def is_boolean(self) -> bool:
         """Whether the labels are a pair such as true/false, yes/no or 1/0."""
         return len(self.labels) == 2 and set(map(truth_key, self.labels)) == {True, False}
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        """Whether any label is a number, or numeric text."""
+        return any(number_key(label) is not None for label in self.labels)
 
     @cached_property
     def are_positions(self) -> bool:

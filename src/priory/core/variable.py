@@ -95,7 +95,7 @@ def check_name(name: object) -> str:
 def _checked_labels(*states: object) -> Labels:
     labels: list[Label] = []
     for state in map(plain, states):
-        if not isinstance(state, Label) or (isinstance(state, str) and not state.strip()):
+        if not isinstance(state, Label) or state == "":
             raise ValueError(f"a state is text, a whole number or a boolean, not {state!r}")
         labels.append(state)
     if not labels:

@@ -1,15 +1,11 @@
 """Cutting a numeric column into intervals, at given edges or at quantiles."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from priory.core.numbers import floats, read_count, read_numbers
-from priory.data.examples import PartReader, Source
-from priory.data.numeric import column_numbers
-from priory.data.parts import Part
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
 
@@ -18,7 +14,7 @@ MOST_BINS = 1000
 _MOST_VALUES = 1 << 17
 
 
-class _Histogram(NamedTuple):
+class Histogram(NamedTuple):
     """Distinct values and their weights. Too many are pooled by dropping their last bits.
 
     The outcome does not depend on how the rows were divided into parts.
@@ -28,6 +24,29 @@ class _Histogram(NamedTuple):
     """The least value in each pool, ascending."""
     weights: Floats
     dropped_bits: int
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats, dropped_bits: int = 0) -> "Histogram":
+        """The histogram of finite values in any order."""
+        if not len(values):
+            return cls(values, weights, dropped_bits)
+        order = values.argsort()
+        values, weights = values[order] + 0.0, weights[order]
+        changes = values.view(np.uint64)[1:] ^ values.view(np.uint64)[:-1]
+        while np.count_nonzero(changes >> np.uint64(dropped_bits)) >= _MOST_VALUES:
+            dropped_bits += 2
+        firsts = np.append(0, np.flatnonzero(changes >> np.uint64(dropped_bits)) + 1)
+        return cls(values[firsts], np.add.reduceat(weights, firsts), dropped_bits)
+
+    def plus(self, other: "Histogram") -> "Histogram":
+        """The histogram of both sets of values."""
+        if not (len(self.values) and len(other.values)):
+            return self if len(self.values) else other
+        return Histogram.of(
+            np.concatenate((self.values, other.values)),
+            np.concatenate((self.weights, other.weights)),
+            max(self.dropped_bits, other.dropped_bits),
+        )
 
 
 def read_cut(name: str, cut: object) -> int | list[float]:
@@ -44,18 +63,14 @@ def read_cut(name: str, cut: object) -> int | list[float]:
     return list(edges.tolist())
 
 
-def quantile_edges(
-    source: Source, columns: Sequence[int], counts: Sequence[int]
-) -> list[list[float]]:
-    """For each column, values that cut it into about `count` bins of equal weight, none empty."""
-    if not columns:
-        return []
-    histograms = source.parts.map(partial(_histograms, source.reader, columns)).total(_add)
-    return list(map(_edges, histograms, counts))
+def usual_bin_count(cases: float) -> int:
+    """How many bins a measurement gets by default. Six predicted best on eleven real tables."""
+    return min(max(int(cases // 20), 3), 6)
 
 
-def _edges(histogram: _Histogram, count: int) -> list[float]:
-    values, weights, _ = histogram
+def quantile_edges(histogram: Histogram, count: int) -> list[float]:
+    """Values that cut a column into about `count` bins of equal weight, none empty."""
+    values, weights = (array[histogram.weights > 0] for array in histogram[:2])
     if len(values) <= count:
         return list(values[1:].tolist())
     below = np.cumsum(weights)  # The weight below a cut just after each value.
@@ -66,37 +81,3 @@ def _edges(histogram: _Histogram, count: int) -> list[float]:
         choices = below[first : len(values) - left + 1]
         cuts.append(first + int(np.abs(choices - done - (below[-1] - done) / left).argmin()))
     return [float(values[cut + 1]) for cut in cuts[1:]]
-
-
-def _histograms(reader: PartReader, columns: Sequence[int], part: Part) -> list[_Histogram]:
-    weights = reader.weigh(part)
-    weights = np.ones(part.block.rows) if weights is None else weights
-    histograms = []
-    for column in columns:
-        numbers = column_numbers(part.cases, part.block, column, reader.missing)
-        counted = ~np.isnan(numbers) & (weights > 0)
-        histograms.append(_pooled(numbers[counted] + 0.0, weights[counted], 0))
-    return histograms
-
-
-def _add(some: list[_Histogram], others: list[_Histogram]) -> list[_Histogram]:
-    return [
-        _pooled(
-            np.concatenate((one.values, other.values)),
-            np.concatenate((one.weights, other.weights)),
-            max(one.dropped_bits, other.dropped_bits),
-        )
-        for one, other in zip(some, others, strict=True)
-    ]
-
-
-def _pooled(values: Floats, weights: Floats, dropped_bits: int) -> _Histogram:
-    if not len(values):
-        return _Histogram(values, weights, dropped_bits)
-    order = values.argsort()
-    values, weights = values[order], weights[order]
-    changes = values.view(np.uint64)[1:] ^ values.view(np.uint64)[:-1]
-    while np.count_nonzero(changes >> np.uint64(dropped_bits)) >= _MOST_VALUES:
-        dropped_bits += 2
-    firsts = np.append(0, np.flatnonzero(changes >> np.uint64(dropped_bits)) + 1)
-    return _Histogram(values[firsts], np.add.reduceat(weights, firsts), dropped_bits)

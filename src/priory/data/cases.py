@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priory.data.distinct import Distinct, distinct_in_array, distinct_in_list
+from priory.data.number_spellings import DecimalMarks
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import DataError
 from priory.runtime.threads import map_threads
@@ -16,8 +17,18 @@ BLOCK_CELLS = 4_000_000
 """About how many cells of a file are in memory at once."""
 
 
+class Categories(NamedTuple):
+    """The values that a column's type declares."""
+
+    values: tuple[Any, ...]
+    are_ordered: bool
+
+
 class RowBlock:
-    """Some rows of a table. Here `frame` is a list of columns, each a list or a flat array."""
+    """Some rows of a table.
+
+    Here `frame` is a list of columns: each a list, a flat array, or a block of one column.
+    """
 
     is_from_pandas = False
 
@@ -34,15 +45,25 @@ class RowBlock:
 
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:
         """The distinct values of the columns at these positions."""
-        cells = [self.frame[column] for column in columns]
-        return self.map(
-            lambda c: distinct_in_array(c) if isinstance(c, np.ndarray) else distinct_in_list(c),
-            cells,
-        )
+        return self.map(_distinct_in_cells, [self.frame[column] for column in columns])
+
+    def categories(self, column: int) -> Categories | None:
+        """A column's declared categories, if it has any."""
+        cells = self.frame[column]
+        return cells.categories(0) if isinstance(cells, RowBlock) else None
+
+    def head(self, rows: int) -> "RowBlock":
+        """The first rows."""
+        return type(self)(self._head(rows), self.row_numbers[:rows], self.file)
+
+    def _head(self, rows: int) -> Any:
+        return [c.head(rows) if isinstance(c, RowBlock) else c[:rows] for c in self.frame]
 
     def numbers(self, column: int) -> Floats | None:
         """A column as float64 with NaN for blanks, if it is plainly numbers."""
         cells = self.frame[column]
+        if isinstance(cells, RowBlock):
+            return cells.numbers(0)
         if not isinstance(cells, np.ndarray):
             if set(map(type, cells)) <= {float, int, np.float64, type(None)}:
                 with suppress(OverflowError):
@@ -70,6 +91,12 @@ class RowBlock:
         return kind(message, int(self.row_numbers[row]), column)
 
 
+def _distinct_in_cells(cells: Any) -> Distinct:
+    if isinstance(cells, RowBlock):
+        return cells.distinct([0])[0]
+    return distinct_in_array(cells) if isinstance(cells, np.ndarray) else distinct_in_list(cells)
+
+
 class PandasBlock(RowBlock):
     """A pandas frame."""
 
@@ -84,6 +111,16 @@ class PandasBlock(RowBlock):
         series = self._series(column)
         is_numeric = series.dtype.kind in "iuf"
         return series.to_numpy(np.float64, na_value=np.nan) if is_numeric else None
+
+    def categories(self, column: int) -> Categories | None:
+        """A column's declared categories, if it has any."""
+        dtype = self._series(column).dtype
+        if dtype.name != "category":
+            return None
+        return Categories(tuple(dtype.categories.tolist()), dtype.ordered)
+
+    def _head(self, rows: int) -> Any:
+        return self.frame.iloc[:rows]
 
     def _series(self, column: int) -> Any:
         headings = self.frame.columns
@@ -108,8 +145,20 @@ def _distinct_in_pandas(series: Any) -> Distinct:
     return Distinct(values, indexes)
 
 
+class TextStyle(NamedTuple):
+    """The dialect of a text file."""
+
+    separator: str = ","
+    has_decimal_commas: bool = False
+    encoding: str = "utf_8"
+    line_end: str = "\n"
+
+
 class Cases:
     """Named columns whose rows come a block at a time, as often as they are asked for."""
+
+    is_all_text = False
+    """Whether the cells are from a file that has no types of its own."""
 
     def __init__(self, columns: Sequence[str], backend: str = "polars", file: str = "") -> None:
         self.columns = tuple(columns)
@@ -119,12 +168,24 @@ class Cases:
         self.file = file
         self.index: Any = None
         """A pandas frame's index."""
-        self.has_decimal_commas = False
-        """Whether 1,234 is known to be a little over 1."""
+        self.decimal_marks = DecimalMarks()
+        self.notes: dict[str, None] = {}
+        """What was passed over in reading, for the user to know."""
 
     def blocks(self) -> Iterator[RowBlock]:
         """The rows in order, in at least one block. A Polars block's own names are arbitrary."""
         raise NotImplementedError
+
+    def holding(self, columns: Sequence[str], block: RowBlock) -> "Cases":
+        """Some of these cases, in memory, with their way of spelling numbers."""
+        cases = HeldCases(columns, block, self.backend)
+        cases.file, cases.is_all_text = self.file, self.is_all_text
+        cases.decimal_marks = self.decimal_marks
+        return cases
+
+    def text_style(self) -> TextStyle:
+        """How to write results so that they open as the cases did."""
+        return TextStyle()
 
 
 class HeldCases(Cases):

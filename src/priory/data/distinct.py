@@ -33,6 +33,11 @@ class Distinct(NamedTuple):
             seen[self.indexes[rows]] = True
         return np.flatnonzero(seen[:-1]).tolist()
 
+    def first_row(self, value: object) -> int:
+        """The first row that holds this very value."""
+        index = next(i for i, each in enumerate(self.values) if each is value)
+        return int((self.indexes == index).argmax())
+
     def translate(self, table: list[Any], out: NDArray[Any], blank: float = -1) -> None:
         """Fill `out` with each row's entry of `table`, which has one for each value."""
         if blank == -1 and table == list(range(len(table))):

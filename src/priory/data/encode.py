@@ -1,16 +1,17 @@
 """Cells to integer codes: the position of each one's state, or -1 for "not observed"."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from priory.core.labels import Labels, is_blank
+from priory.core.labels import Labels, is_blank, number_key, plain_text
 from priory.core.variable import Variable
 from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
 from priory.data.frame_types import Missing
 from priory.data.matching import Markers
-from priory.data.numeric import plain_numbers
+from priory.data.numeric import plain_numbers, plainly_spelled
 from priory.data.spreadsheet_formulas import find_label
 from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.threads import spans
@@ -36,8 +37,13 @@ class Encoder:
         variables: Sequence[Variable] | Mapping[int, Variable],
         columns: Mapping[int, int],
         missing: Missing = None,
+        unknown: str = "refuse",
     ) -> None:
+        if unknown not in ("refuse", "blank"):
+            raise DataError(f'unknown= is "refuse" or "blank", not {unknown!r}.')
         self.cases = cases
+        self.unknown_cells: Counter[str] | None = Counter() if unknown == "blank" else None
+        """By heading, how many cells so far were read as blank because they are no state."""
         self.positions = tuple(columns)
         self.columns = tuple(cases.columns[column] for column in columns.values())
         self._sources = list(columns.values())
@@ -69,8 +75,8 @@ class Encoder:
         numbers, others = plain_numbers(self.cases, block, column, self._markers)
         assert variable.labels.intervals
         indexes = variable.labels.intervals.locate(numbers)
-        strays = np.flatnonzero((indexes < 0) & ~np.isnan(numbers))[:1]  # The first is refused.
-        values = [*variable.states, *numbers[strays].tolist()]
+        strays = np.flatnonzero((indexes < 0) & ~np.isnan(numbers))
+        values = [*variable.states, *numbers[strays[:1]].tolist()]  # The first stands for all.
         indexes[strays] = len(variable)
         if others is not None:
             indexes = np.where(others.indexes < 0, indexes, others.indexes + np.int64(len(values)))
@@ -80,19 +86,43 @@ class Encoder:
     def _fill(self, block: RowBlock, index: int, column: Distinct, out: Codes) -> None:
         variable, heading = self._variables[index], self.columns[index]
         labels, values = variable.labels, column.values
-        table = self._table(labels, column)
+        table = self._table(labels, self._respelled(block, index, column))
         column.translate(table, out)
+        if block.is_from_pandas and self._markers.are_default:
+            check_nothing_lost(variable, heading, out)
         if _UNKNOWN in table and len(out) and out.min() == _UNKNOWN:
+            if self.unknown_cells is not None:
+                self.unknown_cells[heading] += int(np.count_nonzero(out == _UNKNOWN))
+                np.maximum(out, -1, out=out)
+                return
             row = int(out.argmin())
             reason = labels.unknown(values[column.indexes[row]], f"a state of {variable.name}")
             advice = 'If it means "not observed", list it as missing.'
             raise block.refusal(row, heading, f"{reason} {advice}", UnknownInData)
-        if block.is_from_pandas and self._markers.are_default:
-            check_nothing_lost(variable, heading, out)
+
+    def _respelled(self, block: RowBlock, index: int, column: Distinct) -> Distinct:
+        """Where states are numbers, 1,5 and $1.50 find the same one."""
+        labels = self._variables[index].labels
+        if not labels.has_numbers:
+            return column
+        odd = [
+            value
+            if isinstance(value, str)
+            and not value.isdigit()
+            and (number_key(value) is not None or plain_text(value) not in labels.positions)
+            else None
+            for value in column.values
+        ]
+        if not any(odd):
+            return column
+        plain = plainly_spelled(
+            self.cases, block, self._sources[index], column._replace(values=odd)
+        )
+        return column._replace(values=[p or v for p, v in zip(plain, column.values, strict=True)])
 
     def _code(self, labels: Labels, value: object) -> int:
         if is_blank(value):  # First, because the text of None would find a state called None.
-            return -1
+            return labels.positions.get(value, -1) if isinstance(value, str) else -1
         position = find_label(labels, value)
         if position is not None:
             return position
@@ -109,7 +139,7 @@ class Encoder:
             shown = indexes[first_rows.argsort()].tolist()
         table, faults = [_UNKNOWN] * len(values), 0
         for index in shown:
-            if index >= 0 and faults <= FEW_VALUES:
+            if index >= 0 and (faults <= FEW_VALUES or self.unknown_cells is not None):
                 table[index] = self._code(labels, values[index])
                 faults += table[index] == _UNKNOWN
         return table
@@ -117,7 +147,7 @@ class Encoder:
 
 def check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:
     """Refuse a pandas column whose blanks may be a state that `read_csv` took for a blank."""
-    if LOST_BY_PANDAS.isdisjoint(variable.states) or not (codes < 0).any():
+    if LOST_BY_PANDAS.isdisjoint(variable.states) or not (codes == -1).any():
         return
     for code, state in enumerate(variable.states):
         if state in LOST_BY_PANDAS and not (codes == code).any():

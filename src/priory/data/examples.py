@@ -111,6 +111,8 @@ class Source:
         weights: Any,
         expected: Iterable[str] = (),
         exclude: Iterable[str] | str = (),
+        sheet: str | int | None = None,
+        decimal: str | None = None,
     ) -> None:
         self.exclude = as_names(exclude)
         self.is_distributed = is_dask_frame(frame)
@@ -119,21 +121,12 @@ class Source:
             from priory.data.partitions import open_partitions
 
             self.cases = open_cases(dict.fromkeys(frame.columns, ()))
-            self.parts = open_partitions(frame)
+            self.parts = open_partitions(frame, decimal)
         else:
-            self.cases = open_cases(frame, expected=expected)
+            self.cases = open_cases(frame, expected=expected, sheet=sheet, decimal=decimal)
             self.parts = local_parts(self.cases)
         markers = list(missing) if isinstance(missing, Iterator) else missing
         self.reader = PartReader(markers, self._find_weights(weights))
-
-    @property
-    def is_all_text(self) -> bool:
-        """Whether the cells are from a text file, which has no types of its own."""
-        if not self.cases.file:
-            return False
-        from priory.data.csv.reading import TextCases
-
-        return isinstance(self.cases, TextCases)
 
     @property
     def names(self) -> list[str]:

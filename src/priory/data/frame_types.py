@@ -69,10 +69,15 @@ OneSequence: TypeAlias = "OneTable | Sequence[Cell | Mapping[Any, Cell]] | Itera
 """One sequence of readings. Any other list is taken for several."""
 
 
-class ReadOptions(TableOptions, total=False):
-    """All the keywords that say how to read a table, for an overload to list in one word."""
+Unknown: TypeAlias = Literal["refuse", "blank"]
+"""What to do with a value that a model lacks."""
+
+
+class PredictOptions(TableOptions, total=False):
+    """All the keywords that say how to read cases to score, for an overload to list in one word."""
 
     missing: Missing
+    unknown: Unknown
 
 
 class SequenceOptions(TableOptions, total=False):

@@ -12,6 +12,8 @@ from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.wording import listing
 
 MARKERS = ("NA", "N/A", "?", "*")
+# What a number that failed to compute looks like, in Python and in a spreadsheet.
+_ERRORS = ("nan", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 _LONG_NAME = 6  # Letters. Shorter names that differ by one are usually different things.
 _LONGEST_SLIP = 100
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
@@ -25,7 +27,7 @@ class Markers:
         self.are_default = missing is None
         is_one = isinstance(missing, str) or not isinstance(missing, Iterable)
         markers = MARKERS if missing is None else [missing] if is_one else list(missing)
-        self._texts = {"nan", *map(text_key, markers)}
+        self._texts = {*_ERRORS, *map(text_key, markers)}
         numbers = () if missing is None else map(number_key, markers)
         self.numbers = {number for number in numbers if number is not None}
 

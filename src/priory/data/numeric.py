@@ -1,8 +1,7 @@
 """Cells to float64, with NaN for "not observed"."""
 
 import math
-import re
-from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -15,11 +14,10 @@ from priory.data.distinct import FEW_VALUES, Distinct
 from priory.data.forks import can_query_polars
 from priory.data.frame_types import Missing
 from priory.data.matching import Markers
+from priory.data.number_spellings import Doubtful, currencies, respell
 from priory.data.source import open_column
 from priory.runtime.arrays import Floats
-
-_DECIMAL_POINT = re.compile(r"\.\d")
-_MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
+from priory.runtime.wording import listing
 
 
 def encode_numbers(cells: Any, name: str, missing: Missing = None) -> Floats:
@@ -51,10 +49,10 @@ def plain_numbers(
     cases: Cases, block: RowBlock, column: int, markers: Markers
 ) -> tuple[Floats, Distinct | None]:
     """A column's numbers, with NaN elsewhere; and any cells that are neither numbers nor blank."""
-    numbers, others = block.numbers(column), None
+    numbers, others = block.numbers(column) if cases.decimal_marks.trusts_points else None, None
     if numbers is None or np.isinf(numbers).any():  # It may be listed as missing.
         (found,) = block.distinct([column])
-        table = _parse(cases, found.values, markers)
+        table = value_numbers(cases, block, column, found, markers)
         is_other = np.isinf(table)
         numbers = np.append(np.where(is_other, np.nan, table), np.nan)[found.indexes]
         if is_other.any():
@@ -66,43 +64,58 @@ def plain_numbers(
     return numbers, others
 
 
-def _parse(cases: Cases, values: Sequence[Any], markers: Markers) -> Floats:
-    """The number of each value, as `_number` gives it."""
-    is_for_polars = len(values) > FEW_VALUES and can_query_polars()
-    if not is_for_polars or not set(map(type, values)) <= {str, type(None)}:
-        has_commas = _has_commas(cases, [value for value in values if isinstance(value, str)])
-        return np.array([_number(value, markers, has_commas) for value in values])
+def value_numbers(
+    cases: Cases, block: RowBlock, column: int, found: Distinct, markers: Markers
+) -> Floats:
+    """The number of each distinct value: NaN if not observed, and infinity if it is no number."""
+    values = found.values
+    texts = [value for value in values if isinstance(value, str)]
+    if not texts and set(map(type, values)) <= {float, int}:
+        with suppress(OverflowError):
+            numbers: Floats = np.array(values, np.float64)
+            if not np.isinf(numbers).any():
+                return numbers
+    mark = _decimal_mark(cases, block, column, found, texts)
+    if len(texts) <= FEW_VALUES or len(values) > len(texts) + 1 or not can_query_polars():
+        return np.array([_number(value, markers, mark) for value in values])
     import polars as pl
 
-    texts = pl.Series(values, dtype=pl.String).str.strip_chars()
-    has_commas = _has_commas(cases, texts.drop_nulls().to_list())
-    texts = texts.str.replace(",", ".", literal=True) if has_commas else texts
-    numbers: Floats = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    cells = pl.Series(values, dtype=pl.String, strict=False).str.strip_chars()
+    if mark == ",":  # What holds a point then fails here, and is read singly below.
+        cells = cells.str.replace_many([",", "."], [".", "?"])
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     for index in np.flatnonzero(~np.isfinite(numbers)).tolist():
-        numbers[index] = _number(values[index], markers, has_commas)
+        numbers[index] = _number(values[index], markers, mark)
     return numbers
 
 
-def _has_commas(cases: Cases, texts: list[str]) -> bool:
-    joined = "\n".join(texts)
-    return (
-        "," in joined
-        and not _DECIMAL_POINT.search(joined)
-        and (
-            cases.has_decimal_commas
-            or any("," in text and not _MAYBE_THOUSANDS.fullmatch(text) for text in texts)
-        )
-    )
+def plainly_spelled(cases: Cases, block: RowBlock, column: int, found: Distinct) -> list[Any]:
+    """The distinct values, with text that is a number in its plain spelling."""
+    texts = [value for value in found.values if isinstance(value, str)]
+    mark = _decimal_mark(cases, block, column, found, texts)
+    return [respell(v, mark) or v if isinstance(v, str) else v for v in found.values]
 
 
-def _number(value: object, markers: Markers, has_commas: bool) -> float:
-    """A cell's number: NaN if it is not observed, and infinity if it cannot be used."""
-    number = math.inf
+def _decimal_mark(
+    cases: Cases, block: RowBlock, column: int, found: Distinct, texts: list[str]
+) -> str:
+    if len(currencies(texts)) > 1:
+        priced = {sign: text for text in texts if respell(text, ".") for sign in currencies([text])}
+        if len(priced) > 1:
+            *_, cell = priced.values()
+            reason = f"it mixes currencies: {listing(priced.values())}. Convert them to one."
+            raise block.refusal(found.first_row(cell), cases.columns[column], reason)
     try:
-        if isinstance(value, str) and "_" not in value:
-            number = float(value.replace(",", ".") if has_commas else value)
+        return cases.decimal_marks.of_column(texts)
+    except Doubtful as doubt:
+        raise block.refusal(found.first_row(doubt.cell), cases.columns[column], doubt) from None
+
+
+def _number(value: object, markers: Markers, mark: str) -> float:
+    number = math.inf
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, str):
+            number = float(respell(value, mark) or "inf")
         elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
             number = float(value)
-    except (ValueError, OverflowError):
-        pass
     return math.nan if math.isinf(number) and value in markers else number

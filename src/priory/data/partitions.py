@@ -46,10 +46,12 @@ class Partitions(Parts[T]):
         return Partitions(list(_dask.persist(*self._tasks)))
 
 
-def open_partitions(frame: Any) -> Partitions[Part]:
+def open_partitions(frame: Any, decimal: str | None = None) -> Partitions[Part]:
     """Each partition as cases of its own."""
     opened = _dask.delayed(_open, pure=False)
-    return Partitions([opened(task, number) for number, task in enumerate(frame.to_delayed())])
+    return Partitions(
+        [opened(task, number, decimal) for number, task in enumerate(frame.to_delayed())]
+    )
 
 
 def settle_missing(parts: Parts[Part], variables: Sequence[Variable], missing: Missing) -> Missing:
@@ -71,8 +73,8 @@ def _call(function: Callable[[T], R], part: T) -> R:
     return function(part)
 
 
-def _open(frame: Any, number: int) -> Part:
-    cases = open_cases(frame)
+def _open(frame: Any, number: int, decimal: str | None) -> Part:
+    cases = open_cases(frame, decimal=decimal)
     (block,) = cases.blocks()
     block.file = f"partition {number}"
     return Part(cases, block)
@@ -83,7 +85,7 @@ def _codes_shown(variables: Sequence[Variable], part: Part) -> set[tuple[int, st
     names = Names(variable.name for variable in variables)
     found = match_headings(part.cases.columns, names, targets=range(len(variables)))
     at_risk = {v: column for v, column in found.items() if v not in safe}
-    encoder = Encoder(part.cases, variables, at_risk, MARKERS)
+    encoder = Encoder(part.cases, variables, at_risk, MARKERS, "blank")
     columns = zip(encoder.positions, encoder.columns, encoder.encode(part.block), strict=True)
     return {
         (v, heading, code) for v, heading, codes in columns for code in np.unique(codes).tolist()

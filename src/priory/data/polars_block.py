@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
-from priory.data.cases import RowBlock
+from priory.data.cases import Categories, RowBlock
 from priory.data.distinct import FEW_VALUES, Distinct, distinct_in_array, distinct_in_list
 from priory.data.forks import can_query_polars
 from priory.runtime.arrays import Floats
@@ -40,6 +41,14 @@ class PolarsBlock(RowBlock):
         numbers = series.cast(pl.Float64, strict=False)
         return numbers.to_numpy() if numbers.null_count() == series.null_count() else None
 
+    def categories(self, column: int) -> Categories | None:
+        """A column's declared categories, if it has any."""
+        dtype = self.frame.to_series(column).dtype
+        return Categories(tuple(dtype.categories), True) if isinstance(dtype, pl.Enum) else None
+
+    def _head(self, rows: int) -> Any:
+        return self.frame.slice(0, rows)
+
     def _series(self, column: int) -> pl.Series:
         series: pl.Series = self.frame.to_series(column)
         return series
@@ -47,6 +56,14 @@ class PolarsBlock(RowBlock):
 
 class ArrowBlock(PolarsBlock):
     """A PyArrow table. Only the columns that are read go to Polars."""
+
+    def categories(self, column: int) -> Categories | None:
+        """The dictionary of a column, if that is ordered."""
+        cells = self.frame.column(column)
+        if not getattr(cells.type, "ordered", False):
+            return None
+        whole = cells.combine_chunks() if hasattr(cells, "chunks") else cells
+        return Categories(tuple(whole.dictionary.to_pylist()), True)
 
     def _series(self, column: int) -> pl.Series:
         try:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.table import Table
+from priory.data.counting import Families
 from priory.data.distinct import Codes
 from priory.data.examples import Examples
 from priory.graphs.graph import Graph
 from priory.inference.exact.batch import RowCounter
 from priory.inference.factorisation import Network
-from priory.learning.counting import Families
 from priory.runtime.arrays import Flags, Floats, Ints
 
 

@@ -1,19 +1,20 @@
 """`fit`: a network's tables from data, in a network that remembers how it was fitted."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
-from priory.data.column_states import Bins, States, find_variables
+from priory.data.columns import Bins, Columns, States, describe_columns, find_variables
 from priory.data.examples import Source
 from priory.data.frame_types import Missing, TableOptions
+from priory.data.matching import as_names
 from priory.display.blocks import Block, Paragraph
 from priory.graphs.graph import Graph
-from priory.graphs.partly_directed import Pair, PartlyDirectedGraph
 from priory.learning.em import MAX_ITERATIONS, FitReport
 from priory.learning.tables import RESTARTS, Fit, FitOptions, fit_tables, uniform_network
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
-from priory.runtime.wording import listing
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
@@ -24,8 +25,6 @@ class Search(NamedTuple):
 
     criterion: str
     score: float
-    known_arcs: list[Pair]
-    """Those whose direction the user settled."""
 
 
 class FittedNet(BayesNet):
@@ -64,21 +63,11 @@ class FittedNet(BayesNet):
         """The score of a learned structure, in natural logarithms. Higher is better."""
         return self._search.score if self._search else None
 
-    @property
-    def undirected_edges(self) -> tuple[tuple[str, str], ...]:
-        """The arcs that the data cannot orient: some equivalent graph has each the other way."""
-        names, known = self.variables, self._search.known_arcs if self._search else ()
-        pattern = PartlyDirectedGraph.equivalence_class(self.graph, known)
-        arcs = sorted((a, b) for b, own in enumerate(self.graph.parent_indexes) for a in own)
-        return tuple((names[a], names[b]) for a, b in arcs if pattern.is_undirected(a, b))
-
     def blocks(self) -> list[Block]:
-        """The network and, if its structure was learned, what the data leaves open."""
+        """The network and, if its structure was learned, the score."""
         blocks = super().blocks()
         if self._search:
-            blocks.append(Paragraph(f"{self._search.criterion} score: {self.score:,.4f}."))
-            if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:
-                blocks.append(Paragraph(f"The data cannot orient: {listing(arcs, 100)}."))
+            blocks.insert(2, Paragraph(f"{self._search.criterion} score: {self.score:,.4f}."))
         return blocks
 
     def _fitted(self) -> Fit:
@@ -93,6 +82,7 @@ def fit(
     pseudo_count: float = 0,
     prior_weight: float = 0,
     *,
+    fixed: Iterable[str] | str = (),
     weights: Any = None,
     missing: Missing = None,
     states: States = None,
@@ -106,8 +96,10 @@ def fit(
     """The network whose tables fit the data: by counting, or by EM if cells are missing.
 
     Each row of a table is proportional to count + `pseudo_count` + `prior_weight` × the given
-    network's row. `weights` names a column, or has a number for each case. A network keeps its
-    states; a graph takes them from `states`, from `bins` or from the data.
+    network's row. With none of those, it keeps the network's row or, for a graph, takes the
+    estimate from fewer parents. The tables of the `fixed` variables are kept. `weights` names a
+    column, or has a number for each case. A network keeps its states; a graph takes them from
+    `states`, from `bins` or from the data.
 
     >>> net = fit(Graph([("Fault", "Alarm")]), {"Fault": [1, 1, 0, 0], "Alarm": [1, 0, 0, 0]})
     >>> net.table("Alarm")[1, 1]
@@ -119,11 +111,12 @@ def fit(
         net = graph_or_net
         if states is not None or bins is not None:
             raise ModelError("A network keeps its states. To use states= or bins=, fit net.graph.")
-        parts = Source(frame, missing, weights, net.variables, **reading).examples(
-            net.network.variables
-        )
-        fitted = fit_tables(net.network, parts, options, has_numbers=True)
-        return FittedNet.from_fit(fitted, titles=net.titles, positions=net.positions)
+        source = Source(frame, missing, weights, net.variables, **reading)
+        network, held = net.network, net.network.names.indexes(fixed)
+        parts = source.examples(network.variables)
+        fitted = fit_tables(network, parts, options, has_numbers=True, fixed=held)
+        columns = Columns(list(network.variables), {})
+        return FittedNet.from_fit(with_columns(fitted, source, columns), **net.annotations)
     graph = Graph(graph_or_net) if isinstance(graph_or_net, list | tuple) else graph_or_net
     if not isinstance(graph, Graph):
         raise ModelError(f"fit takes a Graph or a BayesNet first, not a {type(graph).__name__}.")
@@ -131,8 +124,17 @@ def fit(
         raise ModelError("The graph has no variables. Give it arcs, or variables=[...].")
     if options.prior_weight:
         raise ModelError("prior_weight needs a network's tables. With a graph, use pseudo_count.")
+    if as_names(fixed):
+        raise ModelError("fixed= keeps a network's tables, and a graph has none. Leave it out.")
     source = Source(frame, missing, weights, graph.variables, **reading)
-    variables = find_variables(source, graph.names, states, bins)
-    network = uniform_network(variables, graph)
-    fitted = fit_tables(network, source.examples(variables), options, has_numbers=False)
-    return FittedNet.from_fit(fitted)
+    columns = find_variables(source, graph.names, states, bins)
+    network = uniform_network(columns.variables, graph)
+    fitted = fit_tables(network, source.examples(columns.variables), options, has_numbers=False)
+    return FittedNet.from_fit(with_columns(fitted, source, columns))
+
+
+def with_columns(fit: Fit, source: Source, columns: Columns) -> Fit:
+    """The fit, with a report of how the table was read."""
+    described = describe_columns(source, columns, fit.blanks)
+    notes = (*fit.report.notes, *source.cases.notes)
+    return fit._replace(report=replace(fit.report, columns=described, notes=notes))

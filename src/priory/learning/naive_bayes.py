@@ -10,7 +10,7 @@ import numpy as np
 from priory.core.numbers import floats, read_number, read_numbers
 from priory.core.table import Table
 from priory.core.variable import Variable
-from priory.data.column_states import Bins, States, find_variables
+from priory.data.columns import Bins, States, find_variables
 from priory.data.distinct import code_type
 from priory.data.examples import Source
 from priory.data.frame_types import (
@@ -18,14 +18,15 @@ from priory.data.frame_types import (
     Pandas,
     PandasLike,
     Polars,
-    ReadOptions,
+    PredictOptions,
     TableOptions,
     ToPolars,
+    Unknown,
 )
 from priory.data.frames import check_backend, labelled_frame
 from priory.data.parts import is_dask_frame
 from priory.graphs.graph import Graph
-from priory.learning.fitting import FittedNet
+from priory.learning.fitting import FittedNet, with_columns
 from priory.learning.tables import FitOptions, fit_tables, uniform_network
 from priory.networks.predicting import Prediction, map_partitions
 from priory.runtime.arrays import Floats
@@ -69,7 +70,7 @@ class NaiveBayes(FittedNet):
         bins: Bins = None,
         **reading: Unpack[TableOptions],
     ) -> Self:
-        """Fit the class and its `features`, which by default are all the other columns.
+        """Fit the class and its `features`, by default every other column but identifiers.
 
         The pseudo-count smooths the features, not the class. The other options are `pr.fit`'s.
         """
@@ -80,11 +81,16 @@ class NaiveBayes(FittedNet):
         )
         names = source.variable_names(declared, target)
         root = names.index(target)
-        variables = find_variables(source, names, states, bins, takes_codes=True)
+        optional = set(range(len(names.labels))) - {root} if declared is None else ()
+        columns = find_variables(
+            source, names, states, bins, optional=optional, target=root, takes_codes=True
+        )
+        names, variables = columns.names, columns.variables
+        root = names.index(target)
         graph = Graph.from_indexes(names, ((root,) * (v != root) for v in range(len(variables))))
         network, parts = uniform_network(variables, graph), source.examples(variables)
         fit = fit_tables(network, parts, options, has_numbers=False, unsmoothed=[root])
-        return cls.from_fit(fit, target=target)
+        return cls.from_fit(with_columns(fit, source, columns), target=target)
 
     @overload
     def classify(
@@ -93,7 +99,7 @@ class NaiveBayes(FittedNet):
         costs: Any = None,
         *,
         backend: None = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> "pd.Series": ...
     @overload
     def classify(
@@ -102,11 +108,16 @@ class NaiveBayes(FittedNet):
         costs: Any = None,
         *,
         backend: Polars = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> "pl.Series": ...
     @overload
     def classify(
-        self, frame: object, costs: Any = None, *, backend: Pandas, **options: Unpack[ReadOptions]
+        self,
+        frame: object,
+        costs: Any = None,
+        *,
+        backend: Pandas,
+        **options: Unpack[PredictOptions],
     ) -> "pd.Series": ...
     @overload
     def classify(
@@ -115,7 +126,7 @@ class NaiveBayes(FittedNet):
         costs: Any = None,
         *,
         backend: str | None = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> Any: ...
     def classify(
         self,
@@ -124,6 +135,7 @@ class NaiveBayes(FittedNet):
         *,
         missing: Missing = None,
         backend: str | None = None,
+        unknown: Unknown = "refuse",
         **options: Unpack[TableOptions],
     ) -> Any:
         """A column with each row's likeliest class, or the one of least expected cost.
@@ -135,14 +147,16 @@ class NaiveBayes(FittedNet):
         matrix = None if costs is None else _cost_matrix(variable, costs)
         if is_dask_frame(frame):
             return map_partitions(
-                partial(self.classify, costs=matrix, **options),
+                partial(self.classify, costs=matrix, unknown=unknown, **options),
                 self.network,
                 frame,
                 missing,
                 backend,
             )
         backend = backend and check_backend(backend)
-        prediction = Prediction(self.network, self._method, frame, self.target, missing, **options)
+        prediction = Prediction(
+            self.network, self._method, frame, self.target, missing, unknown, **options
+        )
         pieces = [_choose(piece[:-1], matrix) for *_, piece in prediction.pieces()]
         codes, cases = np.concatenate(pieces), prediction.cases
         if impossible := np.count_nonzero(codes < 0):

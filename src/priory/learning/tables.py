@@ -10,15 +10,16 @@ import numpy as np
 from priory.core.numbers import floats, read_amount, read_count
 from priory.core.table import Table
 from priory.core.variable import Variable
+from priory.data.counting import Families, check_table_sizes
 from priory.data.examples import Examples
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
 from priory.learning import expectation
-from priory.learning.counting import Families, check_table_sizes
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, Improvement, run_em
 from priory.learning.expectation import Tally, expect
-from priory.runtime.arrays import Floats, Ints, frozen
+from priory.learning.fewer_parents import from_fewer_parents
+from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import DataError
 from priory.runtime.wording import listing
 
@@ -28,6 +29,7 @@ _MOST_LISTED = 10_000
 _NEGLIGIBLE = 1e-10  # Of one case: an expected count that is as good as none.
 _NEAR_ZERO, _NUDGE = 1e-6, 1e-3
 _CLEARLY_BETTER = 1e-4
+_FEW_CASES, _NEVER_ZERO = 10, 0.1
 _SMALL_MODEL, _LOOSEST = 25, 1e-2
 
 
@@ -59,8 +61,13 @@ class Fit(NamedTuple):
     tables: list[Table]
     counts: list[Floats]
     report: FitReport
+    blanks: list[int]
+    """For each variable, how many rows do not show it."""
     priors: list[Floats] | None = None
     """What was added to each table's counts, if counting alone gave the answer."""
+    has_numbers: bool = False
+    """Whether the fit began from a network, whose rows then stand where there is no data."""
+    fixed: Sequence[int] = ()
 
 
 def uniform_network(variables: Sequence[Variable], graph: Graph) -> Network:
@@ -81,10 +88,12 @@ def fit_tables(
     *,
     has_numbers: bool,
     unsmoothed: Sequence[int] = (),
+    fixed: Sequence[int] = (),
 ) -> Fit:
     """The tables that make the examples, and any prior counts, most likely.
 
-    If the network `has_numbers`, EM starts from them. The `unsmoothed` get no pseudo-count.
+    If the network `has_numbers`, EM starts from them, a row with no data keeps them, and so does
+    all of a `fixed` table. The `unsmoothed` get no pseudo-count.
     """
     scopes = [
         s for s, table in zip(network.scopes, network.tables, strict=True) if table.is_counted
@@ -96,46 +105,60 @@ def fit_tables(
     if not (tally.shown.any() or options.pseudo_count or options.prior_weight):
         raise DataError("The data has no rows with anything observed, so there is nothing to fit.")
     prior: Floats = np.where(parameters.of_nodes(unsmoothed), 0.0, options.pseudo_count)
-    prior = (prior + options.prior_weight * parameters.given) * parameters.is_free
-    problem = _Estimation(network, tally, prior)
+    is_free = parameters.is_free & ~parameters.of_nodes(fixed)
+    prior = (prior + options.prior_weight * parameters.given) * is_free
+    problem = _Estimation(network, tally, prior, is_free, has_numbers)
     priors = None
     if tally.other_rows or tally.shown[parameters.chained].any():
-        vector, counts, report = problem.iterate(parts, options, has_numbers)
+        vector, counts, report = problem.iterate(parts, options)
     else:
         vector, counts, report = problem.count()
         priors = [parameters.rows(prior, v) for v in range(len(network.variables))]
     counts = frozen(counts)
+    tables = list(parameters.rebuilt(vector))
+    for v in fixed:
+        tables[v] = network.tables[v]  # As it was typed, fractions and all.
+    report.warn_unless_converged()
     return Fit(
-        list(parameters.rebuilt(vector)),
+        tables,
         [parameters.rows(counts, v) for v in range(len(network.variables))],
         problem.annotated(report, counts),
+        (tally.rows - tally.shown).tolist(),
         priors,
+        has_numbers,
+        fixed,
     )
 
 
 class _Estimation:
     """The counts that never change, and the steps that work from them."""
 
-    def __init__(self, network: Network, tally: Tally, prior: Floats) -> None:
+    def __init__(
+        self, network: Network, tally: Tally, prior: Floats, is_free: Flags, has_numbers: bool
+    ) -> None:
         self._network, self._tally, self._prior = network, tally, prior
-        self._parameters = parameters = network.parameters
-        self._unseen = np.where(parameters.is_chained, parameters.given, parameters.uniform)
+        self._parameters, self._is_free, self._has_numbers = (
+            network.parameters,
+            is_free,
+            has_numbers,
+        )
         self._plain = self._placed(tally.plain)
         self._unit = min(1.0, tally.weight / tally.rows) if tally.rows else 1.0
         self._negligible = 0.0
 
     def count(self) -> tuple[Floats, Floats, FitReport]:
-        vector = self._parameters.estimate(self._plain + self._prior, self._unseen)
-        report = FitReport(_log_likelihood(self._plain, vector))
+        vector = self._filled(self._estimate(self._plain), self._plain)
+        is_ruled_out = (self._plain > 0) & (vector == 0)  # By a table that is held.
+        report = FitReport(-np.inf if is_ruled_out.any() else _log_likelihood(self._plain, vector))
         if (self._tally.shown < self._tally.rows).any():
             reason = "No blank has anything observed below it, so one step gives the answer."
             report = replace(report, iterations=1, reason=reason)
         return vector, self._plain, report
 
     def iterate(
-        self, parts: Parts[Examples], options: FitOptions, has_numbers: bool
+        self, parts: Parts[Examples], options: FitOptions
     ) -> tuple[Floats, Floats, FitReport]:
-        network = self._network
+        network, has_numbers = self._network, self._has_numbers
         self._negligible = _NEGLIGIBLE * self._unit
         observed = np.flatnonzero(self._tally.shown).tolist()
         hidden = sorted(network.graph.with_ancestors(observed).difference(observed))
@@ -148,25 +171,32 @@ class _Estimation:
             limit = options.max_iterations
             return run_em(starts, self._improve, max_iterations=limit, tolerance=tolerance)
 
-        start, best, order = self._start(has_numbers), None, np.arange(len(self._prior))
+        start, best, order = self._start(), None, np.arange(len(self._prior))
         if has_numbers or not hidden:
             best = climb([start])
         restarts = max(options.restarts, best is None)
         if hidden and restarts:
-            other = climb(_random_starts(network, start, hidden, restarts, options.seed or 0))
+            drawn = _random_starts(network, start, hidden, restarts, options.seed or 0)
+            other = climb(np.where(self._is_free, vector, start) for vector in drawn)
             margin = max(_CLEARLY_BETTER * self._unit, 10 * tolerance)
             if best is None or other[1].history[-1] > best[1].history[-1] + margin:
                 best = other
                 if has_numbers and not options.prior_weight:
-                    order = _matching_order(network, other[0], hidden)
+                    order = _matching_order(network, other[0], hidden, self._is_free)
         assert best is not None
         vector, report = best
         counts = self._counts if self._reached is vector else self._expect(vector)[0]
-        return vector[order], counts[order], report
+        vector, counts = vector[order], counts[order]
+        if has_numbers and (restored := self._with_zeros(vector, counts)) is not None:
+            counts_then, log_likelihood = self._expect(restored)
+            if log_likelihood > report.log_likelihood - self._unit:
+                vector, counts = restored, counts_then
+                report = replace(report, log_likelihood=log_likelihood)
+        return self._filled(vector, counts), counts, report
 
     def annotated(self, report: FitReport, counts: Floats) -> FitReport:
         parameters, notes = self._parameters, []
-        is_free = parameters.is_free[parameters.row_starts]
+        is_free = self._is_free[parameters.row_starts]
         empty = np.flatnonzero((parameters.row_sums(counts) <= self._negligible) & is_free)
         if len(empty) > _MOST_LISTED:
             notes.append(f"{len(empty):,} rows had no data; the first {_MOST_LISTED:,} are listed.")
@@ -184,22 +214,62 @@ class _Estimation:
 
     def _improve(self, vector: Floats) -> Improvement[Floats]:
         self._counts, log_likelihood = self._expect(vector)
+        if log_likelihood == -np.inf and not self._is_free.all():
+            raise DataError(
+                "Some rows are impossible under the tables that are kept as they are. Correct "
+                "those rows (predict gives them a log_likelihood of -inf), or fit those tables too."
+            )
         self._reached = vector
-        better = self._parameters.estimate(
-            self._counts + self._prior, self._unseen, self._negligible
-        )
+        better = self._estimate(self._counts)
         return Improvement(log_likelihood, better, log_prior=_log_likelihood(self._prior, vector))
 
-    def _start(self, has_numbers: bool) -> Floats:
+    def _estimate(self, counts: Floats) -> Floats:
         parameters = self._parameters
-        if not has_numbers:
+        free = (counts + self._prior) * self._is_free
+        return parameters.estimate(free, parameters.given, self._negligible)
+
+    def _filled(self, vector: Floats, counts: Floats) -> Floats:
+        """Where a graph's row has neither data nor a prior, the estimate from fewer parents."""
+        parameters = self._parameters
+        is_empty = parameters.row_sums(counts + self._prior) <= self._negligible
+        if self._has_numbers or not is_empty.any():
+            return vector
+        is_empty = parameters.spread(is_empty)
+        return np.where(is_empty, self._from_fewer_parents(counts, is_empty), vector)
+
+    def _from_fewer_parents(self, counts: Floats, is_wanted: Flags) -> Floats:
+        parameters, vector = self._parameters, self._parameters.given.copy()
+        is_needed = np.logical_or.reduceat(is_wanted, parameters.starts[:-1])
+        for v in np.flatnonzero(is_needed).tolist():
+            rows = from_fewer_parents(parameters.rows(counts, v), self._unit)
+            parameters.rows(vector, v)[...] = rows
+        return vector
+
+    def _start(self) -> Floats:
+        parameters = self._parameters
+        if not self._has_numbers:
+            # EM hardly moves a row that the data says little about, so its start matters.
             counts = self._plain + self._placed(self._tally.others)
-            return parameters.estimate(counts + self._prior + self._unit, self._unseen)
+            is_thin = parameters.spread(parameters.row_sums(counts) < _FEW_CASES * self._unit)
+            guess = self._from_fewer_parents(counts, is_thin) + _NEVER_ZERO * parameters.uniform
+            return self._estimate(counts + self._unit * guess)
         # EM never leaves a zero, and a case that the start rules out would be lost.
         has_zeros = parameters.spread(parameters.row_sums(floats(parameters.given < _NEAR_ZERO)))
-        nudge = _NUDGE * ((has_zeros > 0) & parameters.is_free)
+        nudge = _NUDGE * ((has_zeros > 0) & self._is_free)
         start: Floats = parameters.given + nudge * (parameters.uniform - parameters.given)
         return start
+
+    def _with_zeros(self, vector: Floats, counts: Floats) -> Floats | None:
+        """The fit with the given network's zeros back, where not even one case speaks for more."""
+        parameters = self._parameters
+        is_unsupported = counts + self._prior < self._unit / 2
+        is_moved = (parameters.given == 0) & (vector > 0) & is_unsupported & (self._prior == 0)
+        if not is_moved.any():
+            return None
+        is_thin = parameters.spread(parameters.row_sums(counts + self._prior) < self._unit / 2)
+        is_restored = is_thin & parameters.spread(parameters.row_sums(floats(is_moved)) > 0)
+        kept = np.where(is_restored, parameters.given, np.where(is_moved, 0, vector))
+        return parameters.estimate(kept, parameters.given)
 
     def _tolerance(self) -> float:
         """Tight for a small model. A large one always has rows that the data barely constrains."""
@@ -228,7 +298,9 @@ def _random_starts(
         yield np.where(is_drawn, parameters.estimate(draws + 0.01, parameters.given), start)
 
 
-def _matching_order(network: Network, fitted: Floats, hidden: Sequence[int]) -> Ints:
+def _matching_order(
+    network: Network, fitted: Floats, hidden: Sequence[int], is_free: Flags
+) -> Ints:
     """The entries in the order that makes hidden states most like the given network's.
 
     The data cannot tell which hidden state has which name, so a random start may swap them.
@@ -238,8 +310,9 @@ def _matching_order(network: Network, fitted: Floats, hidden: Sequence[int]) -> 
     parameters, order = network.parameters, np.arange(len(fitted))
     for own in hidden:
         tables = (own, *network.graph.child_indexes[own])
-        if not set(parameters.chained).isdisjoint(tables):  # Its states are not interchangeable.
-            continue
+        is_held = not is_free[parameters.of_nodes(tables)].all()
+        if is_held or not set(parameters.chained).isdisjoint(tables):
+            continue  # Its states are not interchangeable.
         axes = {v: network.scopes[v].index(own) for v in tables}
         given, found = (
             np.hstack([_by_state(parameters.rows(vector, v), axis) for v, axis in axes.items()])

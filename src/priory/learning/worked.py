@@ -26,6 +26,8 @@ class Counted(NamedTuple):
     counts: Any
     added: Any
     """The pseudo-counts and the prior's share."""
+    otherwise: tuple[Table, str] | None = None
+    """The table that gives any row with no data, and why. With none, such a row is uniform."""
 
 
 def explain_fit(fit: Fit, build: Callable[[list[Table]], object]) -> Worked:
@@ -35,10 +37,14 @@ def explain_fit(fit: Fit, build: Callable[[list[Table]], object]) -> Worked:
             "Counting alone did not give these tables: cells are missing, or a table is noisy. "
             "Fit complete rows to plain tables, or see fit_report and counts() for EM's result."
         )
-    families = [
-        Counted((*table.parent_variables, table.variable), counts, added)
-        for table, counts, added in zip(fit.tables, fit.counts, fit.priors, strict=True)
-    ]
+    families = []
+    for v, (table, counts, added) in enumerate(
+        zip(fit.tables, fit.counts, fit.priors, strict=True)
+    ):
+        reason = "no data, so kept" if fit.has_numbers else "no data, so from fewer parents"
+        counts, reason = (0 * counts, "fixed") if v in fit.fixed else (counts, reason)
+        axes = (*table.parent_variables, table.variable)
+        families.append(Counted(axes, counts, added, (table, reason)))
     return explain_counts(families, "each table", build)
 
 
@@ -63,11 +69,15 @@ def explain_counts(
         )
     ]
     tables = []
-    for number, (axes, counts, added) in enumerate(families):
+    for number, (axes, counts, added, otherwise) in enumerate(families):
         seen, extra = _exactly(counts), _exactly(np.broadcast_to(added, counts.shape))
-        tables.append(Table.from_joint(axes, seen + extra))
+        weights, reason = seen + extra, "no data, so uniform"
+        if otherwise:
+            is_empty = weights.sum(axis=-1, keepdims=True) == 0
+            weights, reason = np.where(is_empty, otherwise[0].exact(), weights), otherwise[1]
+        tables.append(Table.from_joint(axes, weights))
         if is_shown(number, len(families)):
-            steps.append(_ratios(axes, seen, extra, tables[-1]))
+            steps.append(_ratios(axes, seen, extra, tables[-1], reason))
     return Worked(tuple(steps), build(tables))
 
 
@@ -76,12 +86,14 @@ def _exactly(amounts: Any) -> Numbers:
     return exact_array(np.vectorize(meant, [object])(amounts))
 
 
-def _ratios(axes: tuple[Variable, ...], seen: Numbers, added: Numbers, table: Table) -> Step:
+def _ratios(
+    axes: tuple[Variable, ...], seen: Numbers, added: Numbers, table: Table, reason: str
+) -> Step:
     fitted = table.exact()
 
     def row(at: tuple[int, ...]) -> tuple[object, ...]:
         total, extra = seen[at[:-1]].sum(), added[at[:-1]].sum()
-        working: object = "no data, so uniform"
+        working: object = reason
         if extra:
             top, bottom = math("{} + {}", seen[at], added[at]), math("{} + {}", total, extra)
             working = math("({}) / ({})", top, bottom)

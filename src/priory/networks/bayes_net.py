@@ -1,7 +1,7 @@
 """Bayesian networks."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from priory.core.findings import add_findings, finding_weights
 from priory.core.notation import read_tables
 from priory.core.table import Table
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
 from priory.networks.belief import NetworkModel
 from priory.pictures.drawing import Appearance
-from priory.runtime.errors import ModelError
+from priory.runtime.errors import ModelError, NotIdentified
 from priory.runtime.wording import format_count, listing
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class BayesNet(NetworkModel, Appearance):
     """A joint distribution, given as a table for each variable conditional on its parents.
 
     Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
-    `positions` are kept for drawing.
+    `positions` are kept for drawing. `undirected_edges` are arcs whose direction is not known.
 
     >>> net = BayesNet({"Fault": 0.1, "Alarm | Fault": {True: 0.8, False: 0.2}})
     >>> round(net.given(Alarm=True).query("Fault")[True], 4)
@@ -38,12 +39,33 @@ class BayesNet(NetworkModel, Appearance):
         *,
         titles: Mapping[str, str] | None = None,
         positions: Mapping[str, tuple[float, float]] | None = None,
+        undirected_edges: Iterable[Sequence[str]] = (),
     ) -> None:
         self.network = Network(read_tables(tables) if isinstance(tables, Mapping) else tables)
         super().__init__(self.network, self)
         self.graph = self.network.graph
         self.tables = self.network.tables
         self._keep_appearance(self.network.names, titles, positions)
+        self.undirected_edges: tuple[tuple[str, str], ...] = _own_arcs(self.graph, undirected_edges)
+        """The arcs that data could not orient: some equivalent graph has each the other way."""
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        """The constructor's keywords: all that the network holds beside its tables."""
+        return {
+            "titles": self._titles,
+            "positions": self._positions,
+            "undirected_edges": self.undirected_edges,
+        }
+
+    def oriented(self) -> "BayesNet":
+        """The network with every arc accepted as it stands, as running from cause to effect."""
+        kept: dict[str, Any] = {**self.annotations, "undirected_edges": ()}
+        return BayesNet(self.tables, **kept)
+
+    def unoriented_arcs(self) -> Collection[tuple[str, str]]:
+        """Those to draw with no arrowhead."""
+        return self.undirected_edges
 
     @staticmethod
     def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
@@ -122,7 +144,10 @@ class BayesNet(NetworkModel, Appearance):
         return explain_free_parameters(self.network, self.joint_parameters)
 
     def do(self, settings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "BayesNet":
-        """The network after an intervention: each variable is cut from its parents, and set."""
+        """The network after an intervention: each variable is cut from its parents, and set.
+
+        It raises `NotIdentified` if an arc at one of them is among the `undirected_edges`.
+        """
         tables = list(self.tables)
         network = self.network
         for v, state in add_findings(
@@ -131,10 +156,20 @@ class BayesNet(NetworkModel, Appearance):
             variable = network.variables[v]
             if not isinstance(state, int):
                 raise ModelError(f"An intervention sets {variable.name} to one state.")
+            self._require_oriented(variable.name)
             tables[v] = Table(
                 variable.name, variable.states, (), finding_weights(state, len(variable))
             )
-        return BayesNet(tables, titles=self._titles, positions=self._positions)
+        return BayesNet(tables, **self.annotations)
+
+    def _require_oriented(self, name: str) -> None:
+        if others := [a if b == name else b for a, b in self.undirected_edges if name in (a, b)]:
+            raise NotIdentified(
+                f"The data could not tell whether {name} is a cause or an effect of "
+                f"{listing(others)}, and what setting it does depends on that. Learn again with "
+                "required= or forbidden= arcs, or accept the arcs as they stand with oriented().",
+                [name, *others],
+            )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BayesNet) and self.tables == other.tables
@@ -153,7 +188,23 @@ class BayesNet(NetworkModel, Appearance):
             (table.name, listing(table.states, 6), listing(table.parents, 6))
             for table in self.tables[:SHOWN_ROWS]
         ]
-        return [
+        blocks: list[Block] = [
             Paragraph(summary),
             Grid(("Variable", "States", "Parents"), rows, len(self.tables) - len(rows)),
         ]
+        if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:
+            blocks.append(Paragraph(f"The data cannot orient: {listing(arcs, 100)}."))
+        return blocks
+
+
+def _own_arcs(graph: Graph, edges: Iterable[Sequence[str]]) -> tuple[tuple[str, str], ...]:
+    """Pairs of names, each turned the way that the graph has it."""
+    arcs = []
+    for edge in edges:
+        is_pair = isinstance(edge, tuple | list) and len(edge) == 2
+        a, b = graph.names.indexes(edge) if is_pair else (0, 0)
+        a, b = (a, b) if a in graph.parent_indexes[b] else (b, a)
+        if a not in graph.parent_indexes[b]:
+            raise ModelError(f"undirected_edges takes arcs of the network, and {edge!r} is none.")
+        arcs.append((graph.variables[a], graph.variables[b]))
+    return tuple(dict.fromkeys(arcs))

@@ -20,9 +20,10 @@ from priory.data.frame_types import (
     Pandas,
     PandasLike,
     Polars,
-    ReadOptions,
+    PredictOptions,
     TableOptions,
     ToPolars,
+    Unknown,
 )
 from priory.display.blocks import Block, Paragraph
 from priory.inference.exact.automatic import EXACT
@@ -327,7 +328,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: None = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> "pd.DataFrame": ...
     @overload
     def predict(
@@ -336,7 +337,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: Polars = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> "pl.DataFrame": ...
     @overload
     def predict(
@@ -345,7 +346,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: Pandas,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> "pd.DataFrame": ...
     @overload
     def predict(
@@ -354,7 +355,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: str | None = None,
-        **options: Unpack[ReadOptions],
+        **options: Unpack[PredictOptions],
     ) -> Any: ...
     def predict(
         self,
@@ -363,13 +364,19 @@ class NetworkModel(Questions, Immutable):
         *,
         missing: Missing = None,
         backend: str | None = None,
+        unknown: Unknown = "refuse",
         **options: Unpack[TableOptions],
     ) -> Any:
-        """For each row, the targets' posteriors and the log-likelihood of the row's evidence."""
+        """For each row, the targets' posteriors and the log-likelihood of the row's evidence.
+
+        With `unknown="blank"`, a value that the model lacks is not observed.
+        """
         from priory.networks.predicting import predict
 
         targets = self._usual_targets() if targets is None else targets
-        return predict(self._model, self._method, frame, targets, missing, backend, **options)
+        return predict(
+            self._model, self._method, frame, targets, missing, backend, unknown, **options
+        )
 
     def _usual_targets(self) -> Sequence[str]:
         return ()

@@ -10,8 +10,9 @@ import numpy as np
 
 from priory.core.distribution import Distribution
 from priory.data.cases import BLOCK_CELLS, RowBlock
+from priory.data.distinct import Codes
 from priory.data.encode import Encoder
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, TableOptions, Unknown
 from priory.data.frames import check_backend, number_frame, state_columns
 from priory.data.matching import match_columns
 from priory.data.parts import is_dask_frame
@@ -19,7 +20,7 @@ from priory.data.source import open_cases
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import Method
 from priory.runtime.arrays import Floats
-from priory.runtime.errors import DataError
+from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.progress import progress
 from priory.runtime.settings import require_memory
 
@@ -37,15 +38,18 @@ class Prediction:
         cases: Any,
         targets: str | Iterable[str],
         missing: Missing = None,
+        unknown: Unknown = "refuse",
         exclude: Iterable[str] | str = (),
+        sheet: str | int | None = None,
+        decimal: str | None = None,
     ) -> None:
         wanted = network.names.distinct_indexes([targets])
         self.headings = [*state_columns([network.variables[i] for i in wanted]), "log_likelihood"]
-        self.cases = open_cases(cases, expected=network.names.labels)
+        self.cases = open_cases(cases, expected=network.names.labels, sheet=sheet, decimal=decimal)
         columns = match_columns(self.cases, network.names, exclude, targets=wanted)
         self.target_columns = [self.cases.columns[columns.pop(v)] for v in wanted if v in columns]
         """The headings of the columns that were matched but are not read."""
-        self.encoder = Encoder(self.cases, network.variables, columns, missing)
+        self.encoder = Encoder(self.cases, network.variables, columns, missing, unknown)
         self._score = method.case_scorer(network, self.encoder.positions, wanted)
         self._has_targets = bool(wanted)
         self._impossible = 0
@@ -58,7 +62,7 @@ class Prediction:
         """
         most, share = BLOCK_CELLS // len(self.headings) + 1, 0.0
         with progress("Predicting", 1.0) as report:
-            for block, codes in self.encoder:
+            for block, codes in self._encoded():
                 start = 0
                 while True:
                     rows = slice(start, min(start + min(size, most), block.rows))
@@ -87,6 +91,14 @@ class Prediction:
             )
         return f"{count} {'empty posteriors and ' * self._has_targets}a log_likelihood of -inf."
 
+    def _encoded(self) -> Iterator[tuple[RowBlock, Codes]]:
+        try:
+            yield from self.encoder
+        except UnknownInData as fault:
+            advice = 'To read all such values as blank, pass unknown="blank" (--unknown blank).'
+            fault.args = (f"{fault} {advice}",)
+            raise
+
     def _count_impossible(self, block: RowBlock, start: int, log_likelihoods: Floats) -> None:
         rows = np.flatnonzero(log_likelihoods == -np.inf)
         if len(rows) and not self._impossible:
@@ -101,15 +113,16 @@ def predict(
     targets: str | Iterable[str] = (),
     missing: Missing = None,
     backend: str | None = None,
+    unknown: Unknown = "refuse",
     **options: Unpack[TableOptions],
 ) -> Any:
     """A frame with "Target=state" columns and the `log_likelihood` of each row's evidence."""
     if is_dask_frame(cases):
         names = [network.names.labels[v] for v in network.names.distinct_indexes([targets])]
-        answer = partial(predict, network, method, targets=names, **options)
+        answer = partial(predict, network, method, targets=names, unknown=unknown, **options)
         return map_partitions(answer, network, cases, missing, backend)
     backend = backend and check_backend(backend)
-    prediction = Prediction(network, method, cases, targets, missing, **options)
+    prediction = Prediction(network, method, cases, targets, missing, unknown, **options)
     pieces, done = [], 0
     for block, rows, piece in prediction.pieces():
         done += block.rows * (rows.start == 0)

@@ -25,7 +25,12 @@ def network_scene(model: Factorisation, looks: Appearance | None) -> Scene:
     """A network's nodes, with their states, and its arcs or, with no direction, its links."""
     nodes = [scene_node(looks, each.name, "chance", each.states) for each in model.variables]
     if isinstance(model, Network):
-        return Scene(nodes, arcs_of(model.graph))
+        unoriented, names = set(looks.unoriented_arcs() if looks else ()), model.names.labels
+        arcs = [
+            arc._replace(has_head=(names[arc.tail], names[arc.head]) not in unoriented)
+            for arc in arcs_of(model.graph)
+        ]
+        return Scene(nodes, arcs)
     pairs = {pair for scope in model.scopes for pair in combinations(sorted(scope), 2)}
     return Scene(nodes, [Arc(*pair) for pair in sorted(pairs)], is_directed=False)
 

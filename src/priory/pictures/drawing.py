@@ -1,6 +1,6 @@
 """Drawing any model or belief, on request and in a notebook. Each says what its picture shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -76,6 +76,10 @@ class Appearance:
     def appearance_of(self, name: str) -> tuple[str, tuple[float, float] | None]:
         """One node's title, which may be empty, and its position."""
         return self._titles.get(name, ""), self._positions.get(name)
+
+    def unoriented_arcs(self) -> Collection[tuple[str, str]]:
+        """Those to draw with no arrowhead."""
+        return ()
 
     def _keep_appearance(
         self,

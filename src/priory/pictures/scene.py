@@ -39,6 +39,7 @@ class Arc(NamedTuple):
     head: int
     label: str = ""
     is_dashed: bool = False
+    has_head: bool = True
 
 
 class Readout(NamedTuple):

@@ -74,8 +74,11 @@ def escape(text: str) -> str:
 def _arc(arc: Arc, route: Route) -> str:
     start, *rest = (f"{x:.1f} {y:.1f}" for x, y in route.curve.tolist())
     dashes = ' stroke-dasharray="5 4"' * arc.is_dashed
-    drawn = f'<g class="arc"><path d="M{start}C{" ".join(rest)}" fill="none"{dashes}/>'
-    if route.tip is not None:
+    line = f"M{start}C{' '.join(rest)}"
+    if route.tip is not None and not arc.has_head:
+        line += "L{:.1f} {:.1f}".format(*route.tip)
+    drawn = f'<g class="arc"><path d="{line}" fill="none"{dashes}/>'
+    if route.tip is not None and arc.has_head:
         base, tip = complex(*route.curve[-1]), complex(*route.tip)
         wing = 0.38j * (tip - base)
         corners = " ".join(f"{z.real:.1f} {z.imag:.1f}" for z in (tip, base + wing, base - wing))

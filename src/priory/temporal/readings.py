@@ -30,7 +30,7 @@ from priory.data.sequences import (
     step_counts,
 )
 from priory.data.spacing import read_stride
-from priory.data.spellings import labels_seen
+from priory.data.survey import labels_seen
 from priory.data.timeline import is_by_row
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import DataError, ImpossibleEvidence

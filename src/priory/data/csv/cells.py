@@ -53,25 +53,27 @@ class RowReader:
         regular = self._read_regular(chunk) if can_query_polars() else None
         frame, is_empty = regular or self._read_any(chunk, first_row)
         if self._is_closed or "`" in chunk:
-            is_empty = self._with_fence(frame, is_empty, first_row)
+            end = self._fence(frame, is_empty, first_row)
+            frame = frame.head(end).vstack(frame.clear(frame.height - end))
+            is_empty = is_empty | (np.arange(frame.height) >= end)
         cells = max(frame.height, 1) * (frame.width + 4)  # A row has its own costs too.
         self._characters = min(_BLOCK_CHARACTERS, len(chunk) * BLOCK_CELLS // cells + 1)
         return frame, is_empty
 
-    def _with_fence(self, frame: pl.DataFrame, is_empty: Flags, first_row: int) -> Flags:
-        """A closing Markdown fence ends the table, and counts as an empty line."""
+    def _fence(self, frame: pl.DataFrame, is_empty: Flags, first_row: int) -> int:
+        """How many rows come before a closing Markdown fence, which ends the table."""
         is_empty, end = is_empty.copy(), 0
         if not self._is_closed:
             cells = enumerate(frame.to_series().to_list())
             fences = (row for row, cell in cells if cell and cell.strip() == FENCE)
             end = next((row for row in fences if not any(frame.row(row)[1:])), -1)
             if end < 0:
-                return is_empty
+                return frame.height
             self._is_closed = is_empty[end] = True
         if not is_empty[end:].all():
             reason = f"there is text below the {FENCE} that closes the table. Remove one of them."
             raise self._refusal(first_row + end + int(is_empty[end:].argmin()), reason)
-        return is_empty
+        return end
 
     def _lines_to_close(self, quotes: int) -> Iterator[str]:
         for _ in range(_LINES_IN_A_CELL):

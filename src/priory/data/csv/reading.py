@@ -1,86 +1,104 @@
 """Cases in a CSV or TSV file. Every cell stays text, exactly as written."""
 
+import codecs
 import csv
 import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from functools import cached_property
+from typing import IO, Any, TextIO
 
-import numpy as np
-import polars as pl
-
-from priory.data.cases import BLOCK_CELLS, Cases, RowBlock
+from priory.core.labels import Labels
+from priory.data.cases import TextStyle
 from priory.data.csv.cells import LONGEST_LINE, RowReader, next_line
 from priory.data.csv.dialect import find_dialect
-from priory.data.forks import can_query_polars
-from priory.data.polars_block import PolarsBlock
-from priory.runtime.arrays import Flags, Ints
+from priory.data.grids import GridCases, Lines
+from priory.data.headers import GLANCED_ROWS
+from priory.data.number_spellings import DecimalMarks, marks_shown
 from priory.runtime.errors import DataError
+from priory.runtime.text import NOT_TEXT, find_encoding
 from priory.runtime.whole_files import FilePath
 
-_GLANCED_LINES = 60
 _GLANCED_CHARACTERS = 1_000_000
+_BYTES_AT_ONCE = 1 << 18
 
 
-class TextCases(Cases):
+class TextCases(GridCases):
     """A text file, read some megabytes at a time."""
 
-    def __init__(self, path: FilePath, keep_empty_rows: bool, expected: Iterable[str]) -> None:
+    def __init__(self, path: FilePath, keep_empty_rows: bool, expected: Labels) -> None:
         super().__init__((), file=str(path))
         self._path = os.fspath(path)
         with self._open() as (text, _):
-            dialect = find_dialect(self._first_lines(text), expected)
-        if dialect is None:
+            lines = self._first_lines(text)
+        if (dialect := find_dialect(lines, expected)) is None:
             raise DataError(f"{path} is empty. It needs a header that names the columns.")
         self._dialect = dialect
-        self.columns = tuple(dialect.headings)
-        self.has_decimal_commas = dialect.separator == ";" and len(self.columns) > 1
-        self._keeps_empty_rows = keep_empty_rows or len(self.columns) == 1
+        self._line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
+        self._lay_out(dialect.rows, dialect.row_numbers, keep_empty_rows)
+        # Spreadsheets separate cells with semicolons where the decimal mark is a comma.
+        self._has_semicolons = dialect.separator == ";" and len(self.columns) > 1
+        cells = [cell for row in dialect.rows[1:] for cell in row]
+        may_be_foreign = self._has_semicolons or any("," in cell for cell in cells)
+        self._first_marks = marks_shown(cells) if may_be_foreign else {"."}
+        self.decimal_marks = DecimalMarks(
+            self._decimal_mark,
+            trusts_points=self._first_marks == {"."} or not self._leans_to_commas,
+        )
 
-    def blocks(self) -> Iterator[RowBlock]:
-        """The rows in order."""
-        row = self._dialect.header_row + 1
-        size = max(os.path.getsize(self._path), 1)
-        held_back = 0  # Empty lines count only once a row follows them.
-        with self._open() as (text, raw):
+    def text_style(self) -> TextStyle:
+        """The file's own dialect."""
+        with self._open() as (_, source):
+            while not source.encoding and source.next_piece():
+                pass
+        marks = self._first_marks or {"," if self._has_semicolons else "."}
+        has_commas = (self.decimal_marks.given or "".join(marks)) == ","
+        separator = self._dialect.separator
+        return TextStyle(
+            separator,
+            has_commas and separator != ",",
+            source.encoding or "utf_8",
+            self._line_end,
+        )
+
+    @property
+    def _leans_to_commas(self) -> bool:
+        return self._has_semicolons or "," in self._first_marks
+
+    def _decimal_mark(self, mark: str) -> str:
+        """The decimal mark, by the other columns, for a cell such as 1.234 that has this mark."""
+        marks = self._first_marks or self._all_marks
+        if not marks:
+            return mark if (mark == ",") == self._has_semicolons else ""
+        # Among commas that separate cells, 1,2 is as likely a list as a number.
+        return "" if len(marks) > 1 or {self._dialect.separator} == marks else min(marks)
+
+    @cached_property
+    def _all_marks(self) -> set[str]:
+        for block in self.blocks():
+            columns = block.distinct(range(len(self.columns)))
+            if marks := marks_shown(text for each in columns for text in each.values if text):
+                return marks
+        return set()
+
+    def _lines(self) -> Iterator[Lines]:
+        row, size = self._first_row, max(os.path.getsize(self._path), 1)
+        with self._open() as (text, source):
             for _ in range(self._dialect.header_lines):
                 next_line(text)
             reader = RowReader(text, self._dialect.separator, len(self.columns), self.file)
-            while True:
+            while not reader.has_ended:
                 frame, is_empty = reader.read(row)
-                numbers: Ints = np.arange(row, row + frame.height)
                 row += frame.height
-                if not self._keeps_empty_rows:
-                    if is_empty.any():
-                        frame, numbers = _only(frame, ~is_empty), numbers[~is_empty]
-                elif is_empty.all():
-                    held_back += frame.height
-                    frame, numbers = frame.clear(), numbers[:0]
-                else:
-                    yield from self._empty_blocks(
-                        frame, int(numbers[0]), held_back, raw.tell() / size
-                    )
-                    held_back = int(is_empty[::-1].argmin())
-                    frame = frame.head(frame.height - held_back)
-                yield PolarsBlock(frame, numbers[: frame.height], self.file, raw.tell() / size)
-                if reader.has_ended:
-                    return
-
-    def _empty_blocks(
-        self, like: pl.DataFrame, end: int, count: int, share: float
-    ) -> Iterator[RowBlock]:
-        size = BLOCK_CELLS // like.width + 1
-        for start in range(end - count, end, size):
-            numbers = np.arange(start, min(start + size, end))
-            yield PolarsBlock(like.clear(len(numbers)), numbers, self.file, share)
+                yield frame, is_empty, source.file.tell() / size
 
     def _first_lines(self, text: TextIO) -> list[str]:
         lines: list[str] = []
         filled = size = 0
-        while filled < _GLANCED_LINES and (size < _GLANCED_CHARACTERS or filled < 4):
+        while filled < GLANCED_ROWS and (size < _GLANCED_CHARACTERS or filled < 4):
             line = next_line(text)
             if not line or size > LONGEST_LINE:
                 break
@@ -92,20 +110,52 @@ class TextCases(Cases):
         return lines
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[TextIO, io.BufferedReader]]:
+    def _open(self) -> Iterator[tuple[TextIO, "_AsUtf8"]]:
         try:
-            with open(self._path, "rb") as raw:
-                data = gzip.GzipFile(fileobj=raw) if self._path.lower().endswith(".gz") else raw
-                yield io.TextIOWrapper(data, "utf-8-sig", newline=""), raw
+            with open(self._path, "rb") as file:
+                source = _AsUtf8(file, self._path.lower().endswith(".gz"))
+                yield io.TextIOWrapper(io.BufferedReader(source), "utf-8-sig", newline=""), source
         except UnicodeError:
-            raise DataError(
-                f'{self.file} is not UTF-8 text. Save it as "CSV UTF-8", or as Parquet.'
-            ) from None
+            advice = 'Save it as "CSV UTF-8", as .xlsx or as Parquet.'
+            raise DataError(f"{self.file} {NOT_TEXT}, or it mixes them. {advice}") from None
         except (gzip.BadGzipFile, EOFError, zlib.error, csv.Error) as fault:
             raise DataError(f"{self.file} cannot be read: {fault}. Write it again.") from None
 
 
-def _only(frame: pl.DataFrame, rows: Flags) -> pl.DataFrame:
-    if can_query_polars():
-        return frame.filter(rows)
-    return pl.DataFrame([column.gather(np.flatnonzero(rows)) for column in frame])
+class _AsUtf8(io.RawIOBase):
+    """A file's text as UTF-8. The first piece that is not ASCII shows its encoding."""
+
+    def __init__(self, file: IO[bytes], is_gzipped: bool) -> None:
+        self.file, self.encoding = file, ""
+        self._data = gzip.GzipFile(fileobj=file) if is_gzipped else file
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._ahead = self._returns = b""
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._ready.readinto(buffer)) and (piece := self.next_piece()):
+            # Python's csv module, on Windows, ends lines with a return too many.
+            text = self._returns + (
+                self._decoder.decode(piece).encode() if self._decoder else piece
+            )
+            self._returns = text[-2:][len(text[-2:].rstrip(b"\r")) :] if self._ahead else b""
+            text = text[: len(text) - len(self._returns)]
+            self._ready = io.BytesIO(text.replace(b"\r\r\n", b"\r\n") if b"\r" in text else text)
+        return count
+
+    def next_piece(self) -> bytes:
+        """Some more bytes, as they are in the file."""
+        piece = self._ahead + self._data.read(_BYTES_AT_ONCE)
+        if not self.encoding and not piece.isascii():
+            piece += self._data.readline(_BYTES_AT_ONCE)
+            # Cut at the end of a line and at an even length, so as to split no character.
+            end = max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1
+            is_whole = len(piece) < _BYTES_AT_ONCE or piece[:end].isascii()
+            self.encoding = find_encoding(piece if is_whole else piece[: end - end % 2])
+            if not self.encoding.startswith("utf_8"):
+                self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        self._ahead = self._data.read(1)
+        return piece

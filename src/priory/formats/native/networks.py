@@ -26,14 +26,17 @@ from priory.runtime.errors import ModelError
 
 def write_bayes_net(model: BayesNet) -> Document:
     """An entry for each variable."""
-    return {"variables": with_drawings(map(write_table, model.tables), model)}
+    edges = [list(edge) for edge in model.undirected_edges]
+    entries = {"variables": with_drawings(map(write_table, model.tables), model)}
+    return {"undirected_edges": edges} | entries if edges else entries
 
 
 def read_bayes_net(document: Document) -> BayesNet:
     """The network of a document's entries."""
-    check_keys(document, "a bayes_net file", ("variables",))
+    check_keys(document, "a bayes_net file", ("variables",), ("undirected_edges",))
     entries = named_entries(document, "variables")
-    return BayesNet(read_tables(entries), **read_drawing(entries))
+    edges = list_at(document, "undirected_edges", "a bayes_net file")
+    return BayesNet(read_tables(entries), **read_drawing(entries), undirected_edges=edges)
 
 
 def write_markov_net(model: MarkovNet) -> Document:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from priory.core.between import Between, Shares, states_between
 from priory.core.findings import Findings, both, finding_weights
 from priory.inference.exact.engine import Engine, engine_of
 from priory.inference.exact.questions import contradiction, joint, log_total
@@ -20,6 +22,8 @@ def event_probability(
     model: Factorisation, findings: Findings, events: Sequence[Findings]
 ) -> float:
     """The probability, given the findings, that at least one of the events holds."""
+    if len(events) > 1 and any(isinstance(f, Shares) for e in events for f in e.values()):
+        return _by_pieces(model, findings, events)
     if len(events) > 1 and all(events):
         watched = _Watched(model, events)
         last = len(watched.flat.sizes) - 1
@@ -30,6 +34,32 @@ def event_probability(
         raise contradiction(engine, findings)
     together = both(model.variables, findings, min(events, key=len))
     return min(1.0, math.exp(log_total(engine, together) - log_evidence))
+
+
+def _by_pieces(model: Factorisation, findings: Findings, events: Sequence[Findings]) -> float:
+    """Sum over the pieces that ranges cut one variable into. In each, a range holds or fails."""
+    v = next(v for event in events for v, finding in event.items() if isinstance(finding, Shares))
+    variable = model.variables[v]
+    ranges = [f.between for each in (findings, *events) if isinstance(f := each.get(v), Shares)]
+    assert variable.labels.intervals
+    ends = {end for between in ranges for end in (between.low, between.high)}
+    total = 0.0
+    for low, high in pairwise(sorted({*ends, *variable.labels.intervals.cuts.tolist()})):
+        piece = states_between(variable, Between(low, high))
+        if not piece.any() or not (chance := event_probability(model, findings, [{v: piece}])):
+            continue
+        state, open_events = int(piece.argmax()), []
+        for event in events:
+            own = event.get(v, state)
+            if isinstance(own, Shares):
+                holds = own.between.low <= low and high <= own.between.high
+            else:
+                holds = bool(finding_weights(own, len(variable))[state])
+            if holds:
+                open_events.append({u: finding for u, finding in event.items() if u != v})
+        if open_events:
+            total += chance * event_probability(model, {**findings, v: state}, open_events)
+    return min(total, 1.0)
 
 
 class _Watched(Factorisation):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priory.data.counting import Families
 from priory.data.distinct import Codes
 from priory.data.examples import Examples
 from priory.inference.sampling.inversion import exponentiate, pick_state
-from priory.learning.counting import Families
 from priory.runtime.arrays import Flags, Floats, Ints, starts
 from priory.runtime.kernel import lean_kernel
 from priory.runtime.settings import require_memory

@@ -8,26 +8,29 @@ import numpy as np
 from priory.core.labels import Labels
 from priory.core.numbers import read_amount
 from priory.core.variable import Names
-from priory.data.column_states import Bins, States, find_variables
+from priory.data.columns import Bins, States, find_variables
 from priory.data.examples import Source
 from priory.data.frame_types import Missing, TableOptions
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
-from priory.learning.fitting import FittedNet, Search
+from priory.graphs.partly_directed import PartlyDirectedGraph
+from priory.learning.fitting import FittedNet, Search, with_columns
 from priory.learning.naive_bayes import NaiveBayes
 from priory.learning.structure.methods import (
     METHODS,
     Task,
+    arcs_among,
     gather,
     learn_structure,
     read_constraints,
 )
-from priory.learning.structure.scores import SCORES, Criterion
+from priory.learning.structure.scores import SCORES, Criterion, members
 from priory.learning.tables import FitOptions, fit_tables, uniform_network
 from priory.runtime.errors import DataError, ModelError
 
 Arcs = Iterable[Sequence[str]] | Graph | None
 
+SMOOTHING = 0.5
 _SCORE_NAMES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu"}
 
 
@@ -44,7 +47,7 @@ def learn(
     variables: Sequence[str] | None = None,
     effort: float = 1,
     equivalent_sample_size: float = 1,
-    pseudo_count: float = 0,
+    pseudo_count: float | None = None,
     weights: Any = None,
     missing: Missing = None,
     states: States = None,
@@ -55,10 +58,11 @@ def learn(
 
     `required` and `forbidden` are arcs (parent, child). `method` is "search"; "chow-liu" for a
     tree, whose root may be given as `target`; or "tan" for a tree-augmented `NaiveBayes`.
-    `effort` multiplies the length of the search. `variables` picks columns. The rest are `fit`'s.
+    `effort` multiplies the length of the search. `variables` picks columns. The rest are `fit`'s,
+    but the tables are smoothed by default, so that nothing unseen is impossible.
     """
     score, method = _one_of(SCORES, score, "a score"), _one_of(METHODS, method, "a method")
-    options = FitOptions(pseudo_count, seed=seed).checked()
+    options = FitOptions(SMOOTHING if pseudo_count is None else pseudo_count, seed=seed).checked()
     effort = read_amount(effort, "effort")
     if not (prior := read_amount(equivalent_sample_size, "equivalent_sample_size")):
         raise ModelError("equivalent_sample_size must be more than 0.")
@@ -68,13 +72,19 @@ def learn(
         frame, missing, weights, declared or ([] if target is None else [target]), **reading
     )
     shown = source.variable_names(declared, target)
+    insisted = read_constraints(shown, required, None, max_parents).required
+    root = None if target is None else shown.index(target)
+    named = {root, *(v for own, u in enumerate(insisted) if u for v in (own, *members(u)))}
+    optional = set(range(len(shown.labels))) - named if declared is None else ()
+    columns = find_variables(source, shown, states, bins, optional=optional, target=root)
+    forbidden = arcs_among(columns.names, shown, forbidden)
     # The search sees the variables in order of name, so that the columns' order decides no tie.
-    names = Names(sorted(shown.labels))
+    shown, found = columns.names, sorted(columns.variables, key=lambda variable: variable.name)
+    names = Names(variable.name for variable in found)
     constraints = read_constraints(names, required, forbidden, max_parents)
     root = None if target is None else names.index(target)
-    found = find_variables(source, names, states, bins)
-    examples = gather(source.examples(found))
-    if not (examples.codes >= 0).any():
+    examples, blanks = gather(source.examples(found))
+    if not examples.codes.size:
         raise DataError(
             "The data has no rows with anything observed, so there is nothing to learn."
         )
@@ -101,10 +111,14 @@ def learn(
         for a in parents
         if a in classes or constraints.orients(order[a], order[b])
     ]
-    search = Search(_SCORE_NAMES[score], value, known)
+    pattern, labels = PartlyDirectedGraph.equivalence_class(network.graph, known), shown.labels
+    every = sorted((a, b) for b, own in enumerate(network.graph.parent_indexes) for a in own)
+    edges = [(labels[a], labels[b]) for a, b in every if pattern.is_undirected(a, b)]
+    fit = with_columns(fit._replace(blanks=blanks[order].tolist()), source, columns)
+    search = Search(_SCORE_NAMES[score], value)
     if classes:
-        return NaiveBayes.from_fit(fit, search, target=target)
-    return FittedNet.from_fit(fit, search)
+        return NaiveBayes.from_fit(fit, search, target=target, undirected_edges=edges)
+    return FittedNet.from_fit(fit, search, undirected_edges=edges)
 
 
 def _one_of(choices: Sequence[str], given: object, what: str) -> str:

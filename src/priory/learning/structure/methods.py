@@ -57,9 +57,17 @@ def graph_of(names: Names, parents: Iterable[int]) -> Graph:
     return Graph.from_indexes(names, (tuple(members(own)) for own in parents))
 
 
-def gather(parts: Parts[Examples]) -> Examples:
-    """All the distinct cases, on this machine."""
-    return parts.map(Examples.merged).total(_joined)
+def arcs_among(kept: Names, names: Names, arcs: Any) -> list[tuple[str, str]]:
+    """Of some arcs between `names`, those whose ends are both kept."""
+    labels = names.labels
+    parents = zip(labels, _parent_sets(names, arcs), strict=True)
+    pairs = ((labels[parent], child) for child, own in parents for parent in members(own))
+    return [pair for pair in pairs if all(end in kept.positions for end in pair)]
+
+
+def gather(parts: Parts[Examples]) -> tuple[Examples, Ints]:
+    """The distinct cases that show anything, on this machine; and each variable's blank cells."""
+    return parts.map(_distinct).total(_joined)
 
 
 def learn_structure(
@@ -104,10 +112,18 @@ def _parent_sets(names: Names, arcs: Any) -> list[int]:
     return list(map(as_set, parents))
 
 
-def _joined(one: Examples, other: Examples) -> Examples:
+def _distinct(examples: Examples) -> tuple[Examples, Ints]:
+    merged, blanks = examples.merged(), np.zeros(len(examples.codes), np.int64)
+    if merged.codes.min(initial=0) < 0:
+        blanks += [np.count_nonzero(column < 0) for column in examples.codes]
+        merged = merged.only(merged.codes.max(axis=0) >= 0)
+    return merged, blanks
+
+
+def _joined(one: tuple[Examples, Ints], other: tuple[Examples, Ints]) -> tuple[Examples, Ints]:
     advice = "Learn the structure from a sample, and then fit it to all the rows."
-    require_memory(4 * (one.bytes + other.bytes), "Holding the distinct rows", advice)
-    return one.joined(other).merged()
+    require_memory(4 * (one[0].bytes + other[0].bytes), "Holding the distinct rows", advice)
+    return one[0].joined(other[0]).merged(), one[1] + other[1]
 
 
 def spanning_tree(scores: FamilyScores, root: int, target: int | None = None) -> list[int]:
