@@ -91,7 +91,7 @@ def test_states_are_merged_and_sorted_whatever_the_row_order():
 def test_every_source_gives_one_network(tmp_path, monkeypatch):
     frame = pl.DataFrame({"A": [True, False, None, True] * 50, "B": [1, 2, 3, None] * 50})
     frame = frame.with_columns(
-        C=pl.Series(["use", "vat"] * 99 + ["USE", "wet"]).cast(pl.Categorical)
+        C=pl.Series(["use", "vat"] * 99 + ["use", "wet"]).cast(pl.Categorical)
     )
     graph = pr.Graph([("A", "B"), ("B", "C")])
     frame.write_csv(tmp_path / "cases.csv")

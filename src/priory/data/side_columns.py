@@ -23,6 +23,7 @@ class Revisited(Cases):
 
     def __init__(self, cases: Cases) -> None:
         vars(self).update(vars(cases))  # Its headings, its file and its way with numbers.
+        self.is_all_text = cases.is_all_text
         self.source, self._rest = cases, cases.blocks()
         self._held = [next(self._rest)]
         self._is_whole, self._has_passed = isinstance(cases, HeldCases), False
@@ -80,7 +81,7 @@ class SideColumn:
     def glance(self) -> list[Any]:
         """The first few cells."""
         cells = self.head
-        if self.cases.first.is_from_pandas:
+        if library_of(cells) == "pandas":
             is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind not in "mM"
             cells = cells.values if is_plain else np.asarray(cells.array[:_GLANCED_ROWS], object)
         return as_list(cells[:_GLANCED_ROWS])
@@ -165,4 +166,5 @@ def _cells(block: RowBlock, position: int) -> Any:
             return pl.Series(frame.column(position))
         except pl.exceptions.PolarsError:  # It has no such type.
             return frame.column(position).to_pylist()
-    return frame.to_series(position) if library_of(frame) else frame[position]
+    cells = frame.to_series(position) if library_of(frame) else frame[position]
+    return _cells(cells, 0) if isinstance(cells, RowBlock) else cells
