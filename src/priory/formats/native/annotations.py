@@ -67,6 +67,6 @@ def _scaled(row: Any) -> Any:
         return dict(zip(row, _scaled(list(row.values())), strict=True))
     if not isinstance(row, list):
         return row
-    numbers = [read_number(number, "A probability") for number in row]
+    numbers: list[Any] = [read_number(number, "A probability") for number in row]
     total = sum(numbers)
     return [n / total for n in numbers] if total > 0 and abs(total - 1) > ROUNDING else row
