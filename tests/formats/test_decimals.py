@@ -9,10 +9,13 @@ import priory as pr
 from priory.formats import decimals
 
 
-@pytest.fixture(params=["numpy", "polars"], autouse=True)
+@pytest.fixture(params=["numpy", "uncompiled", "compiled"], autouse=True)
 def converter(request, monkeypatch):
-    for limit in ("_WORTH_POLARS", "_WORTH_IMPORTING"):
-        monkeypatch.setattr(decimals, limit, 0 if request.param == "polars" else np.inf)
+    monkeypatch.setattr(
+        pr.settings, "compile", "always" if request.param == "compiled" else "never"
+    )
+    monkeypatch.setattr(decimals, "should_compile", lambda _: request.param != "numpy")
+    monkeypatch.setattr(decimals, "_BLOCK", 1000)
 
 
 def test_numbers_beside_a_tie():

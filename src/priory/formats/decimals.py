@@ -2,19 +2,20 @@
 
 import math
 import re
-import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from priory.data.forks import can_query_polars
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import FormatError
+from priory.runtime.kernel import should_compile
+from priory.runtime.threads import map_threads
+
+_SECONDS_A_CHARACTER = 2e-8  # What NumPy takes. The kernel is several times faster.
+_BLOCK = 1 << 19
 
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
-# Characters from which Polars parses faster than NumPy: once it is imported, and importing it too.
-_WORTH_POLARS, _WORTH_IMPORTING = 50_000, 10_000_000
 
 
 class Decimals:
@@ -99,26 +100,33 @@ def is_decimal(token: str) -> bool:
 
 def parse_decimals(text: bytes) -> Floats:
     """The numbers in text that has a space after each. It is empty if anything else is there."""
-    is_large = len(text) >= (_WORTH_POLARS if "polars" in sys.modules else _WORTH_IMPORTING)
-    if is_large and can_query_polars():
-        return _with_polars(text)
-    try:  # NumPy would read blank text as -1.
-        return np.empty(0) if text.isspace() else np.fromstring(text, sep=" ")
-    except ValueError:
-        return np.empty(0)
-
-
-def _with_polars(text: bytes) -> Floats:
-    import polars as pl
-
+    blocks, start = [], 0
+    while start < len(text):
+        end = text.find(b" ", start + _BLOCK) + 1 or len(text)
+        blocks.append(text[start:end])
+        start = end
     try:
-        # The heading keeps Polars from guessing at compression. Spare spaces become empty lines.
-        lines = b"x " + text
-        frame = pl.read_csv(lines, eol_char=" ", quote_char=None, schema={"x": pl.Float64})
-    except pl.exceptions.PolarsError:
-        return np.empty(0)
-    return frame.to_series().drop_nulls().to_numpy()
+        if should_compile(len(text) * _SECONDS_A_CHARACTER):
+            arrays = map_threads(_with_kernel, blocks)
+        else:  # NumPy would read a blank block as -1.
+            arrays = [np.fromstring(block, sep=" ") for block in blocks if not block.isspace()]
+    except ValueError:
+        arrays = []
+    return np.concatenate([np.empty(0), *arrays])
 
 
 def _encoded(text: str) -> bytes:
     return text.replace("\xa0", " ").encode()  # Pasted tables carry no-break spaces.
+
+
+def _with_kernel(text: bytes) -> Floats:
+    from priory.formats.decimal_kernel import powers_of_ten, scan
+
+    values, hard = np.empty(len(text) // 2), np.empty(len(text) // 2, np.int64)
+    characters = np.frombuffer(text, np.uint8)
+    count, hard_count = scan.sized(math.inf)(characters, *powers_of_ten(), values, hard)
+    hard = hard[:hard_count]
+    words = [text[at : text.index(b" ", at) + 1] for at in values[hard].astype(np.int64).tolist()]
+    converted = np.fromstring(b"".join(words), sep=" ")
+    values[hard] = converted.reshape(hard_count)
+    return values[:count]
