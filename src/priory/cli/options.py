@@ -40,7 +40,12 @@ class _Described(click.Argument):
 
 def argument(name: str, *, help: str, **keywords: Any) -> Callable[[F], F]:
     """As `click.argument`, with a line of help."""
-    return click.argument(name, cls=_Described, description=help, **keywords)
+
+    def decorate(command: F) -> F:
+        # Early versions of Click 8.1 forget `cls` once a decorator has been used.
+        return click.argument(name, cls=_Described, description=help, **keywords)(command)
+
+    return decorate
 
 
 model_argument = argument("model", help="A model file, or the name of a bundled example.")

@@ -37,13 +37,13 @@ from priory.runtime.errors import TooLarge
 _METHODS = ("exact", "enumeration", "elimination", "rejection", "likelihood-weighting", "gibbs")
 
 
-class _MethodName(click.Choice[str]):
+class _MethodName(click.Choice):  # type: ignore[type-arg]  # Generic only from Click 8.2.
     """Takes a method in any letter case, with a hyphen, an underscore or neither."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         names = {name.replace("-", ""): name for name in _METHODS} | {"lw": "likelihood-weighting"}
         letters = "".join(filter(str.isalpha, value)).lower()
-        return super().convert(names.get(letters, value), param, ctx)
+        return str(super().convert(names.get(letters, value), param, ctx))
 
 
 @click.command

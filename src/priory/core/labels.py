@@ -42,7 +42,7 @@ def plain_text(value: object) -> str:
     text = str(value)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
-    return text.strip()
+    return text.strip().rstrip("\0")
 
 
 def text_key(value: object) -> str:

@@ -118,6 +118,8 @@ def find_variables(
     for v in _measurements_among(source, variables, {v: own[0] for v, own in doubtful.items()}):
         variables[v] = Variable(names.labels[v], doubtful[v][0].bins(doubtful[v][1]))
     if not variables:
+        if not any(column.blanks or column.kind != "empty" for column in left_out.values()):
+            raise DataError("The data has no rows, so there is nothing to learn.")
         told = listing(f"{name} is {column}" for name, column in left_out.items())
         raise DataError(f"There is nothing to learn from: {told}.")
     return Columns(list(variables.values()), left_out)

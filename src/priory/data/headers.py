@@ -54,9 +54,11 @@ def is_row_of_units(rows: Sequence[Row]) -> bool | None:
         return not any(cell.strip()[:1] == "[" for row in rows[1:] for cell in row)
     if not (words := _words_over_numbers(rows)):
         return False
-    is_unit = [bool(_UNIT.fullmatch(text_key(word))) for word in words]
-    if all(is_unit) and (set(words) != {"-"} or len(words) == len(filled)):
-        return set(words) != {"-"}  # A dash alone may be a blank.
+    if set(words) == {"-"}:  # A dash may be a blank, so nothing else in the row may be a case's.
+        is_only_here = not any(cell.strip() == "-" for row in rows[1:] for cell in row)
+        return is_only_here and len(filled) > 1 and set(filled) == {"-"}
+    if all(_UNIT.fullmatch(text_key(word)) for word in words):
+        return True
     return None if len(words) > 1 and len(set(words)) > 1 else False
 
 

@@ -90,7 +90,8 @@ def read_stride(every: Any) -> Stride:
     if isinstance(every, np.timedelta64) and every.dtype in ("m8[M]", "m8[Y]"):
         stride = Stride(int(every.astype("m8[M]").astype(int)), "months")
     elif isinstance(every, timedelta | np.timedelta64):
-        stride = _of_seconds(float(every / np.timedelta64(1_000_000, "us")))
+        length = np.timedelta64(every)  # NumPy 2.0 cannot divide Python's own kind.
+        stride = _of_seconds(float(length / np.timedelta64(1_000_000, "us")))
     elif isinstance(every, Real) and not isinstance(every, bool):
         stride = Stride(float(every), "number")
     else:

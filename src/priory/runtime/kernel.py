@@ -73,9 +73,7 @@ class Kernel(Generic[P, R]):
         coming = steps * _SECONDS_A_STEP
         is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP
         worth = _WORTH_IMPORTING_IN_A_LOOP if is_looping else _WORTH_IMPORTING
-        is_paid_for = _Process.expects_much or "numba" in sys.modules
-        is_due = is_paid_for or _Process.seconds_uncompiled + coming > worth
-        return is_due and self._seconds_uncompiled + coming > _WORTH_LOADING
+        return _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
         started = time.thread_time()
@@ -96,6 +94,21 @@ class Kernel(Generic[P, R]):
         compiled: Callable[P, R] = jit(nogil=True, **self._options)(source)
         _Process.keeps_kernels = cached_on_disk(compiled)
         return compiled
+
+
+def should_compile(seconds: float) -> bool:
+    """Whether to use a kernel for a job that would take this long by other means."""
+    if settings.compile != "auto":
+        return settings.compile == "always"
+    if seconds > _WORTH_LOADING and _is_numba_due(seconds, _WORTH_IMPORTING):
+        return True
+    _Process.seconds_uncompiled += seconds
+    return False
+
+
+def _is_numba_due(coming: float, worth: float) -> bool:
+    is_paid_for = _Process.expects_much or "numba" in sys.modules
+    return is_paid_for or _Process.seconds_uncompiled + coming > worth
 
 
 def expect_work(steps: float) -> None:

@@ -16,8 +16,8 @@ def find_encoding(data: bytes) -> str:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    # The default threshold rejects a small file that holds € or °.
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    # Any threshold that can be reached rejects some text that is dense in signs such as € and ½.
+    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
     if (best := min(found, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)) is None:
         raise UnicodeError(NOT_TEXT)
     return "utf_8_sig" if best.encoding == "utf_8" and best.bom else best.encoding

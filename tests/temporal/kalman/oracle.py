@@ -30,7 +30,7 @@ def joint(model, steps, inputs=None, number=rational):
     for t in range(steps - 1):
         add(x[t + 1], x[t], part("transition", t), part("process_noise", t))
         if inputs is not None:
-            mean[x[t + 1]] += part("control", t) @ number(np.asarray(inputs[t], float))
+            mean[x[t + 1]] += part("control", t) @ number(np.asarray(inputs, float))[t]
     for t in range(steps):
         y = slice(steps * n + t * m, steps * n + t * m + m)
         add(y, x[t], part("observation", t), part("observation_noise", t))

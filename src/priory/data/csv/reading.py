@@ -102,7 +102,7 @@ class TextCases(GridCases):
             line = next_line(text)
             if not line or size > LONGEST_LINE:
                 break
-            if "\0" in line:
+            if line.count("\0") > 1 and not filled:  # Binary, or UTF-16 with no mark.
                 raise UnicodeError
             lines.append(line)
             filled += bool(line.strip(" ,;\t\r\n"))
