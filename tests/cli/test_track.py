@@ -22,6 +22,8 @@ def run(tmp_path):
         (tmp_path / "in.csv").write_text(text)
         files = {"readings": str(tmp_path / "in.csv"), "output": str(tmp_path / "out.csv")}
         click.Context(track).invoke(track, model=model, **files, **options)
+        if ";" in text:
+            return pl.read_csv(tmp_path / "out.csv", separator=";", decimal_comma=True)
         return pl.read_csv(tmp_path / "out.csv")
 
     return call
@@ -105,3 +107,42 @@ def test_a_refusal_writes_nothing(run, tmp_path, model, text, options, message):
 def test_one_task_at_a_time(run):
     with pytest.raises(click.BadParameter):
         run("machine", "noise\nhum\n", smooth=True, decode=True)
+
+
+DATED = "id,day,noise,heat\na,03/01/2024,hum,70\nb,13/01/2024,rattle,\na,01/01/2024,quiet,60\n"
+
+
+def test_dated_rows_keep_their_order_and_their_spelling(run):
+    machine = pr.example("machine")
+    table = run("machine", DATED, sequence="id", every="1d", smooth=True)
+    assert table.columns == ["id", "day", "noise", "heat", *STATES]
+    assert table["day"].to_list() == ["03/01/2024", "13/01/2024", "01/01/2024"]
+    first, second = (machine.smooth(own).probabilities for own in (FIRST, SECOND))
+    assert_allclose(table.select(STATES), [first[2], second[0], first[0]])
+    with pytest.raises(pr.DataError, match="not evenly spaced"):
+        run("machine", DATED)
+    assert run("machine", DATED, no_time=True).height == 3
+    with pytest.raises(pr.ImpossibleEvidence, match="row 2"):
+        run("wear", "day,Wear\n2024-01-02,high\n2024-01-01,low\n")
+
+
+def test_a_forecast_has_its_times_states_and_readings(run):
+    table = run("machine", DATED, sequence="id", every="1d", forecast=2)
+    assert table["id"].to_list() == ["a", "a", "b", "b"]
+    assert table["day"].to_list() == ["2024-01-04", "2024-01-05", "2024-01-14", "2024-01-15"]
+    expected = pr.example("machine").forecast(FIRST, 2)
+    assert_allclose(table[:2].select(STATES), expected)
+    assert_allclose(table[:2]["heat_sd"], expected.readings["heat"].sd)
+    assert_allclose(table[:2].select("^noise=.*$"), expected.readings["noise"])
+
+    table = run("vehicle", "gps\n1\n12\n", forecast=1)
+    expected = pr.example("vehicle").forecast({"gps": [1, 12]})
+    assert table["step"].to_list() == [2]
+    assert_allclose(table["gps_sd"] ** 2, expected.reading_covariances[:, 0, 0])
+
+
+def test_a_chain_fills_its_gaps(run):
+    chain = pr.example("weather")
+    first = chain.states[0]
+    table = run("weather", f"State\n{first}\n\n{first}\n", smooth=True, start=first)
+    assert_allclose(table[:, 1:], chain.smooth([first, None, first], first))

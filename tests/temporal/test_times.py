@@ -83,6 +83,8 @@ def test_dates_as_people_write_them(form):
         (["2023-12-30", "2024-01-30", "2024-02-29"], "2024-03-30"),
         (["2021-07-01", "2022-07-01", "2023-07-01"], "2024-07-01"),
         (["2024-01-05", "2024-02-02", "2024-03-01"], "2024-03-29"),
+        (["2023-12-29", "2024-01-31", "2024-02-29"], "2024-03-29"),
+        (["2024-04-01", "2024-05-01", "2024-06-03"], "2024-07-01"),
         (["1/9/2024", "1/16/2024"], "2024-01-23"),
         ([f"01/{month % 12 + 1:02}/{2020 + month // 12}" for month in range(14)], "2021-03-01"),
         (["2024-01-03", "2024-01-04", "2024-01-05", "2024-01-08"], "2024-01-09"),
@@ -224,6 +226,22 @@ def test_a_date_and_a_time_of_day_in_two_columns_are_one_time(clock):
     assert LEVEL.forecast(table).to_frame()["when"].to_list() == [datetime(2024, 1, 2, 1)]
 
 
+def test_names_and_times_may_be_given_apart_from_the_readings():
+    units, nanoseconds = np.array([7, 5, 7, 5]), 1_700_000_000_000_000_000 + np.array([2, 1, 1, 2])
+    assert steps([0, 1, 2, 3], by=units, time=nanoseconds) == [2, 0, 1, 3]
+    series = pd.Series([0.0, 1, 2, 3])
+    assert LEVEL.filter(series.groupby(units)).keys == [5, 7]
+    assert steps(series[:3].set_axis(pd.to_timedelta([3, 0, 1], "s")), every=1) == [1, 2, None, 0]
+
+
+def test_a_series_that_pandas_saved_is_read_with_its_dates(tmp_path):
+    pd.Series([1, 2], pd.date_range("2024", periods=2), name="flow").to_csv(tmp_path / "r.csv")
+    assert LEVEL.forecast(tmp_path / "r.csv").to_frame()["time"].to_list() == [date(2024, 1, 3)]
+    (tmp_path / "bare.csv").write_text("2024-01-01,on\n2024-01-02,off\n2024-01-03,off\n")
+    with pytest.raises(pr.DataError, match="add a first row"):
+        pr.MarkovChain.fit(tmp_path / "bare.csv")
+
+
 def test_sequences_must_share_a_step():
     daily, weekly = ["2024-01-01", "2024-01-02"], ["2024-01-01", "2024-01-08"]
     with pytest.raises(pr.DataError, match="different lengths"):
@@ -318,6 +336,14 @@ def test_the_last_row_needs_no_input_only_if_it_is_the_last_step():
     assert inputs.read_beside(readings, [10, 20], gap=0).values[0].ravel().tolist() == [20, 10, 0]
     with pytest.raises(pr.DataError, match="3 rows, but what goes with them has 2"):
         inputs.read_beside(read(dated([2, 1, 0]), time="when"), [10, 20])
+
+
+def test_dated_inputs_must_be_in_the_order_of_the_readings():
+    inputs, days = Reader(numbers_channel(Names(["u"]), False)), pd.date_range("2024", periods=3)
+    pushes, readings = pd.Series([1.0, 2, 3], days), read(dated(days[::-1]))
+    assert inputs.read_beside(readings, pushes[::-1]).values[0].ravel().tolist() == [1, 2, 3]
+    with pytest.raises(pr.DataError, match="in the same order"):
+        inputs.read_beside(readings, pushes)
 
 
 def test_results_keep_their_names_and_times_when_sliced_or_pickled(tmp_path):

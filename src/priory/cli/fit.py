@@ -1,9 +1,10 @@
 """`priory fit`, and the options and output that it shares with `priory learn`."""
 
 import os
+import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from inspect import signature
 from itertools import pairwise
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,17 +12,19 @@ from typing import Any
 import click
 
 import priory as pr
+from priory.cli.fit_over_time import is_new_kind, learn_new, refit, time_model_options
 from priory.cli.options import (
     argument,
     as_file,
     cases_argument,
+    is_arcs,
     open_model,
     table_options,
 )
-from priory.data.frame_types import TableOptions
-from priory.runtime.errors import FormatError, ModelError
+from priory.cli.steps import refuse_unused, step_keywords, step_options, those_set
+from priory.runtime.errors import FormatError
 from priory.runtime.progress import notify
-from priory.runtime.whole_files import FilePath
+from priory.runtime.wording import printable
 
 model_file_option = click.option(
     "--output",
@@ -36,7 +39,8 @@ states_option = click.option(
     "--states",
     multiple=True,
     metavar="NAME=A,B",
-    help="A variable's states in order, or NAME=3 for 0, 1, 2.",
+    help="A variable's states in order, or NAME=3 for 0, 1, 2. For a new HMM or chain, leave "
+    "out NAME=.",
 )
 bins_option = click.option(
     "--bins",
@@ -50,7 +54,9 @@ seed_option = click.option("--seed", type=int, default=0, help="The seed of all 
 
 @click.command
 @argument(
-    "model", help='A model file, the name of a bundled example, or arcs such as "A->B->C, A->D".'
+    "model",
+    help='A model file, a bundled example, arcs such as "A->B->C, A->D"; or hmm, chain or '
+    "structural, for a new model over time.",
 )
 @cases_argument
 @model_file_option
@@ -70,6 +76,8 @@ seed_option = click.option("--seed", type=int, default=0, help="The seed of all 
 @click.option("--tolerance", type=float, help="Stop EM when less log-likelihood than this is left.")
 @click.option("--restarts", type=int, help="Starts, for hidden variables.")
 @seed_option
+@step_options
+@time_model_options
 def fit(
     model: str,
     cases: str,
@@ -84,28 +92,33 @@ def fit(
     tolerance: float | None,
     restarts: int | None,
     seed: int,
+    stepping: dict[str, Any],
+    shaping: dict[str, Any],
     **reading: Any,
 ) -> None:
     """Fit a model's numbers to a table of cases.
 
-    For an HMM, a Kalman model or a dynamic network, the rows are the steps of one sequence.
+    For a model over time, each row is a step. Arcs such as "A[-1]->A" make a dynamic network.
     """
-    is_arcs = "->" in model and not os.path.exists(model)
-    structure = read_graph([model]) if is_arcs else open_model(model)
-    em: dict[str, Any] = {"max_iterations": max_iterations, "restarts": restarts}
-    em = {name: value for name, value in em.items() if value is not None}
-    options: dict[str, Any] = (
-        column_options(weights, states, bins) | reading | em | ({"fixed": fixed} if fixed else {})
-    )
-    with model_file(output) as path, as_file(cases) as data:
-        options |= {"tolerance": tolerance}
-        if isinstance(structure, pr.Graph | pr.BayesNet):
-            net = pr.fit(structure, data, pseudo_count, prior_weight, seed=seed, **options)
+    is_new = is_new_kind(model)
+    structure = None if is_new else read_graph([model]) if is_arcs(model) else open_model(model)
+    em = {"max_iterations": max_iterations, "restarts": restarts, "tolerance": tolerance}
+    priors = {"pseudo_count": pseudo_count or None, "prior_weight": prior_weight or None}
+    columns = column_options(weights, () if is_new else states, bins)
+    options = those_set(columns | reading | em | priors | {"fixed": fixed})
+    over_time = step_keywords(stepping) | shaping
+    with model_file(output) as path, as_file(cases) as data, _warning_last():
+        if is_new:
+            net = learn_new(model, data, states, seed, options | over_time)
+        elif not isinstance(structure, pr.Graph | pr.BayesNet):
+            net = refit(structure, data, options | over_time)
         else:
-            priors = {"pseudo_count": pseudo_count or None, "prior_weight": prior_weight or None}
-            net = _fit_over_time(structure, data, options | priors)
+            is_dynamic = isinstance(structure, pr.Graph) and "[-1]" in model
+            refuse_unused(lambda: None, "a network", shaping if is_dynamic else stepping | shaping)
+            net = pr.fit(structure, data, seed=seed, **options, **over_time)
         pr.save(net, path)
-    report(net.fit_report)
+        report(net.fit_report)
+        net.fit_report.warn_unless_converged()
 
 
 def read_graph(texts: Sequence[str]) -> "pr.Graph":
@@ -157,16 +170,14 @@ def report(result: object) -> None:
         notify(line)
 
 
-def _fit_over_time(model: Any, readings: FilePath, options: dict[str, Any]) -> Any:
-    kind = type(model).__name__
-    if not isinstance(model, pr.HMM | pr.Kalman | pr.DynamicNet):
-        raise ModelError(f"This command fits a BayesNet, HMM, Kalman or DynamicNet, not a {kind}.")
-    given = {name: value for name, value in options.items() if value is not None}
-    if unused := sorted(
-        given.keys() - signature(model.fit).parameters.keys() - TableOptions.__optional_keys__
-    ):
-        raise click.UsageError(f"--{unused[0].replace('_', '-')} does not apply to this {kind}.")
-    return model.fit(readings, **given)
+@contextmanager
+def _warning_last() -> Iterator[None]:
+    """Show warnings once each, after everything else, and without Python's file and line."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print("priory: warning:", printable(message), file=sys.stderr)
 
 
 def _chains(texts: Sequence[str]) -> list[list[str]]:

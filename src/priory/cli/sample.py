@@ -1,4 +1,4 @@
-"""`priory sample`: draw cases from a network."""
+"""`priory sample`: draw cases from a network, or a run of a model over time."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,14 +14,32 @@ from priory.cli.options import (
     open_model,
     output_option,
 )
+from priory.cli.steps import (
+    every_option,
+    gathering,
+    inputs_option,
+    is_over_time,
+    refuse_unused,
+    start_option,
+    those_set,
+)
+from priory.runtime.errors import ModelError
 
 
 @click.command
 @model_argument
-@click.option("-n", "--n", type=click.IntRange(0), default=1000, help="How many cases to draw.")
+@click.option(
+    "-n",
+    "--n",
+    "--steps",
+    type=click.IntRange(0),
+    default=1000,
+    help="How many cases, or steps, to draw.",
+)
 @given_option
 @evidence_option
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
+@gathering("running", start=start_option, inputs=inputs_option, every=every_option)
 @output_option
 def sample(
     model: str,
@@ -29,16 +47,29 @@ def sample(
     given: Sequence[str],
     evidence: str | None,
     seed: int | None,
+    running: dict[str, Any],
     output: str | None,
 ) -> None:
-    """Draw cases from a network, or exactly from its posterior."""
+    """Draw cases from a network, or exactly from its posterior; or a run of a model over time."""
     from priory.core.findings import add_findings
     from priory.data.frames import labelled_frame
     from priory.data.writing import write_frames
     from priory.inference.sampling.draws import draw_blocks
     from priory.runtime.progress import progress
 
-    net = open_model(model, pr.BayesNet, pr.MarkovNet)
+    net = open_model(model)
+    kind = type(net).__name__
+    if is_over_time(net):
+        refuse_unused(
+            net.sample, f"this {kind}", running | those_set({"given": given, "evidence": evidence})
+        )
+        write_frames([_run(net, net.sample(n, seed=seed, **running))], output)
+        return
+    if not isinstance(net, pr.BayesNet | pr.MarkovNet):
+        raise ModelError(
+            f"{model} holds a {kind}; this command takes a BayesNet, MarkovNet or time model."
+        )
+    refuse_unused(lambda: None, f"this {kind}", running)
     network, known = net.network, apply_findings(net, given, evidence).evidence
     findings = add_findings({}, network.names, network.variables, known, {})
     blocks = draw_blocks(network, findings, n, seed)
@@ -51,3 +82,21 @@ def sample(
                 report(done := done + codes.shape[1])
 
     write_frames(frames(), output)
+
+
+def _run(model: Any, drawn: Any) -> Any:
+    """A frame that `priory track` and `priory fit` take as it is."""
+    import polars as pl
+
+    from priory.temporal.transitions import STATE
+
+    if isinstance(drawn, list):
+        return pl.DataFrame(
+            {STATE: pl.Series(list(map(str, drawn)), dtype=pl.Enum(map(str, model.states)))}
+        )
+    if isinstance(drawn, pl.DataFrame):
+        return drawn
+    taken = {name.casefold() for name in (*model.readings, *getattr(model, "inputs", ()))}
+    states = [f"true_{name}" if name.casefold() in taken else name for name in model.states]
+    columns = zip([*states, *model.readings], [*drawn.states.T, *drawn.readings.T], strict=True)
+    return pl.DataFrame(dict(columns))

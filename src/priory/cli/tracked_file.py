@@ -1,31 +1,38 @@
 """A file of readings, held so that each row can be written again beside its results."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from priory.core.variable import Names
+from priory.data.matching import kept_columns
 from priory.data.writing import beside
+from priory.runtime.arrays import Flags, Floats
 from priory.runtime.whole_files import FilePath
 from priory.temporal.channels import numbers_channel
 from priory.temporal.readings import Reader
+from priory.temporal.results import MeansByStep, Several
+from priory.temporal.transitions import STATE
 
 
 class TrackedFile:
     """The file's sequences, which any model takes as they are, and the way back to its rows."""
 
-    def __init__(
-        self, path: FilePath, names: Sequence[str], takes_times: bool, options: Mapping[str, Any]
-    ) -> None:
-        channels = numbers_channel(Names(names), is_named=False, takes_times=takes_times)
+    def __init__(self, path: FilePath, model: Any, options: Mapping[str, Any]) -> None:
+        self._model, names = model, Names(_column_names(model))
+        channels = numbers_channel(names, is_named=False, takes_times=hasattr(model, "drift"))
         self.sequences = Reader(channels, **options).lay_out(path)
         ((self.cases, set_aside),) = self.sequences.opened or ()
         self._blocks = self.cases.held()
         self._layout = self.sequences.locate(0)[1]
         self.columns: tuple[str, ...] = self.cases.columns
-        self.unread = [h for h in self.columns if h and not (channels.reads(h) or h in set_aside)]
+        kept = (self.columns[c] for c in kept_columns(self.columns, set_aside))
+        others = [heading for heading in kept if heading]
+        self.unread = [*compress(others, channels.are_unread(others))]
+        """The columns that are only copied."""
 
     def place(self, sequence: int | None, step: int | None) -> str:
         """Where a step of a sequence is in the file, for a message."""
@@ -41,14 +48,74 @@ class TrackedFile:
             places.append(f"{self.cases.file}, {block.place(row)}")
         return " in ".join(places)
 
-    def beside(self, results: list[pl.DataFrame]) -> pl.DataFrame:
+    def beside(self, answer: Any, is_gated: bool) -> pl.DataFrame:
         """The rows that are steps, in the file's order, each with the results for its step."""
         own: pl.DataFrame = pl.concat([block.frame for block in self._blocks])
-        added, layout = pl.concat(results, rechunk=True), self._layout
+        results = answer.end_to_end() if isinstance(answer, Several) else [answer]
+        added, layout = pl.concat(map(_as_polars, results), rechunk=True), self._layout
         if layout is not None and layout.timeline is not None:
             added = added[:, 1:]  # The file has the times already.
+        added = _renamed(added, results[0])
+        if is_gated:
+            added = added.with_columns(rejected=np.concatenate(list(map(_rejected, results))))
         if layout is not None and layout.rows is not None:
             steps = np.flatnonzero(layout.rows >= 0)
             steps = steps[layout.rows[steps].argsort()]
             own, added = own[layout.rows[steps]], added[steps]
         return beside(own, self.columns, added)
+
+    def forecast(self, answer: Any) -> pl.DataFrame:
+        """A row for each step to come: its sequence, its time or number, its state and readings."""
+        results = list(answer) if isinstance(answer, Several) else [answer]
+        frame = _renamed(_as_polars(answer), results[0])
+        readings = pl.concat(map(self._readings, results))
+        clashes = {name: f"reading_{name}" for name in readings.columns if name in frame.columns}
+        frame = frame.hstack(readings.rename(clashes).get_columns())
+        layout, count = self._layout, len(results[0])
+        if layout is not None and layout.timeline is not None and layout.timeline.stride:
+            return frame
+        rows = np.diff(layout.bounds) if layout else [sum(block.rows for block in self._blocks)]
+        steps = pl.Series("step", np.add.outer(rows, np.arange(count)).ravel())
+        keys = len(layout.keys) if layout else 0
+        return frame if "step" in frame.columns else frame.insert_column(keys, steps)
+
+    def _readings(self, forecast: Any) -> pl.DataFrame:
+        """What each sensor is expected to read."""
+        if hasattr(forecast, "reading_means"):
+            spreads = np.sqrt(forecast.reading_covariances.diagonal(0, 1, 2))
+            return _moments(self._model.readings, forecast.reading_means, spreads)
+        columns: list[pl.Series] = []
+        for own in getattr(forecast, "readings", {}).values():
+            if hasattr(own, "sd"):
+                columns += _moments(own.columns, own.mean, own.sd).get_columns()
+            else:
+                columns += own.to_frame("polars").get_columns()[-len(own.states) :]
+        return pl.DataFrame(columns)
+
+
+def _column_names(model: Any) -> list[str]:
+    if hasattr(model, "sensors"):
+        return [column for sensor in model.sensors.values() for column in sensor.columns]
+    if hasattr(model, "readings"):
+        return [*model.readings, *getattr(model, "inputs", ())]
+    return [*getattr(model, "variables", [STATE])]
+
+
+def _as_polars(result: Any) -> pl.DataFrame:
+    return result if isinstance(result, pl.DataFrame) else result.to_frame("polars")
+
+
+def _renamed(frame: pl.DataFrame, result: Any) -> pl.DataFrame:
+    if isinstance(result, MeansByStep):  # A state often has the name of the column that reads it.
+        return frame.rename({name: f"{name}_mean" for name in result.states})
+    return frame.rename({STATE: "likeliest_state"}) if hasattr(result, "positions") else frame
+
+
+def _rejected(result: Any) -> Flags:
+    return np.isin(result.steps, result.rejected)
+
+
+def _moments(names: Sequence[str], means: Floats, spreads: Floats) -> pl.DataFrame:
+    pairs = np.stack([means, spreads], axis=-1).reshape(len(means), -1)
+    headings = [f"{name}_{moment}" for name in names for moment in ("mean", "sd")]
+    return pl.DataFrame(pairs, headings, orient="row")

@@ -47,6 +47,11 @@ class RowBlock:
         """The distinct values of the columns at these positions."""
         return self.map(_distinct_in_cells, [self.frame[column] for column in columns])
 
+    def cells(self, column: int) -> Any:
+        """A column as its own library holds it: a list, an array or a series."""
+        cells = self.frame[column]
+        return cells.cells(0) if isinstance(cells, RowBlock) else cells
+
     def categories(self, column: int) -> Categories | None:
         """A column's declared categories, if it has any."""
         cells = self.frame[column]
@@ -104,17 +109,17 @@ class PandasBlock(RowBlock):
 
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:
         """The distinct values of the columns at these positions."""
-        return self.map(_distinct_in_pandas, [self._series(column) for column in columns])
+        return self.map(_distinct_in_pandas, [self.cells(column) for column in columns])
 
     def numbers(self, column: int) -> Floats | None:
         """A column as float64 with NaN for blanks, if it is plainly numbers."""
-        series = self._series(column)
+        series = self.cells(column)
         is_numeric = series.dtype.kind in "iuf"
         return series.to_numpy(np.float64, na_value=np.nan) if is_numeric else None
 
     def categories(self, column: int) -> Categories | None:
         """A column's declared categories, if it has any."""
-        dtype = self._series(column).dtype
+        dtype = self.cells(column).dtype
         if dtype.name != "category":
             return None
         return Categories(tuple(dtype.categories.tolist()), dtype.ordered)
@@ -122,7 +127,8 @@ class PandasBlock(RowBlock):
     def _head(self, rows: int) -> Any:
         return self.frame.iloc[:rows]
 
-    def _series(self, column: int) -> Any:
+    def cells(self, column: int) -> Any:
+        """A column, as a series."""
         headings = self.frame.columns
         if headings.is_unique and headings.nlevels == 1:  # By name is three times as quick.
             return self.frame[headings[column]]

@@ -148,8 +148,7 @@ def _fields(
 ) -> dict[str, Ints]:
     """The parts of each text, as numbers."""
     width = min(max(map(len, texts), default=1), _LONGEST + 1)
-    letters = np.array(texts, f"U{width}").view(np.uint32).reshape(len(texts), width)
-    letters = letters.astype(np.uint16)
+    letters = np.array(texts, f"U{width}").view(np.uint32).reshape(-1, width).astype(np.uint16)
     fields = {name: np.zeros(len(texts), np.int64) for name in ("clock", "offset", "is_zoned")}
     for name, default in {"year": 0, "month": 1, "day": 1, "week": 0, "first": -1}.items():
         fields[name] = np.full(len(texts), default)

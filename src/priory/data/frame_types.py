@@ -49,7 +49,7 @@ Pandas: TypeAlias = Literal["pandas"]
 Missing = Iterable[object] | str | None
 """The values that mean "not observed", in place of the usual ones."""
 
-By: TypeAlias = str | Sequence[str] | Literal[False] | None
+By: TypeAlias = str | Sequence[str] | Shaped | Literal[False] | None
 Time: TypeAlias = str | Shaped | Sequence[Any] | Literal[False] | None
 Every: TypeAlias = "str | float | timedelta | np.timedelta64 | None"
 

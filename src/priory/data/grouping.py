@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.labels import is_blank
 from priory.data.matching import Markers
-from priory.data.side_columns import Revisited, SideColumn, as_list, is_empty_cell, take
+from priory.data.side_columns import Revisited, SideColumn, as_list, take
 from priory.data.source import library_of
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
@@ -137,18 +138,18 @@ def _letters(heading: str) -> str:
 def _filled(table: Revisited, column: SideColumn) -> tuple[Ints, Ints | None]:
     """Each row's code and, if any are blank, the row that it takes its name from."""
     codes = column.codes()
-    if not (is_blank := codes < 0).any():
+    if not (are_blank := codes < 0).any():
         return codes, None
-    source = _last_where(~is_blank)
+    source = _last_where(~are_blank)
     above = np.where(source < 0, -1, codes[source])
-    is_empty = is_blank.copy()
-    is_empty[is_blank] = table.are_empty(np.flatnonzero(is_blank))
+    is_empty = are_blank.copy()
+    is_empty[are_blank] = table.are_empty(np.flatnonzero(are_blank))
     below = np.append(above[::-1], -2)[_last_where(~is_empty[::-1])][::-1]
     is_between = is_empty & (above != below)
     is_doubtful = (above < 0) & ~is_between
     named = above[above >= 0]
     if len(_run_starts(named)) > np.count_nonzero(np.bincount(named)):  # They take turns.
-        is_doubtful = is_blank
+        is_doubtful = are_blank
     if is_doubtful.any():
         reason = "the row could be in any sequence. Write the name of its own."
         raise column.refusal(int(is_doubtful.argmax()), reason)
@@ -166,7 +167,7 @@ def _run_starts(codes: Ints) -> Ints:
 
 def _key(column: SideColumn, rows: Ints) -> Key:
     cells = take(column.cells, rows)
-    if column.cases.file and isinstance(next(iter(cells), None), str):
+    if column.cases.is_all_text and isinstance(next(iter(cells), None), str):
         cells = [text.strip() for text in as_list(cells)]
         cells = list(map(int, cells)) if all(map(_PLAIN_WHOLE.fullmatch, cells)) else cells
     return Key(column.name, cells, column.position if column.is_level else None)
@@ -174,13 +175,13 @@ def _key(column: SideColumn, rows: Ints) -> Key:
 
 def _repeats(cells: list[Any]) -> bool:
     """Whether the first cells could be those of a column that is constant in blocks."""
-    if not cells or not isinstance(cells[0], str | int | float) or is_empty_cell(cells[0]):
+    if not cells or not isinstance(cells[0], str | int | float) or is_blank(cells[0]):
         return False
     try:
         same = sum(map(eq, cells, cells[1:]))
     except (TypeError, ValueError):  # A cell is pandas' NA, or an array.
         same = 0
-    return len(cells) > 2 and 3 * (same + 12 * is_empty_cell(cells[1])) >= len(cells)
+    return len(cells) > 2 and 3 * (same + 12 * is_blank(cells[1])) >= len(cells)
 
 
 def _counts(cells: list[Any]) -> bool:

@@ -12,7 +12,7 @@ from priory.data.matching import Markers, as_names, kept_columns
 from priory.data.side_columns import Revisited, SideColumn, as_list, index_levels, take
 from priory.data.source import open_column
 from priory.data.timeline import Timeline, Timing, choose_timeline
-from priory.data.times import holds_clocks, holds_dates
+from priory.data.times import holds_clocks, holds_dates, read_times
 from priory.runtime.arrays import Ints, starts
 from priory.runtime.errors import DataError, UnknownInData
 
@@ -30,6 +30,17 @@ class Wishes(NamedTuple):
     takes_times: bool
     opening: Mapping[str, Any]
     """The keywords of `open_cases`."""
+
+    @property
+    def names(self) -> list[str]:
+        """The headings that `by` and `time` name."""
+        asked = {"by": None if isinstance(self.by, Groups) else self.by, "time": self.time}
+        return [n for k, own in asked.items() if not _is_a_column(own, k) for n in _names_in(own)]
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether `by` or `time` is itself a value for each row."""
+        return _is_a_column(self.by, "by") or _is_a_column(self.time, "time")
 
 
 class StepLayout(NamedTuple):
@@ -73,10 +84,9 @@ class Survey:
         levels = index_levels(table.index)
         self._every = columns + levels
         by, time = wishes.by, wishes.time
-        named = [] if by is False or isinstance(by, Groups) else as_names(by)
         self._is_strict = is_strict
-        self._by = [column for name in named for column in self._find(name, "by")]
-        self._times = [] if time is None or time is False else self._given(time)
+        self._by = [] if isinstance(by, Groups) else self._asked(by, "by")
+        self._times = self._asked(time, "time")
         keys = [key.name for key in by.keys] if isinstance(by, Groups) else []
         taken = [*self._by, *self._times, *(c for c in self._every if c.name in keys)]
         kept = [columns[c] for c in kept_columns(table.columns, wishes.exclude)]
@@ -124,21 +134,30 @@ class Survey:
         keys = groups.keys if groups and groups.size else ()
         return StepLayout(rows, bounds, self._height(), keys, timeline, self.table.index)
 
+    def dates(self) -> Ints | None:
+        """Each row's time in ticks, if there is one column of them and it has no blanks."""
+        if len(self._times) != 1:
+            return None
+        times, blanks = read_times(self._times[0], self._wishes.markers, self._wishes.day_first)
+        return times.ticks if blanks is None else None
+
     def _height(self) -> int:
         return sum(block.rows for block in self.table.held())
 
-    def _given(self, time: Any) -> list[SideColumn]:
-        if isinstance(time, str) or not hasattr(time, "__len__"):
-            return self._find(str(time), "time")
+    def _asked(self, asked: Any, keyword: str) -> list[SideColumn]:
+        """The columns that `by` or `time` names, or the one that it is."""
+        if not _is_a_column(asked, keyword):
+            return [column for name in _names_in(asked) for column in self._find(name, keyword)]
         if not self._is_strict:
             return []
-        if len(time) != self._height():
+        if len(asked) != self._height():
             raise DataError(
-                f"time= has {len(time):,} values for {self._height():,} rows. Give the name of a "
-                "column, or one time for each row."
+                f"{keyword}= has {len(asked):,} values for {self._height():,} rows. Give the name "
+                "of a column, or one value for each row."
             )
-        cells = time.to_series() if hasattr(time, "nlevels") else time
-        return [SideColumn(Revisited(open_column(cells, getattr(time, "name", "") or "time")), 0)]
+        cells = asked.to_series() if hasattr(asked, "nlevels") else asked
+        name = getattr(asked, "name", "") or ("sequence" if keyword == "by" else keyword)
+        return [SideColumn(Revisited(open_column(cells, str(name))), 0)]
 
     def _find(self, name: str, keyword: str) -> list[SideColumn]:
         headings = Labels(dict.fromkeys(column.name for column in self._every), are_states=False)
@@ -151,6 +170,17 @@ class Survey:
         if sum(not column.is_level for column in same) > 1:
             raise DataError(f"Several columns are each {name}. Keep one of them.", column=name)
         return same[:1]
+
+
+def _is_a_column(asked: Any, keyword: str) -> bool:
+    """Whether `by` or `time` holds a value for each row. Only `by` takes a list of names."""
+    is_listed = keyword == "time" and isinstance(asked, list | tuple | range)
+    return is_listed or bool(getattr(asked, "shape", ()))
+
+
+def _names_in(asked: Any) -> list[str]:
+    """The headings that `by` or `time` names."""
+    return [] if asked is False else as_names(asked)
 
 
 def _by_sequence(groups: Groups) -> tuple[Ints | None, Ints]:

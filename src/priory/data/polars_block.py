@@ -20,7 +20,7 @@ class PolarsBlock(RowBlock):
 
     def distinct(self, columns: Sequence[int]) -> list[Distinct]:
         """The distinct values of the columns at these positions."""
-        series = [self._series(column) for column in columns]
+        series = [self.cells(column) for column in columns]
         if self.rows <= _FEW_ROWS or not can_query_polars():
             return [_distinct_in_few(column) for column in series]
         found = self.map(_distinct_or_categories, series)
@@ -35,7 +35,7 @@ class PolarsBlock(RowBlock):
 
     def numbers(self, column: int) -> Floats | None:
         """A column as float64 with NaN for blanks, if it is plainly numbers."""
-        series = self._series(column)
+        series = self.cells(column)
         if series.dtype != pl.String and not series.dtype.is_numeric():
             return None
         numbers = series.cast(pl.Float64, strict=False)
@@ -49,7 +49,8 @@ class PolarsBlock(RowBlock):
     def _head(self, rows: int) -> Any:
         return self.frame.slice(0, rows)
 
-    def _series(self, column: int) -> pl.Series:
+    def cells(self, column: int) -> pl.Series:
+        """A column, as a Polars series."""
         series: pl.Series = self.frame.to_series(column)
         return series
 
@@ -65,7 +66,8 @@ class ArrowBlock(PolarsBlock):
         whole = cells.combine_chunks() if hasattr(cells, "chunks") else cells
         return Categories(tuple(whole.dictionary.to_pylist()), True)
 
-    def _series(self, column: int) -> pl.Series:
+    def cells(self, column: int) -> pl.Series:
+        """A column, as a Polars series."""
         try:
             return pl.Series(self.frame.column(column))
         except pl.exceptions.PolarsError:  # It has no such type.

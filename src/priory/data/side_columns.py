@@ -61,7 +61,7 @@ class Revisited(Cases):
         for position in range(len(self.columns)):
             if is_empty.any():
                 cells = take(SideColumn(self, position).cells, rows[is_empty])
-                is_empty[is_empty] = list(map(is_empty_cell, as_list(cells)))
+                is_empty[is_empty] = list(map(is_blank, as_list(cells)))
         return is_empty
 
 
@@ -75,7 +75,7 @@ class SideColumn:
     @cached_property
     def head(self) -> Any:
         """The cells of the first block, as their own library holds them."""
-        return _cells(self.cases.first, self.position)
+        return self.cases.first.cells(self.position)
 
     @cached_property
     def glance(self) -> list[Any]:
@@ -93,7 +93,7 @@ class SideColumn:
             return self.head
         whole = self.head.clone()
         for block in blocks[1:]:
-            whole.append(_cells(block, self.position))
+            whole.append(block.cells(self.position))
         return whole
 
     def numbers(self, markers: Markers) -> Floats:
@@ -110,7 +110,7 @@ class SideColumn:
             (found,) = block.distinct([self.position])
             keys = [value.strip() if type(value) is str else value for value in found.values]
             try:
-                table = [-1 if is_empty_cell(k) else known.setdefault(k, len(known)) for k in keys]
+                table = [-1 if is_blank(k) else known.setdefault(k, len(known)) for k in keys]
             except TypeError:  # Lists and the like name nothing.
                 table = [-1] * len(keys)
             parts.append(np.array([*table, -1])[found.indexes])
@@ -133,11 +133,6 @@ def index_levels(index: Any) -> list[SideColumn]:
     return [SideColumn(cases, level, is_level=True) for level in range(index.nlevels)]
 
 
-def is_empty_cell(cell: Any) -> bool:
-    """Whether a cell is blank, as pandas' missing date is too."""
-    return is_blank(cell) or type(cell).__name__ == "NaTType"
-
-
 def as_list(cells: Any) -> list[Any]:
     """A column of any library, as Python's own values."""
     if isinstance(cells, list | tuple) or (type(cells) is np.ndarray and cells.dtype.kind in "mM"):
@@ -151,20 +146,3 @@ def take(cells: Any, rows: Ints) -> Any:
     if isinstance(cells, Sequence):
         return [cells[row] for row in rows.tolist()]
     return cells.gather(rows) if library_of(cells) == "polars" else cells.take(rows)
-
-
-def _cells(block: RowBlock, position: int) -> Any:
-    frame = block.frame
-    if block.is_from_pandas:
-        headings = frame.columns
-        is_by_name = headings.is_unique and headings.nlevels == 1
-        return frame[headings[position]] if is_by_name else frame.iloc[:, position]
-    if library_of(frame) == "pyarrow":
-        import polars as pl
-
-        try:
-            return pl.Series(frame.column(position))
-        except pl.exceptions.PolarsError:  # It has no such type.
-            return frame.column(position).to_pylist()
-    cells = frame.to_series(position) if library_of(frame) else frame[position]
-    return _cells(cells, 0) if isinstance(cells, RowBlock) else cells

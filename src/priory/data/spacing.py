@@ -44,6 +44,8 @@ class Stride(NamedTuple):
     """Wall seconds follow the clock when it changes for the summer, as a day does."""
     day: int = 0
     """The day of the month that steps fall on, if they share one. 31 is every month's last."""
+    roll: Literal["forward", "backward", None] = None
+    """Where that day goes to reach a working day, if it does."""
 
     def after(self, times: Times, counts: Ints) -> Times:
         """Each time, so many steps later."""
@@ -54,6 +56,7 @@ class Stride(NamedTuple):
                 months, day, _ = _in_months(days)
                 starts, lengths = month_starts(months + steps)
                 days = starts + np.minimum(self.day or day, lengths) - 1
+                days = _rolled(days, self.roll) if self.roll else days
             else:
                 days = np.busday_offset(days.astype("M8[D]"), steps, "backward").view(np.int64)
             return times.moved(days * times.per_day + clock, on_the_wall=True)
@@ -198,6 +201,10 @@ def _in_months(days: Ints) -> tuple[Ints, Ints, Ints]:
     return months, days - starts + 1, lengths
 
 
+def _rolled(days: Ints, roll: Any) -> Ints:
+    return np.busday_offset(days.astype("M8[D]"), 0, roll).view(np.int64)
+
+
 def _shared_day(day: Ints, lengths: Ints) -> int:
     shared = (d for d in (31, int(day.max(initial=0))) if (day == np.minimum(d, lengths)).all())
     return next(shared, 0)
@@ -215,6 +222,11 @@ def _monthly(times: Times, gaps: Ints, within: Flags) -> Stride | None:
     is_near = np.abs(gaps / times.per_day - 30.44 * size).max() <= 5 + 3 * (size - 1)
     is_same_day = not np.diff(day)[within].any()
     is_monthly = shared or is_same_day or (is_near and np.ptp(gaps) > times.per_day // 2)
+    days = times.wall // times.per_day
+    ends: dict[Any, tuple[int, Ints]] = {"forward": (1, 1 - day), "backward": (31, lengths - day)}
+    for roll, (end, away) in ends.items():
+        if not shared and (_rolled(days + away, roll) == days).all():
+            return Stride(size, "months", end, roll)
     return Stride(size, "months", shared) if is_monthly else None
 
 

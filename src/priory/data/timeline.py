@@ -130,7 +130,7 @@ class _Timer:
         self._timing, self._markers = timing, markers
         self._times, self._is_blank = read_times(column, markers, timing.day_first)
         is_text = isinstance(column.glance[0], str)
-        self._cells = None if column.cases.file and is_text else column.cells
+        self._cells = None if column.cases.is_all_text and is_text else column.cells
 
     def is_in_order(self, order: Order) -> bool:
         """Whether the times never fall within a sequence."""
@@ -246,7 +246,7 @@ class _Timer:
         latest = np.cumsum(spread >= 0) - 1
         filled = stride.after(times.at(latest), np.arange(total) - steps[latest])
         filled.ticks[steps] = times.ticks
-        if filled.offsets is not None:
+        if filled.offsets is not None and times.offsets is not None:
             filled.offsets[steps] = times.offsets
         return stride, spread, bounds, filled
 
@@ -301,7 +301,7 @@ def _as_every(ticks: float, times: Times) -> str:
         return f"{seconds:g}"
     months = round(seconds / 86_400 / 30.44)
     if months and abs(seconds / 86_400 - 30.44 * months) < 2.5:
-        return f'"{months}mo"'
+        return f'"{months}mo"' if months % 12 else f'"{months // 12}y"'
     units = {"d": 86_400, "h": 3600, "min": 60}
     unit = next((unit for unit, size in units.items() if seconds % size == 0), "s")
     return f'"{seconds / units.get(unit, 1):g}{unit}"'

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.labels import number_key
+from priory.core.labels import is_blank, number_key
 from priory.data.dates import MICROSECONDS, Refuse, is_clock, is_date, read_clocks, read_dates
 from priory.data.matching import Markers
 from priory.data.numeric import column_numbers
-from priory.data.side_columns import SideColumn, as_list, is_empty_cell
+from priory.data.side_columns import SideColumn, as_list
 from priory.data.source import library_of
 from priory.runtime.arrays import Flags, Floats, Ints
 
@@ -57,8 +57,10 @@ class Times(NamedTuple):
 
     def texts(self) -> list[str]:
         """Each as it is written in a message, or in ISO 8601."""
-        if self.kind != "dates":
-            return [f"{tick / self.per_second:.12g}" for tick in self.ticks.tolist()]
+        if self.kind == "numbers":
+            return list(map(str, self.ticks.tolist()))
+        if self.kind == "durations":
+            return [f"{tick / self.per_second:.12g} s" for tick in self.ticks.tolist()]
         wall = self.wall
         is_day = self.offsets is None and not (wall % self.per_day).any()
         unit: Any = "D" if is_day else self._unit if (wall % self.per_second).any() else "s"
@@ -107,11 +109,16 @@ class Times(NamedTuple):
 
 def holds_dates(column: SideColumn, markers: Markers) -> bool:
     """Whether a column is one of dates, by its type or by most of its first cells."""
+    dtype = getattr(column.head, "dtype", None)
+    if getattr(dtype, "kind", "") in ("M", "m" if column.is_level else "M"):
+        return True
+    if hasattr(dtype, "is_temporal") and type(dtype).__name__ in ("Date", "Datetime"):
+        return True
     is_named, dates, others = bool(_NAMES_A_DATE.search(column.name)), 0, 0
     for cell in column.glance:
         if _is_date(cell, is_named):
             dates += 1
-        elif not (is_empty_cell(cell) or (isinstance(cell, str) and cell in markers)):
+        elif not (is_blank(cell) or (isinstance(cell, str) and cell in markers)):
             others += 1
         if abs(dates - others) > 2:
             break
@@ -120,7 +127,7 @@ def holds_dates(column: SideColumn, markers: Markers) -> bool:
 
 def holds_clocks(column: SideColumn) -> bool:
     """Whether a column is one of times of day."""
-    cells = [cell for cell in column.glance if not is_empty_cell(cell)]
+    cells = [cell for cell in column.glance if not is_blank(cell)]
     return bool(cells) and all(
         isinstance(cell, time) or (isinstance(cell, str) and is_clock(cell)) for cell in cells
     )
@@ -131,22 +138,24 @@ def read_times(
 ) -> tuple[Times, Flags | None]:
     """A column's times, and which rows have none, if any."""
     if (typed := _typed(column.cells)) is not None:
-        times, is_blank = typed
+        times, are_blank = typed
     elif _holds_serials(column):
         days = _numbers(column) - _SERIAL_OF_1970
-        is_blank = np.isnan(days)
+        are_blank = np.isnan(days)
         ticks = np.rint(np.nan_to_num(days) * DAY).astype(np.int64) * MICROSECONDS
         times = Times(ticks, "dates", MICROSECONDS, form="days")
     elif holds_dates(column, markers) or holds_clocks(column) or not _first_numbers(column):
-        times, is_blank = _written(column, markers, day_first)
+        times, are_blank = _written(column, markers, day_first)
+    elif (whole := _exact_integers(column.cells)) is not None:
+        return Times(whole), None
     else:
         numbers = _numbers(column)
-        is_blank = np.isnan(numbers)
-        numbers[is_blank] = 0
+        are_blank = np.isnan(numbers)
+        numbers[are_blank] = 0
         is_whole = (numbers == np.floor(numbers)).all() and not isinstance(column.glance[0], float)
         is_whole = is_whole and np.abs(numbers).max() < 2.0**62
         times = Times(numbers.astype(np.int64) if is_whole else numbers)
-    return times, is_blank if is_blank.any() else None
+    return times, are_blank if are_blank.any() else None
 
 
 def _is_date(cell: Any, may_be_packed: bool) -> bool:
@@ -166,6 +175,13 @@ def _holds_serials(column: SideColumn) -> bool:
         return False
     numbers = _first_numbers(column)
     return bool(numbers) and all(20_000 < number < 70_000 for number in numbers)
+
+
+def _exact_integers(cells: Any) -> Ints | None:
+    """A column of whole numbers with no blanks. Nanoseconds since 1970 do not fit in a float."""
+    dtype = str(getattr(cells, "dtype", "")).lower()
+    array = np.asarray(cells) if dtype.startswith(("int", "uint")) else np.empty(0)
+    return array.astype(np.int64) if array.dtype.kind in "iu" else None
 
 
 def _numbers(column: SideColumn) -> Floats:
@@ -193,29 +209,27 @@ def _typed(cells: Any) -> tuple[Times, Flags] | None:
         zone = getattr(dtype, "tz", None)
         cells = (cells.array.tz_convert(None) if zone else cells).to_numpy()
     elif isinstance(next(iter(cells), None), timedelta | np.timedelta64):
-        cells = np.array([None if is_empty_cell(c) else c for c in as_list(cells)], "m8[us]")
+        cells = np.array([None if is_blank(c) else c for c in as_list(cells)], "m8[us]")
     if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "mM":
         return None
     unit, _ = np.datetime_data(cells.dtype)
-    is_blank = np.isnat(cells)
+    are_blank = np.isnat(cells)
     per_second = 1000 * MICROSECONDS if unit == "ns" else MICROSECONDS
     ticks = cells.astype(f"{cells.dtype.kind}8[{'ns' if unit == 'ns' else 'us'}]").view(np.int64)
-    ticks[is_blank] = 0
+    ticks[are_blank] = 0
     offsets = _offsets(ticks, per_second, zone) if zone else None
     form = dtype if library else "days" if unit in ("D", "W", "M", "Y") else None
     kind: Any = "dates" if cells.dtype.kind == "M" else "durations"
-    return Times(ticks, kind, per_second, offsets, zone, form), is_blank
+    return Times(ticks, kind, per_second, offsets, zone, form), are_blank
 
 
 def _written(column: SideColumn, markers: Markers, day_first: bool | None) -> tuple[Times, Flags]:
     """The times in a column of text, or of Python's own dates."""
     cells = as_list(column.cells)
-    is_blank = np.zeros(len(cells), bool)
+    are_blank = np.zeros(len(cells), bool)
     if set(map(type, cells)) != {str} or min(map(len, cells)) < 8 or not markers.are_default:
-        is_blank[:] = [
-            cell in markers if type(cell) is str else is_empty_cell(cell) for cell in cells
-        ]
-    rows = np.flatnonzero(~is_blank)
+        are_blank[:] = [cell in markers if type(cell) is str else is_blank(cell) for cell in cells]
+    rows = np.flatnonzero(~are_blank)
     filled = [cells[row] for row in rows.tolist()] if len(rows) < len(cells) else cells
     first = filled[0] if filled else None
     is_period = hasattr(first, "to_timestamp")
@@ -229,7 +243,7 @@ def _written(column: SideColumn, markers: Markers, day_first: bool | None) -> tu
     refusal: Refuse = refuse
     if holds_clocks(column):
         ticks[rows] = read_clocks(texts, refusal)
-        return Times(ticks, "durations", MICROSECONDS, form="clock"), is_blank
+        return Times(ticks, "durations", MICROSECONDS, form="clock"), are_blank
     wall, ahead = read_dates(texts, day_first, refusal)
     offsets = None
     ticks[rows] = wall if ahead is None else wall - ahead
@@ -237,13 +251,13 @@ def _written(column: SideColumn, markers: Markers, day_first: bool | None) -> tu
         offsets = np.zeros(len(cells), np.int64)
         offsets[rows] = ahead
     form = None
-    if isinstance(first, str) and not column.cases.file:
+    if isinstance(first, str) and not column.cases.is_all_text:
         form = "text"
     elif ahead is None and not isinstance(first, datetime) and not (wall % (DAY * 10**6)).any():
         form = "days"
     zone = getattr(first, "tzinfo", None)
     is_fixed = zone is None or zone.utcoffset(None) is not None  # It says nothing of later rows.
-    return Times(ticks, "dates", MICROSECONDS, offsets, None if is_fixed else zone, form), is_blank
+    return Times(ticks, "dates", MICROSECONDS, offsets, None if is_fixed else zone, form), are_blank
 
 
 def _offsets(ticks: Ints, per_second: int, zone: tzinfo) -> Ints:

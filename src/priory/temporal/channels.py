@@ -88,11 +88,12 @@ class Channels:
         is_full = is_in_order and len(headings) <= len(self.names.labels)
         return [False] * len(headings) if is_full else unread
 
-    def open_table(self, table: Any, opening: Mapping[str, Any]) -> Cases:
-        """A frame, a file or a mapping of columns."""
+    def open_table(self, table: Any, others: Sequence[str] = (), **opening: Any) -> Cases:
+        """A frame, a file or a mapping of columns, in which `others` are expected too."""
         if isinstance(table, Mapping):
             table = self._with_vectors_spread(table)
-        return open_cases(table, keep_empty_rows=True, **{"expected": self.names.labels, **opening})
+        expected = [*self.names.labels, *others]
+        return open_cases(table, keep_empty_rows=True, expected=expected, **opening)
 
     def is_step(self, item: Any) -> bool:
         """Whether an item of a list is one step's readings, as opposed to a whole sequence."""
@@ -115,7 +116,7 @@ class Channels:
         if not is_table(item):
             item = self._as_table(item, exclude)
         if not isinstance(item, _Arranged):
-            cases = self.open_table(item, {})
+            cases = self.open_table(item)
             return cases, self.match(cases.columns, exclude, cases.file, knows_labels)
         return item.cases, dict(enumerate(range(len(columns))))
 
@@ -132,9 +133,10 @@ class Channels:
             count, width = len(kept), len(self.only.columns)
             # In a file, a heading that could be a reading may be the first of a table with none.
             if knows_labels:
-                is_doubtful = file and any(map(self._is_reading, headings))
+                is_doubtful = any(self._is_reading(headings[column]) for column in kept)
             else:  # A heading that was asked for by name, or that stands over dates, settles it.
-                is_doubtful = file and (count == len(headings) or any(map(is_date, headings)))
+                is_doubtful = count == len(headings)
+            is_doubtful = bool(file) and (is_doubtful or any(map(is_date, headings)))
             if count == width and not is_doubtful:
                 return dict(enumerate(kept))
             fault = no_match(headings, self.names, file)

@@ -1,6 +1,5 @@
 """The one reader of sequences: a model declares its channels, and gets arrays and their origin."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import cached_property
@@ -18,12 +17,11 @@ from priory.data.frame_types import By, Every, Missing, TableOptions, Time
 from priory.data.layout import Wishes
 from priory.data.matching import Markers, as_names, kept_columns
 from priory.data.numeric import column_numbers
-from priory.data.row_order import by_sequence_rows, by_table_rows, of_sequence
+from priory.data.row_order import of_sequence
 from priory.data.sequences import (
     Opened,
     Sequences,
     as_one,
-    cut,
     first_filled,
     has_headings,
     is_table,
@@ -35,7 +33,8 @@ from priory.data.timeline import is_by_row
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import DataError, ImpossibleEvidence
 from priory.temporal.channels import Channel, Channels
-from priory.temporal.tables import lay_out, survey_of
+from priory.temporal.streams import Stream, Streamed
+from priory.temporal.tables import in_step_order, lay_out, require_same_order, survey_of
 
 Values = NDArray[Any]
 """A channel's readings: for each step a code, or -1; or a row of floats, with NaN for gaps."""
@@ -172,8 +171,8 @@ class Reader:
         lengths = step_counts(sequences) if streamed else []
         if sum(lengths) <= _WORTH_STREAMING or min(lengths) < 0:
             return self._timed(Readings(self.channels.each, *self.read_whole(sequences), sequences))
-        stream = _Stream(self, sequences, starts(lengths))
-        values = (cast("Values", _Streamed(stream, i)) for i in range(len(self.channels.each)))
+        stream = Stream(self.read_whole, sequences, starts(lengths))
+        values = (cast("Values", Streamed(stream, i)) for i in range(len(self.channels.each)))
         return self._timed(Readings(self.channels.each, tuple(values), stream.bounds, sequences))
 
     def read_beside(self, readings: Readings, given: Any = None, gap: float = np.nan) -> Readings:
@@ -188,9 +187,14 @@ class Reader:
             return Readings(self.channels.each, *self.read_whole(same, gap), sequences)
         own = self._apart(given, sequences)
         values, bounds = self.read_whole(own)
+        places = None
         if readings.is_rearranged:
-            places, bounds = _in_step_order(sequences, bounds, is_by_table=not own.are_several)
+            places, bounds = in_step_order(sequences, bounds, is_by_table=not own.are_several)
             values = _taken(values, places, gap)
+        is_dated = any(layout and layout.timeline for layout in sequences.layouts)
+        if is_dated and not own.are_several:
+            survey = survey_of(given, self.channels, self._wishes, is_strict=False)[0]
+            require_same_order(survey.dates() if survey else None, places, bounds)
         return Readings(self.channels.each, values, bounds, sequences)
 
     def read_whole(
@@ -265,8 +269,7 @@ class Reader:
         by, time, every, day_first = self._asked
         if every is not None and not is_by_row(every):
             read_stride(every)
-        names = [*as_names(by or None), *([time] if isinstance(time, str) else [])]
-        opening = self._opening | {"expected": [*self.channels.names.labels, *names]}
+        opening = self._opening
         markers, takes_times = Markers(self._missing), self.channels.takes_times
         return Wishes(by, time, every, day_first, self._exclude, markers, takes_times, opening)
 
@@ -375,23 +378,6 @@ def _taken(values: tuple[Values, ...], rows: Ints | None, gap: float) -> tuple[V
     return tuple(taken)
 
 
-def _in_step_order(sequences: Sequences, bounds: Ints, *, is_by_table: bool) -> tuple[Ints, Ints]:
-    """Which of some things each step has, and their new bounds, from those of their sequences."""
-    counts, places, lengths, first = np.diff(bounds), [], [], 0
-    for layout in sequences.layouts:
-        own = counts[first : first + (1 if is_by_table or not layout else len(layout.bounds) - 1)]
-        if layout is None:
-            found = np.arange(own[0]), starts(own)
-        elif is_by_table or not layout.keys:
-            found = by_table_rows(layout, int(own[0]))
-        else:
-            found = by_sequence_rows(layout, own)
-        places.append(np.where(found[0] < 0, -1, found[0] + bounds[first]))
-        lengths.append(np.diff(found[1]))
-        first += len(own)
-    return np.concatenate(places), starts(np.concatenate(lengths))
-
-
 def _end_to_end(parts: Sequence[tuple[Any, ...]]) -> tuple[Values, ...]:
     if len(parts) == 1:
         return parts[0]
@@ -401,43 +387,3 @@ def _end_to_end(parts: Sequence[tuple[Any, ...]]) -> tuple[Values, ...]:
         else np.concatenate(pieces)
         for pieces in zip(*parts, strict=True)
     )
-
-
-class _Stream:
-    """Every channel's values, encoded a slice at a time. Each thread keeps its latest slice."""
-
-    def __init__(self, reader: Reader, sequences: Sequences, bounds: Ints) -> None:
-        self._reader, self._sequences, self.bounds = reader, sequences, bounds
-        self._latest = threading.local()
-        self._whole: tuple[Values, ...] | None = None
-
-    def values(self, steps: slice) -> tuple[Values, ...]:
-        if self._whole is not None:
-            return tuple(column[steps] for column in self._whole)
-        if getattr(self._latest, "steps", None) != steps:
-            try:
-                values, _ = self._reader.read_whole(self._pieces(steps))
-            except DataError:  # Read whole, the message counts the rows rightly.
-                self._whole, _ = self._reader.read_whole(self._sequences)
-                return self.values(steps)
-            self._latest.steps, self._latest.values = steps, values
-        return cast("tuple[Values, ...]", self._latest.values)
-
-    def _pieces(self, steps: slice) -> Sequences:
-        items, bounds = self._sequences.items, self.bounds
-        first = min(int(bounds.searchsorted(steps.start, side="right")), len(items)) - 1
-        last = max(int(bounds.searchsorted(steps.stop)) - 1, first)
-        pieces = list(items[first : last + 1])
-        pieces[-1] = cut(pieces[-1], slice(0, steps.stop - int(bounds[last])))
-        pieces[0] = cut(pieces[0], slice(steps.start - int(bounds[first]), None))
-        return self._sequences._replace(items=pieces, are_several=len(pieces) > 1, opened=None)
-
-
-class _Streamed:
-    """One channel's part of a stream."""
-
-    def __init__(self, stream: _Stream, channel: int) -> None:
-        self._stream, self._channel = stream, channel
-
-    def __getitem__(self, steps: slice) -> Values:
-        return self._stream.values(steps)[self._channel]

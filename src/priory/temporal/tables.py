@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from priory.data.cases import Cases
+from priory.data.grouping import Groups
 from priory.data.layout import StepLayout, Survey, Wishes
-from priory.data.matching import as_names
+from priory.data.row_order import by_sequence_rows, by_table_rows
 from priory.data.sequences import Opened, Sequences, has_headings, is_table
 from priory.data.side_columns import Revisited
 from priory.data.source import library_of, open_cases, open_column
 from priory.data.spacing import are_alike
-from priory.runtime.arrays import starts
+from priory.runtime.arrays import Ints, starts
 from priory.runtime.errors import DataError
 from priory.temporal.channels import Channels
 
@@ -27,7 +28,7 @@ def lay_out(sequences: Sequences, channels: Channels, wishes: Wishes) -> Sequenc
         if wishes.by is not None:
             raise DataError("These rows are grouped already. Leave out by=.")
         wishes = wishes._replace(by=sequences.groups)
-    is_named = not (wishes.by in (None, False) and (wishes.time is None or wishes.time is False))
+    is_named = wishes.names or wishes.has_columns
     if not (is_named or sequences.styles or has_headings(sequences.items[0])):
         return sequences
     opened, layouts = [], []
@@ -56,7 +57,7 @@ def survey_of(
     """
     source = item
     if is_table(item):
-        table = source = Revisited(channels.open_table(item, wishes.opening))
+        table = source = Revisited(channels.open_table(item, wishes.names, **wishes.opening))
     elif (cases := _beside_steps(item, channels, wishes, is_strict)) is None:
         return None, Opened(item)
     else:
@@ -72,23 +73,22 @@ def _are_all_read(headings: Sequence[str]) -> list[bool]:
 
 def _beside_steps(item: Any, channels: Channels, wishes: Wishes, is_strict: bool) -> Cases | None:
     """A table with a row for each item of a list, an array or a series, if it needs one."""
-    names = [] if wishes.by is False else as_names(wishes.by)
-    names += [wishes.time] if isinstance(wishes.time, str) else []
-    has_times = hasattr(wishes.time, "__len__") and not isinstance(wishes.time, str)
+    names, has_columns = wishes.names, wishes.has_columns
     if library_of(item) == "pandas" and hasattr(item, "iloc"):
         is_plain = item.index.name is None and item.index.dtype.kind in "iu"
-        return None if is_plain and not (names or has_times) else open_column(item, "reading")
+        is_plain = is_plain and not isinstance(wishes.by, Groups)
+        return None if is_plain and not (names or has_columns) else open_column(item, "reading")
     if has_headings(item):
         records = [step if isinstance(step, Mapping) else {} for step in item]
         keys = dict.fromkeys(chain.from_iterable(records))
-        is_plain = not (names or has_times) and all(channels.reads(str(key)) for key in keys)
+        is_plain = not (names or has_columns) and all(channels.reads(str(key)) for key in keys)
         return None if is_plain else open_cases(records)
     if names and is_strict:
         raise DataError(
             f"These readings have no column {names[0]}. Give a frame or a file that has one; or "
-            "a list of sequences in place of by=, and the times themselves to time=."
+            "give by= or time= an array, with a value for each step."
         )
-    return open_column(np.zeros(len(item)), "reading") if has_times and is_strict else None
+    return open_column(np.zeros(len(item)), "reading") if has_columns and is_strict else None
 
 
 def _require_one_step(layouts: list[StepLayout | None], channels: Channels) -> None:
@@ -108,3 +108,33 @@ def _require_one_step(layouts: list[StepLayout | None], channels: Channels) -> N
                 'lengths. Give the length of a step with every=, or every="row" to make each row '
                 "a step."
             )
+
+
+def in_step_order(sequences: Sequences, bounds: Ints, *, is_by_table: bool) -> tuple[Ints, Ints]:
+    """Which of some things each step has, and their new bounds, from those of their sequences."""
+    counts, places, lengths, first = np.diff(bounds), [], [], 0
+    for layout in sequences.layouts:
+        own = counts[first : first + (1 if is_by_table or not layout else len(layout.bounds) - 1)]
+        if layout is None:
+            found = np.arange(own[0]), starts(own)
+        elif is_by_table or not layout.keys:
+            found = by_table_rows(layout, int(own[0]))
+        else:
+            found = by_sequence_rows(layout, own)
+        places.append(np.where(found[0] < 0, -1, found[0] + bounds[first]))
+        lengths.append(np.diff(found[1]))
+        first += len(own)
+    return np.concatenate(places), starts(np.concatenate(lengths))
+
+
+def require_same_order(dates: Ints | None, places: Ints | None, bounds: Ints) -> None:
+    """Refuse things that go with rows by position, if their own dates say that they do not."""
+    if dates is None:
+        return
+    places = np.arange(len(dates)) if places is None else places
+    owners = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))[places >= 0]
+    if ((np.diff(dates[places[places >= 0]]) < 0) & (np.diff(owners) == 0)).any():
+        raise DataError(
+            "The inputs or labels have dates of their own, in another order than those of the "
+            "readings. Give both in one table, or in the same order."
+        )

@@ -1,0 +1,93 @@
+"""Fitting and sampling models over time."""
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import priory as pr
+from priory.cli.fit import fit
+from priory.cli.sample import sample
+from priory.cli.track import track
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command, line, *paths):
+    return CliRunner().invoke(command, line.format(*paths).split(), catch_exceptions=False)
+
+
+def fitted(line, *paths):
+    done = run(fit, f"{line} -o fitted.toml", *paths)
+    assert done.exit_code == 0, done.output
+    return pr.load("fitted.toml")
+
+
+@pytest.mark.parametrize("model", ["machine", "vehicle", "wear", "weather"])
+def test_a_sample_is_tracked_and_fitted_as_it_is(model):
+    example = pr.example(model)
+    start = f"--start {example.states[0]}" if model == "weather" else ""
+    run(sample, f"{model} --steps 200 --seed 3 {start} -o run.csv")
+    table = pl.read_csv("run.csv")
+    drawn = example.sample(200, seed=3, **({"start": example.states[0]} if start else {}))
+    last = drawn if start else drawn.readings[:, -1] if model == "vehicle" else drawn[:, -1]
+    assert table[:, -1].to_list() == list(last)
+    assert len(run(track, f"{model} run.csv {start}").stdout.splitlines()) == 201
+    assert type(fitted(f"{model} run.csv")) is type(example)
+
+
+def test_fixed_parts_stay_and_a_fit_that_stops_short_says_so():
+    run(sample, "machine -n 300 --seed 1 -o run.csv")
+    done = run(fit, "machine run.csv --fixed transition --max-iterations 1 -o fitted.toml")
+    assert done.stderr.splitlines()[-1].startswith("priory: warning: The fit has not converged.")
+    assert pr.load("fitted.toml").transition == pr.example("machine").transition
+    assert "warning" not in run(fit, "machine run.csv").stderr
+
+
+def test_a_new_chain_from_dated_journeys():
+    rows = ["u,2024-01-02,buy", "v,2024-01-01,look", "u,2024-01-01,look", "v,2024-01-02,look"]
+    with open("log.csv", "w") as file:
+        file.write("\n".join(["user,day,page", *rows]))
+    expected = pr.MarkovChain.fit([["look", "buy"], ["look", "look"]])
+    assert fitted("chain log.csv --by user") == expected
+    assert fitted("chain log.csv --by user --readings page --states look,buy").states[0] == "look"
+    with pytest.raises(pr.DataError, match="--readings"):
+        run(fit, "chain log.csv --no-time")
+
+
+def test_a_new_hmm_with_and_without_labels():
+    run(sample, "machine -n 400 --seed 2 -o run.csv")
+    sensors = {"noise": pr.Categorical, "heat": pr.Gaussian}
+    kinds = "--sensor noise=categorical --sensor heat=gaussian"
+    assert fitted(f"hmm run.csv --labels State {kinds}") == pr.HMM.count("run.csv", sensors=sensors)
+    learnt = fitted("hmm run.csv --readings heat --emission gaussian --states cool,hot")
+    assert learnt == pr.HMM.learn("run.csv", ["cool", "hot"], sensors={"heat": pr.Gaussian})
+
+
+def test_the_published_earthquake_regimes(shared):
+    path = shared / "data" / "quakes.csv"
+    hmm = fitted("hmm {} --time year --states 3 --emission poisson", path)
+    assert hmm.log_likelihood(path) == pytest.approx(-328.5275, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("command", "line", "message"),
+    [
+        (fit, "hmm run.csv --readings heat", "how many states"),
+        (fit, "hmm run.csv --states 2 --sensor heat=normal", "COLUMN=KIND"),
+        (fit, "machine run.csv --slope", "--slope does not apply"),
+        (fit, "noise->State run.csv --every 1d", "--every does not apply"),
+        (fit, "machine run.csv --time a --no-time", "Choose one"),
+        (track, "machine run.csv --gate 0.99", "--gate does not apply"),
+        (sample, "machine -g State=good", "--given does not apply"),
+        (sample, "burglary --start yes", "--start does not apply"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(command, line, message):
+    run(sample, "machine -n 20 --seed 0 -o run.csv")
+    done = run(command, line)
+    assert (done.exit_code, message in done.stderr) == (2, True)
