@@ -1,14 +1,17 @@
 """Notices and progress bars, on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 from priory.runtime.settings import settings
 from priory.runtime.wording import printable
 
 _QUIET_SECONDS = 1.0
+_is_inner = ContextVar("is_inner", default=False)
 
 
 def notify(message: str) -> None:
@@ -25,17 +28,30 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
     """
     started = time.monotonic()
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    is_watched = is_watched and not _is_inner.get()
     show: Callable[[float], None] | None = None
+    opening = threading.Lock()
 
     def report(done: float) -> None:
         nonlocal show
         if show is None and is_watched and time.monotonic() - started > _QUIET_SECONDS:
-            show = _open_bar(stack, label, total)
+            with opening:
+                show = show or _open_bar(stack, label, total)
         if show:
             show(done)
 
     with ExitStack() as stack:
         yield report
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Show no bars for this thread's work, which is one step of something that has its own."""
+    outer = _is_inner.set(True)
+    try:
+        yield
+    finally:
+        _is_inner.reset(outer)
 
 
 def _open_bar(stack: ExitStack, label: str, total: float | None) -> Callable[[float], None]:
