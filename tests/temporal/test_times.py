@@ -257,6 +257,8 @@ def test_an_empty_row_of_a_dated_file_is_a_step_only_if_the_dates_leave_one(tmp_
     assert steps(path) == [0, 1, 2]
     path.write_text("day,y\n2024-01-01,0\n2024-01-02,1\n\n2024-01-04,2\n")
     assert steps(path) == steps(path, every="1d") == [0, 1, None, 2]
+    path.write_text("id,day,y\na,2024-01-01,0\nb,2024-01-01,1\n\na,2024-01-02,2\n")
+    assert steps(path, by="id") == [0, 2, 1]
 
 
 @pytest.mark.parametrize(

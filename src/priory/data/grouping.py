@@ -51,11 +51,11 @@ class Groups(NamedTuple):
         return len(self.keys[0].cells)
 
 
-def group_rows(table: Revisited, columns: Sequence[SideColumn]) -> Groups:
+def group_rows(table: Revisited, columns: Sequence[SideColumn], *, is_timed: bool) -> Groups:
     """Sequences in the order that they first come. A blank name continues the one above it."""
     codes, sources = None, []
     for column in columns:
-        own, source = _filled(table, column)
+        own, source = _filled(table, column, is_timed)
         sources.append(source)
         if codes is not None:
             both = np.unique(codes * (own.max(initial=0) + 1) + own, return_inverse=True)[1]
@@ -135,7 +135,7 @@ def _letters(heading: str) -> str:
     return "".join(filter(str.isalnum, heading.lower()))
 
 
-def _filled(table: Revisited, column: SideColumn) -> tuple[Ints, Ints | None]:
+def _filled(table: Revisited, column: SideColumn, is_timed: bool) -> tuple[Ints, Ints | None]:
     """Each row's code and, if any are blank, the row that it takes its name from."""
     codes = column.codes()
     if not (are_blank := codes < 0).any():
@@ -149,7 +149,8 @@ def _filled(table: Revisited, column: SideColumn) -> tuple[Ints, Ints | None]:
     is_doubtful = (above < 0) & ~is_between
     named = above[above >= 0]
     if len(_run_starts(named)) > np.count_nonzero(np.bincount(named)):  # They take turns.
-        is_doubtful = are_blank
+        is_between = is_empty & is_timed  # Times show the gaps, so an empty row says nothing.
+        is_doubtful = are_blank & ~is_between
     if is_doubtful.any():
         reason = "the row could be in any sequence. Write the name of its own."
         raise column.refusal(int(is_doubtful.argmax()), reason)

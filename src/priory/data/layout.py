@@ -110,7 +110,8 @@ class Survey:
         """None if the rows are the steps of one sequence, and have no times."""
         wishes, by = self._wishes, self._wishes.by
         groups = by if isinstance(by, Groups) else None
-        groups = group_rows(self.table, self._by) if self._by else groups
+        if self._by:
+            groups = group_rows(self.table, self._by, is_timed=bool(self._times))
         timeline, rows, bounds = None, None, None
         if groups is not None and groups.size:
             rows, bounds = _by_sequence(groups)
