@@ -1,8 +1,9 @@
 """`fit`: a network's tables from data, in a network that remembers how it was fitted."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, cast
 
 from priory.data.columns import Bins, Columns, States, describe_columns, find_variables
 from priory.data.examples import Source
@@ -18,6 +19,8 @@ from priory.runtime.errors import ModelError
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
+
+_EARLIER = re.compile(r"\[-\d+\]\s*$")
 
 
 class Search(NamedTuple):
@@ -99,7 +102,8 @@ def fit(
     network's row. With none of those, it keeps the network's row or, for a graph, takes the
     estimate from fewer parents. The tables of the `fixed` variables are kept. `weights` names a
     column, or has a number for each case. A network keeps its states; a graph takes them from
-    `states`, from `bins` or from the data.
+    `states`, from `bins` or from the data. A graph with a parent such as `Load[-1]` gives a
+    `DynamicNet`, and then the call also takes `by`, `time` and `every`.
 
     >>> net = fit(Graph([("Fault", "Alarm")]), {"Fault": [1, 1, 0, 0], "Alarm": [1, 0, 0, 0]})
     >>> net.table("Alarm")[1, 1]
@@ -126,6 +130,15 @@ def fit(
         raise ModelError("prior_weight needs a network's tables. With a graph, use pseudo_count.")
     if as_names(fixed):
         raise ModelError("fixed= keeps a network's tables, and a graph has none. Leave it out.")
+    if lagged := [name for name in graph.variables if _EARLIER.search(name)]:
+        from priory.temporal.dynamic.from_graph import fit_graph, has_column
+
+        if not has_column(frame, lagged, reading):  # Otherwise, they are variables like any other.
+            if weights is not None:
+                raise ModelError("The steps of a sequence take no weights. Leave out weights=.")
+            return cast(
+                "FittedNet", fit_graph(graph, frame, options, states, bins, missing, **reading)
+            )
     source = Source(frame, missing, weights, graph.variables, **reading)
     columns = find_variables(source, graph.names, states, bins)
     network = uniform_network(columns.variables, graph)

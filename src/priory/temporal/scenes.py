@@ -21,9 +21,10 @@ from priory.runtime.arrays import Floats
 from priory.temporal.hmm.sensors.categorical import Categorical
 from priory.temporal.hmm.sensors.sensor import Sensor
 from priory.temporal.kalman.system import System
+from priory.temporal.moves import Matrix, count_moves
 
 
-def state_diagram(states: Sequence[object], moves: Floats, start: Floats | None) -> Scene:
+def state_diagram(states: Sequence[object], moves: Matrix, start: Floats | None) -> Scene:
     """A node for each state, and a labelled arc for each move."""
     nodes = [SceneNode(label, label, "state") for label in written(states)]
     starts = [] if start is None else start.tolist()
@@ -78,9 +79,9 @@ def kalman_scene(system: System, states: Sequence[str], readings: Sequence[str])
     return Scene(nodes, arcs)
 
 
-def _entries(matrix: Floats) -> list[list[int]]:
-    require_size(int(np.count_nonzero(matrix)), MOST_ARCS, "arcs")
-    entries: list[list[int]] = np.argwhere(matrix).tolist()
+def _entries(matrix: Matrix) -> list[list[int]]:
+    require_size(count_moves(matrix), MOST_ARCS, "arcs")
+    entries: list[list[int]] = np.transpose(matrix.nonzero()).tolist()
     return entries
 
 

@@ -16,6 +16,8 @@ class TimeModel(Immutable, Drawable):
     """A model over time, with parameters that data can settle."""
 
     _fit_report: FitReport | None = None
+    _chosen: int | None = None
+    """How many numbers its fit chose, which a probability that reached 0 no longer shows."""
 
     @property
     def fit_report(self) -> FitReport | None:
@@ -24,8 +26,8 @@ class TimeModel(Immutable, Drawable):
 
     @property
     def free_parameters(self) -> int:
-        """How many numbers a fit chooses."""
-        raise NotImplementedError
+        """How many numbers its fit chose; or, if it was not fitted, how many a fit would."""
+        return self._count_parameters() if self._chosen is None else self._chosen
 
     def aic(self, observations: Any, *arguments: Any, **options: Any) -> float:
         """2 k - 2 ln L, for k free parameters. Lower is better. Called as `log_likelihood` is."""
@@ -39,13 +41,16 @@ class TimeModel(Immutable, Drawable):
             raise DataError("There are no readings to score the model on.")
         return self.free_parameters * math.log(steps) - 2 * log_likelihood
 
+    def _count_parameters(self) -> int:
+        raise NotImplementedError
+
     def _score(self, observations: Any, *arguments: Any, **options: Any) -> tuple[float, int]:
         """The log-likelihood, and the number of steps at which anything was read."""
         raise NotImplementedError
 
-    def _reporting(self, report: FitReport) -> Self:
+    def _reporting(self, report: FitReport, chosen: int | None = None) -> Self:
         """This new model, as the result of a fit. One that has not converged gives a warning."""
-        self._fit_report = report
+        self._fit_report, self._chosen = report, chosen
         report.warn_unless_converged()
         return self
 

@@ -76,14 +76,14 @@ def test_no_uniform_number_reaches_an_impossible_state(both_kernels):
 
 
 def test_fitting_by_counts(tmp_path):
-    (tmp_path / "path.csv").write_text("day,state\n1,A\n2,A\n3,B\n4,A\n5,B\n6,B\n\n7,A\n")
+    (tmp_path / "path.csv").write_text("day,state\n1,A\n2,A\n3,B\n4,A\n5,B\n6,B\n")
     for path in (list("AABABB"), pl.DataFrame({"x": list("AABABB")}), tmp_path / "path.csv"):
         np.testing.assert_allclose(pr.MarkovChain.fit(path).matrix, [[1 / 3, 2 / 3], [0.5, 0.5]])
-    several = pr.MarkovChain.fit([np.array([2.0, 2, np.nan, 10]), [2, 1], [1, 2]])
+    several = pr.MarkovChain.fit([np.array([2.0, 2, 10, np.nan]), [2, 1], [1, 2]])
     assert several.states == (1, 2, 10)
-    np.testing.assert_allclose(several.matrix, [[0, 1, 0], [0.5, 0.5, 0], [1 / 3] * 3])
+    np.testing.assert_allclose(several.matrix, [[0, 1, 0], [1 / 3] * 3, [2 / 7, 4 / 7, 1 / 7]])
     assert several.fit_report.empty_rows == ("State=10",)
-    assert several.fit_report.log_likelihood == pytest.approx(math.log(0.25))
+    assert several.fit_report.log_likelihood == pytest.approx(math.log(1 / 27))
     assert pr.MarkovChain.fit(list("AAB"), pseudo_count=1).transition["B", "A"] == 0.5
 
 
@@ -114,7 +114,7 @@ def test_saving_and_pickling_keep_labels_and_numbers(tmp_path, suffix):
         (lambda: pr.MarkovChain.fit("AAB"), "list"),
         (lambda: pr.MarkovChain.fit([]), "no states"),
         (lambda: pr.MarkovChain.fit([0.5, 1.5]), "cannot be a state"),
-        (lambda: pr.MarkovChain.fit(np.arange(10**5)), "memory"),
+        (lambda: pr.MarkovChain.fit(np.arange(10**5), pseudo_count=1), "memory"),
     ],
 )
 def test_refusals(call, message):

@@ -96,7 +96,7 @@ def test_sequences_cut_into_blocks(states, zeros):
 @pytest.mark.parametrize("states", [2, 3, 37])
 def test_long_sequences_in_plain_arithmetic(states, monkeypatch):
     monkeypatch.setattr(pr.settings, "compile", "always")
-    monkeypatch.setattr(forward_backward, "log_sweep", None)
+    monkeypatch.setattr(forward_backward, "wide_sweep", None)
     rng = np.random.default_rng(states)
     hmm = pr.HMM(*random_model(rng, states, 0.3 * (states > 2)))
     check_symbols(hmm, [drawn(hmm, rng, 2500)])

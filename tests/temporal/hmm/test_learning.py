@@ -160,7 +160,7 @@ def test_counting_with_some_labels_unknown():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: pr.HMM.learn([0.5, 1.25], 2), "pr.Gaussian"),
+        (lambda: pr.HMM.learn([0.5, 1.25], 2, emission=Categorical), "pr.Gaussian"),
         (lambda: pr.HMM.learn([None], 2), "no readings"),
         (lambda: pr.HMM.learn({"a": [1], "b": [2]}, 2), "Say which"),
         (lambda: pr.HMM.learn([1, 2], 0), "at least 1"),

@@ -17,6 +17,13 @@ from priory.formats.native.documents import (
     write_numbers,
 )
 from priory.formats.native.rows import finding_row, read_distributions, read_rows, write_rows
+from priory.formats.native.time_models import (
+    CHOSEN,
+    read_chosen,
+    read_moves,
+    write_chosen,
+    write_moves,
+)
 from priory.runtime.errors import ModelError
 from priory.temporal.hmm.model import HMM
 from priory.temporal.hmm.sensors.categorical import Categorical
@@ -24,43 +31,43 @@ from priory.temporal.hmm.sensors.gaussian import Gaussian
 from priory.temporal.hmm.sensors.log_likelihoods import LogLikelihoods
 from priory.temporal.hmm.sensors.poisson import Poisson
 from priory.temporal.hmm.sensors.sensor import Sensor
+from priory.temporal.hmm.sensors.spiked import SpikedGaussian
 from priory.temporal.transitions import STATE
 
 _TYPES: dict[str, type[Sensor]] = {
     "categorical": Categorical,
+    "spiked_gaussian": SpikedGaussian,
     "gaussian": Gaussian,
     "poisson": Poisson,
     "log_likelihoods": LogLikelihoods,
 }
 _SPREADS = ("sd", "variance", "covariance")
+_SPIKE = ("spike", "spike_width")
 
 
 def write_hmm(model: HMM) -> Document:
     """The states, where they start, how they move, and an entry for each sensor."""
     return {
         "states": list(model.states),
+        **write_chosen(model),
         "initial": write_numbers(model.initial_table.as_given()),
-        "transition": _rows(model.transition),
+        "transition": write_moves(model.transition),
         "sensors": [_write_sensor(sensor) for sensor in model.sensors.values()],
     }
 
 
 def read_hmm(document: Document) -> HMM:
     """The model that `write_hmm` describes."""
-    check_keys(document, "an hmm file", ("states", "initial", "transition", "sensors"))
+    check_keys(document, "an hmm file", ("states", "initial", "transition", "sensors"), (CHOSEN,))
     state = Variable(STATE, list_at(document, "states", "an hmm file"))
     entries = named_entries(document, "sensors")
     Names(entry["name"] for entry in entries)
-    with inside("transition"):
-        rows = read_rows("the transition", [state], document["transition"], "p")
-        with finding_row(state, [state], document["transition"]):
-            transition = read_distributions(state, rows)
-            Table("the transition", state.states, [state], transition)
+    transition = read_moves(state, document["transition"])
     sensors = {entry["name"]: _read_sensor(entry, state) for entry in entries}
     with inside("initial"):
         initial = read_distributions(state, [document["initial"]])[0]
         Table("initial", state.states, [], initial)
-    return HMM(initial, transition, sensors=sensors, states=state.states)
+    return read_chosen(HMM(initial, transition, sensors=sensors), document)
 
 
 def _rows(table: Table) -> list[Document]:
@@ -74,6 +81,8 @@ def _write_sensor(sensor: Sensor) -> Document:
         return entry | {"symbols": list(sensor.symbols), "rows": _rows(sensor.table)}
     if "columns" in sensor.given:
         entry["columns"] = list(sensor.columns)
+    if isinstance(sensor, SpikedGaussian):
+        entry |= {key: getattr(sensor, key) for key in _SPIKE}
     if numbers := sensor.arguments():
         entry["rows"] = [
             {"given": [state], **{key: write_numbers(array[i]) for key, array in numbers.items()}}
@@ -117,11 +126,15 @@ def _build(kind: type[Sensor], entry: Document, state: Variable) -> Sensor:
         rows = read_rows(name, [state], entry["rows"], "p")
         with finding_row(symbols, [state], entry["rows"]):
             return Categorical(read_distributions(symbols, rows), symbols.states).under(name, state)
-    check_keys(entry, what, ("name", "type", "rows"), ("columns",) if kind is Gaussian else ())
+    shared = _SPIKE if kind is SpikedGaussian else ()
+    check_keys(
+        entry, what, ("name", "type", "rows", *shared), ("columns",) if kind is Gaussian else ()
+    )
     rows = list_at(entry, "rows", what)
     keys = ["rate"] if kind is Poisson else ["mean", _spread(rows, what)]
+    keys = ["mean", "variance", "share"] if shared else keys
     for row in rows:
         check_keys(row, f"a row of {name}", ("given", *keys))
     arguments = {key: _column(name, state, rows, key) for key in keys}
-    columns = {key: entry[key] for key in entry.keys() & {"columns"}}
+    columns = {key: entry[key] for key in entry.keys() & {"columns", *shared}}
     return kind(**arguments, **columns).under(name, state)

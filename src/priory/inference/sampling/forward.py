@@ -191,9 +191,28 @@ def _walk_in_turn(
     logs: Floats,
     scratch: _Scratch,
 ) -> None:
+    factors, is_plain = tables.factors, True
+    for variable in walk.order:
+        is_free = walk.observed[variable] < 0 and walk.finding_starts[variable] < 0
+        is_plain &= is_free and factors.absent[variable] == DENSE
     for lane in range(len(uniforms.column_tails)):
-        for pair in carried:
-            codes[pair[0], lane + 1] = codes[pair[1], lane]
+        for pair in range(len(carried)):
+            codes[carried[pair, 0], lane + 1] = codes[carried[pair, 1], lane]
+        if is_plain:  # For one lane, setting up the loops over lanes costs more than the draw.
+            for variable in walk.order:
+                row, size = 0, factors.sizes[variable]
+                for place in range(
+                    factors.scope_starts[variable], factors.scope_starts[variable + 1] - 1
+                ):
+                    parent = factors.scopes[place]
+                    row = row * factors.sizes[parent] + int(codes[parent, lane + 1])
+                codes[variable, lane + 1] = search_cumulative(
+                    tables.cumulative,
+                    factors.value_starts[variable] + row * size,
+                    size,
+                    _uniform(uniforms, walk.slots[variable], lane),
+                )
+            continue
         own = slice(lane, lane + 1)
         one = SplitUniforms(uniforms.heads[:, own], uniforms.row_tails, uniforms.column_tails[own])
         _walk_down(tables, walk, one, 0.0, codes, lane + 1, logs, scratch)

@@ -1,119 +1,63 @@
-"""Where a chain goes in the long run: its classes, stationary distributions and hitting times.
+"""Where a chain goes in the long run: stationary distributions, and hitting chances and times."""
 
-`edges[i, j]` says whether the chain can step from `i` to `j`.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priory.runtime.arrays import Flags, Floats, Ints, Numbers
+from priory.runtime.arrays import Floats, Ints, Numbers
 from priory.runtime.errors import TooLarge
-from priory.temporal.chain.reduction import SAFE_RANGE, Wide, reduce_states, reduce_states_widely
+from priory.runtime.settings import require_memory
+from priory.temporal.chain.classes import Reach
+from priory.temporal.chain.iteration import (
+    Estimates,
+    settled,
+    stationary_estimates,
+    total_estimates,
+)
+from priory.temporal.chain.reduction import dense_stationary, dense_totals
+from priory.temporal.chain.sparse_reduction import Reduction
+from priory.temporal.moves import MOST_DENSE, Matrix, as_sparse, is_worth_thinning
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_MOST_FILLED = 8_000  # States of a sparse chain that may be reduced as a dense one.
+_DENSE_SPEED = 150  # Multiply-adds of a dense reduction in the time of one of a sparse one.
+_MOST_WORK = 3e10
+_FIRST_STEPS = 1_000
 
 
-def distances(edges: Flags, sources: Ints, allowed: Flags | None = None) -> Ints:
-    """The fewest steps from a source to each state, through allowed ones; -1 if there is no way."""
-    steps = np.full(len(edges), -1)
-    unseen = np.ones(len(edges), bool) if allowed is None else allowed.copy()
-    frontier, step = sources, 0
-    while len(frontier):
-        steps[frontier] = step
-        unseen[frontier] = False
-        frontier, step = np.flatnonzero(edges[frontier].any(axis=0) & unseen), step + 1
-    return steps
-
-
-def communicating_classes(edges: Flags) -> list[Ints]:
-    """The sets of states that lead to each other, by their first states (Kosaraju's method)."""
-    backwards = np.ascontiguousarray(edges.T)
-    unplaced = np.ones(len(edges), bool)
-    classes = []
-    for state in reversed(_finishing_order(edges)):
-        if unplaced[state]:
-            classes.append(np.flatnonzero(distances(backwards, np.array([state]), unplaced) >= 0))
-            unplaced[classes[-1]] = False
-    return sorted(classes, key=lambda members: int(members[0]))
-
-
-def is_closed(edges: Flags, members: Ints) -> bool:
-    """Whether the chain can never leave a communicating class."""
-    return not np.delete(edges[members].any(axis=0), members).any()
-
-
-def period(edges: Flags, members: Ints) -> int:
-    """The greatest common divisor of the lengths of a class's cycles."""
-    inner = edges[np.ix_(members, members)]
-    if inner.diagonal().any():
-        return 1
-    depth = distances(inner, np.array([0]))
-    sources, targets = np.nonzero(inner)
-    return int(np.gcd.reduce(depth[sources] + 1 - depth[targets]))
-
-
-def _finishing_order(edges: Flags) -> list[int]:
-    """The states in the order that a depth-first search is done with them."""
-    unseen = np.ones(len(edges), bool)
-    finished: list[int] = []
-    path: list[int] = []
-    while len(finished) + len(path) < len(edges):
-        onward = edges[path[-1]] & unseen if path else unseen
-        state = int(onward.argmax())
-        if onward[state]:
-            unseen[state] = False
-            path.append(state)
-        else:
-            finished.append(path.pop())
-    return finished + path[::-1]
-
-
-def stationary(transition: Numbers, members: Ints) -> Numbers:
+def stationary(transition: "Matrix | Numbers", members: Ints) -> Numbers:
     """The one distribution on a closed class that a step leaves unchanged; floats or fractions."""
-    size = len(members)
-    inner = transition if size == len(transition) else transition[np.ix_(members, members)]
-    moves, weights = inner.copy(), np.ones(size, inner.dtype)
-    with np.errstate(all="ignore"):
-        leaving = reduce_states(moves, size - 1, size)
-        for state in reversed(range(size - 1)):  # What flows out of a state is what flows in.
-            weights[state] = weights[state + 1 :] @ moves[state + 1 :, state] / leaving[state]
-        weights /= weights.sum()
-        if inner.dtype != object and not (weights[:-1] * leaving > 1 / SAFE_RANGE).all():
-            weights = _stationary_widely(inner)
-    distribution = np.zeros(len(transition), inner.dtype)
-    distribution[members] = weights
+    inner = _among(transition, members)
+    distribution = np.zeros(transition.shape[0], inner.dtype)
+    distribution[members] = _solve(
+        inner, dense_stationary, Reduction.stationary, stationary_estimates
+    )
     return distribution
 
 
-def _stationary_widely(transition: Floats) -> Floats:
-    size = len(transition)
-    moves, leaving = reduce_states_widely(transition, size - 1, size)
-    weights = Wide.of(np.ones(size))
-    for state in reversed(range(size - 1)):
-        later = slice(state + 1, None)
-        inflow = weights.at(later).times(moves.at((later, state))).total()
-        weights.put(state, inflow.over(leaving.at(state)))
-    return weights.over(weights.total()).floats()
-
-
-def hitting_probabilities(transition: Floats, goals: Sequence[Ints]) -> Floats:
+def hitting_probabilities(transition: Matrix, goals: Sequence[Ints]) -> Floats:
     """From each state, the chance of entering each of these disjoint sets before any other."""
-    steps = distances(transition.T > 0, np.concatenate(goals))
-    on_the_way, lost = np.flatnonzero(steps > 0), np.flatnonzero(steps < 0)
-    chances = np.zeros((len(transition), len(goals)))
-    chances[on_the_way] = _leave(transition, on_the_way, [*goals, lost])[0][:, :-1]
+    size, ends = transition.shape[0], np.concatenate(goals)
+    require_memory(32 * size * len(goals), f"A table of {size:,} states by {len(goals):,} ends")
+    leads = Reach(transition).leading_to(ends)
+    chances = np.zeros((size, len(goals)))
     for position, goal in enumerate(goals):
         chances[goal, position] = 1
+    on_the_way = np.setdiff1d(np.flatnonzero(leads), ends)
+    chances[on_the_way] = _totals(transition, on_the_way, transition[on_the_way] @ chances)
     return np.minimum(chances, 1)
 
 
-def hitting_times(transition: Floats, goal: Ints) -> Floats:
+def hitting_times(transition: Matrix, goal: Ints) -> Floats:
     """From each state, the expected steps to the goal: infinite where it may never be reached."""
-    backwards = transition.T > 0
-    steps = distances(backwards, goal)
-    may_miss = distances(backwards, np.flatnonzero(steps < 0), allowed=steps != 0) >= 0
-    on_the_way = np.flatnonzero((steps > 0) & ~may_miss)
+    reach = Reach(transition)
+    may_miss = reach.leading_to(np.flatnonzero(~reach.leading_to(goal)), avoided=goal)
+    on_the_way = np.setdiff1d(np.flatnonzero(~may_miss), goal)
     times = np.where(may_miss, np.inf, 0)
-    times[on_the_way] = _leave(transition, on_the_way, [goal])[1]
+    times[on_the_way] = _totals(transition, on_the_way, np.ones((len(on_the_way), 1)))[:, 0]
     if not np.isfinite(times[on_the_way]).all():
         raise TooLarge(
             "The expected number of steps is finite, but past 1.8e308, the largest float. "
@@ -122,24 +66,50 @@ def hitting_times(transition: Floats, goal: Ints) -> Floats:
     return times
 
 
-def _leave(transition: Floats, inside: Ints, exits: Sequence[Ints]) -> tuple[Floats, Floats]:
-    """From each state inside, the chance of leaving by each exit, and the expected steps."""
-    size, rows = len(inside), transition[inside]
-    ways_out = [rows[:, states].sum(axis=1) for states in exits]
-    given = np.column_stack([rows[:, inside], *ways_out, np.ones(size)])
-    moves = given.copy()
-    with np.errstate(all="ignore"):
-        reduce_states(moves, size, size + len(exits))
-        outcomes = _follow(moves)
-        if not (outcomes[:, -1] < SAFE_RANGE).all():
-            outcomes = _follow(reduce_states_widely(given, size, size + len(exits))[0].floats())
-    return outcomes[:, :-1], outcomes[:, -1]
+def _totals(transition: Matrix, inside: Ints, gains: Floats) -> Floats:
+    """From each state inside, the expected sum of each column of `gains` until the chain leaves."""
+    if not len(inside):
+        return gains
+    outside = np.ones(transition.shape[0])
+    outside[inside] = 0
+    exits = (transition @ outside)[inside]
+    return _solve(
+        _among(transition, inside),
+        lambda inner: dense_totals(inner, exits, gains),
+        lambda reduction: reduction.totals(exits, gains),
+        lambda inner: total_estimates(inner, exits, gains),
+    )
 
 
-def _follow(moves: Floats) -> Floats:
-    """Add to each state's own outcomes those of the later states that it leaves for."""
-    size = len(moves)
-    outcomes = moves[:, size:].copy()
-    for state in reversed(range(size)):
-        outcomes[state] += moves[state, state + 1 : size] @ outcomes[state + 1 :]
-    return outcomes
+def _among(transition: Any, states: Ints) -> Any:
+    """The moves among some states, in the form that is quickest to work on."""
+    inner = transition if len(states) == transition.shape[0] else transition[states][:, states]
+    if isinstance(inner, np.ndarray):
+        return as_sparse(inner) if is_worth_thinning(inner) else inner
+    return inner if len(states) > MOST_DENSE else inner.toarray()
+
+
+def _solve(
+    inner: Matrix,
+    densely: Callable[[Numbers], Numbers | None],
+    sparsely: Callable[[Reduction], Floats],
+    by_steps: Callable[["csr_array"], Estimates],
+) -> Numbers:
+    """One answer, by the first of three methods that suits the chain."""
+    if isinstance(inner, np.ndarray):
+        answer = densely(inner)
+        return sparsely(Reduction(inner)) if answer is None else answer
+    if (answer := settled(by_steps(inner), _FIRST_STEPS)) is not None:
+        return answer
+    size, reduction = inner.shape[0], Reduction(inner)
+    if size <= _MOST_FILLED and _DENSE_SPEED * reduction.work > size**3:
+        require_memory(32 * size**2, f"The long run of a chain of {size:,} states")
+        answer = densely(inner.toarray())
+    elif reduction.work > _MOST_WORK:
+        answer = settled(by_steps(inner), int(_MOST_WORK / inner.nnz / 2))
+        if answer is None:
+            raise TooLarge(
+                f"These {size:,} states are too closely linked to be solved directly, and mix too "
+                "slowly to be followed to the end. Merge states that behave alike, or use sample()."
+            )
+    return sparsely(reduction) if answer is None else answer

@@ -1,62 +1,55 @@
 """Markov chains."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.factor import Labelled
 from priory.core.labels import Label
-from priory.core.numbers import Number, exact, read_count, read_number
+from priory.core.numbers import read_count
 from priory.core.table import Table
-from priory.core.variable import BOOLEAN, Variable
 from priory.data.frame_types import Missing, OneSequence, SequenceOptions, SequenceReadOptions
 from priory.display.blocks import Block
-from priory.inference.sampling.inversion import draw_path
 from priory.inference.sampling.uniforms import Uniforms
-from priory.learning.em import FitReport
-from priory.pictures.drawing import Drawable
-from priory.runtime.arrays import Floats, Ints
-from priory.runtime.errors import DataError, ModelError
-from priory.runtime.immutable import Immutable
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
-from priory.runtime.wording import listing
 from priory.temporal.beliefs import Beliefs, Forecast, beliefs_by_step
-from priory.temporal.chain import long_run
-from priory.temporal.chain.paths import count_moves, path_log_probability, propagate
-from priory.temporal.channels import Channel, Channels
+from priory.temporal.chain.fitting import ChainFit, channels_of_chain
+from priory.temporal.chain.paths import after, log_probability
+from priory.temporal.chain.structure import Transitions
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.forward_backward import filter_states, smooth_states
 from priory.temporal.hmm.online import hmm_tracker
 from priory.temporal.hmm.prediction import forecasts
 from priory.temporal.hmm.sensors.sets import revealing_sensor
+from priory.temporal.moves import Walker
 from priory.temporal.readings import Reader, Readings
 from priory.temporal.results import Several
 from priory.temporal.step_reader import StepReader
+from priory.temporal.time_model import TimeModel, steps_read
 from priory.temporal.tracker import Tracker
 from priory.temporal.transitions import (
     STATE,
+    free_in_rows,
     is_readable,
     read_start,
-    read_transition,
-    require_matrix,
 )
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
     from priory.pictures.scene import Scene
 
-States = tuple[Label, ...]
 
-
-class MarkovChain(Immutable, Drawable):
+class MarkovChain(Transitions, TimeModel):
     """A state whose next value depends on its present one alone.
 
     Give `{state: {next: probability}}`, or a matrix whose `orient`, "rows" or "columns", says
-    which are the distributions. A start is a state or a distribution; `initial` is the default.
+    which are the distributions. A SciPy sparse matrix stays sparse.
+    A start is a state or a distribution; `initial` is the default.
 
     >>> chain = MarkovChain({"A": {"A": 0.9, "B": 0.1}, "B": {"A": 0.2, "B": 0.8}})
     >>> round(chain.after(2, start="A")["A"], 4), round(chain.stationary()["A"], 4)
@@ -71,12 +64,8 @@ class MarkovChain(Immutable, Drawable):
         *,
         initial: Any = None,
     ) -> None:
-        self.transition: Table = read_transition(transition, states, orient)
-        (self._state,) = self.transition.parent_variables
-        self.states = self._state.states
-        self._orient = orient
+        super().__init__(transition, states, orient)
         self.initial: Table | None = None if initial is None else self._initial_table(initial)
-        self._fit_report: FitReport | None = None
 
     @classmethod
     def fit(
@@ -85,17 +74,19 @@ class MarkovChain(Immutable, Drawable):
         states: Iterable[object] | None = None,
         *,
         pseudo_count: float = 0,
+        max_iterations: int = MAX_ITERATIONS,
+        tolerance: float = TOLERANCE,
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "MarkovChain":
-        """The chain that counts the moves in a path or several. A state never left is uniform."""
-        state, counts, extra = _counted(sequences, states, pseudo_count, missing=missing, **options)
-        chain = cls(Table.from_joint([state, state], counts + float(extra)))
-        chain._fit_report = FitReport(
-            float(counts[counts > 0] @ np.log(chain.matrix[counts > 0])),
-            tuple(f"{STATE}={state.states[i]}" for i in np.flatnonzero(~counts.any(axis=1))),
-        )
-        return chain
+        """The chain that counts the moves in a path or several, and by EM those in any gaps.
+
+        A state that is never left stays put if it ends several paths, and otherwise moves by the
+        states' frequencies.
+        """
+        fit = ChainFit(sequences, states, pseudo_count, missing=missing, **options)
+        matrix, report, free = fit.run(max_iterations=max_iterations, tolerance=tolerance)
+        return cls(matrix, fit.state.states)._reporting(report, free)
 
     @classmethod
     def explain_fit(
@@ -108,21 +99,13 @@ class MarkovChain(Immutable, Drawable):
         **options: Unpack[SequenceOptions],
     ) -> "Worked":
         """The counts and ratios of `fit`. The answer is the chain, in fractions."""
-        from priory.learning.worked import Counted, explain_counts
-
-        state, counts, extra = _counted(sequences, states, pseudo_count, missing=missing, **options)
-        moves = Counted((state, Variable("Next", state.states)), counts, exact(extra))
-        return explain_counts([moves], "the transitions", lambda tables: cls(tables[0]))
-
-    @property
-    def fit_report(self) -> FitReport | None:
-        """How the chain was fitted, if it was."""
-        return self._fit_report
+        fit = ChainFit(sequences, states, pseudo_count, missing=missing, **options)
+        return fit.explain(cls)
 
     def after(self, steps: int, start: Any = None) -> Distribution:
         """The distribution of the state this many steps after the start."""
         steps = read_count(steps, "steps")
-        return self._distribution(propagate(self._start(start), self.matrix, steps))
+        return self._distribution(after(self._start(start), self.matrix, steps, self._limit))
 
     @overload
     def filter(
@@ -196,7 +179,7 @@ class MarkovChain(Immutable, Drawable):
         self, start: Any = None, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Distribution, Forecast]:
         """An online filter, whose readings are states."""
-        reader = StepReader(_channels(self._state), missing, **options)
+        reader = StepReader(channels_of_chain(self._state), missing, **options)
         return hmm_tracker(self._revealed(self._start(start)), reader)
 
     def log_likelihood(
@@ -208,10 +191,7 @@ class MarkovChain(Immutable, Drawable):
         **options: Unpack[SequenceOptions],
     ) -> float:
         """The log probability of a path or several; with no start, given each one's first state."""
-        paths, first = self._read(observations, missing, options), self._start_if_any(start)
-        return sum(
-            path_log_probability(self.matrix, first, paths.values[0][own]) for own in paths.spans
-        )
+        return self._score(observations, start, missing=missing, **options)[0]
 
     def probability(
         self,
@@ -228,7 +208,7 @@ class MarkovChain(Immutable, Drawable):
         """A path of this many states, of which the first is the start."""
         steps = read_count(steps, "steps")
         require_memory(32 * steps, f"A path of {steps:,} steps")
-        path = draw_path(self._start(start), self.matrix, Uniforms(seed).block(0, steps))
+        path = Walker(self._start(start), self.matrix).path(Uniforms(seed).block(0, steps))
         labels: list[Label] = np.array(self.states, object).take(path).tolist()
         return labels
 
@@ -257,93 +237,6 @@ class MarkovChain(Immutable, Drawable):
         path = self._read(observations, missing, options)
         return explain_path(self.transition, first.exact() if first else None, path, self._orient)
 
-    @property
-    def matrix(self) -> Floats:
-        """The read-only transition matrix. Each row is a distribution, however it was given."""
-        return self.transition.probabilities
-
-    @property
-    def classes(self) -> tuple[States, ...]:
-        """The communicating classes: the sets of states that lead to each other."""
-        return tuple(map(self._labels, self._classes))
-
-    @property
-    def recurrent_classes(self) -> tuple[States, ...]:
-        """The classes that are never left."""
-        return tuple(map(self._labels, self._closed))
-
-    @property
-    def transient_states(self) -> States:
-        """The states that the chain leaves for good."""
-        return self._labels(np.setdiff1d(np.arange(len(self.states)), np.concatenate(self._closed)))
-
-    @property
-    def absorbing_states(self) -> States:
-        """The states that are never left."""
-        return tuple(members[0] for members in self.recurrent_classes if len(members) == 1)
-
-    @property
-    def is_irreducible(self) -> bool:
-        """Whether every state leads to every other."""
-        return len(self._classes) == 1
-
-    @cached_property
-    def periods(self) -> tuple[int, ...]:
-        """The period of each recurrent class."""
-        edges = self.matrix > 0
-        return tuple(long_run.period(edges, members) for members in self._closed)
-
-    @property
-    def period(self) -> int:
-        """The length of the cycle that the chain settles into; 1 if it converges."""
-        return math.lcm(*self.periods)
-
-    def stationary(self) -> Distribution:
-        """The one distribution that a step leaves unchanged."""
-        if len(self._closed) > 1:
-            raise ModelError(
-                f"This chain has {len(self._closed):,} stationary distributions, one on each "
-                f"recurrent class: {listing(map(_braced, self.recurrent_classes), 6)}. Call "
-                "stationary_distributions() for all of them, or absorption() for where it ends."
-            )
-        return self.stationary_distributions()[0]
-
-    def stationary_distributions(self) -> list[Distribution]:
-        """One for each recurrent class. Every other is a mixture of these."""
-        return [
-            self._distribution(long_run.stationary(self.matrix, members))
-            for members in self._closed
-        ]
-
-    def explain_stationary(self) -> "Worked":
-        """The equations of `stationary`, and their solution in exact fractions."""
-        from priory.temporal.chain.worked import explain_stationary
-
-        self.stationary()
-        return explain_stationary(self.transition, self._closed[0], self._orient)
-
-    def absorption(self) -> Table:
-        """From each state, the chance of ending in each absorbing state or larger class."""
-        ends = [
-            own[0] if len(own) == 1 else _braced(own, len(own)) for own in self.recurrent_classes
-        ]
-        return Table(
-            "End", ends, [self._state], long_run.hitting_probabilities(self.matrix, self._closed)
-        )
-
-    def absorption_times(self) -> Labelled:
-        """From each state, the expected steps until the chain is in a recurrent class."""
-        return self._by_state(long_run.hitting_times(self.matrix, np.concatenate(self._closed)))
-
-    def hitting_probabilities(self, target: Any) -> Labelled:
-        """From each state, the chance of ever being in the target: a state or several."""
-        chances = long_run.hitting_probabilities(self.matrix, [self._target(target)])
-        return self._by_state(chances[:, 0])
-
-    def hitting_times(self, target: Any) -> Labelled:
-        """From each state, the expected steps to the target; infinite if it may be missed."""
-        return self._by_state(long_run.hitting_times(self.matrix, self._target(target)))
-
     def scene(self, bars: bool = True) -> "Scene":
         """The state diagram."""
         from priory.temporal.scenes import state_diagram
@@ -362,6 +255,16 @@ class MarkovChain(Immutable, Drawable):
     def __hash__(self) -> int:
         return hash(self.states)
 
+    def _count_parameters(self) -> int:
+        start = free_in_rows(self.initial.probabilities) if self.initial else 0
+        return start + free_in_rows(self.matrix)
+
+    def _score(self, observations: Any, *arguments: Any, **options: Any) -> tuple[float, int]:
+        (start,) = arguments or [options.pop("start", None)]
+        paths = Reader(channels_of_chain(self._state), **options).read(observations)
+        first = self._start_if_any(start)
+        return log_probability(self._state, self.matrix, first, paths), steps_read(paths)
+
     def _initial_table(self, initial: Any) -> Table:
         rows = read_start(self._state, initial, "the initial distribution")
         return Table(STATE, self.states, (), rows.given)
@@ -370,7 +273,7 @@ class MarkovChain(Immutable, Drawable):
         return is_readable(self.transition)
 
     def _read(self, observations: Any, missing: Missing, options: SequenceOptions) -> Readings:
-        return Reader(_channels(self._state), missing, **options).read(observations)
+        return Reader(channels_of_chain(self._state), missing, **options).read(observations)
 
     def _beliefs(
         self,
@@ -405,53 +308,3 @@ class MarkovChain(Immutable, Drawable):
         if self.initial is None:
             raise ModelError(f"Say where the chain starts, as in start={self.states[0]!r}.")
         return self.initial.probabilities
-
-    @cached_property
-    def _classes(self) -> list[Ints]:
-        return long_run.communicating_classes(self.matrix > 0)
-
-    @cached_property
-    def _closed(self) -> list[Ints]:
-        edges = self.matrix > 0
-        return [members for members in self._classes if long_run.is_closed(edges, members)]
-
-    def _target(self, target: Any) -> Ints:
-        states = target if isinstance(target, Set | list | tuple | range) else [target]
-        if not states:
-            raise ModelError("The target is empty. Give a state, or a set of states.")
-        return np.unique([self._state.index(state) for state in states])
-
-    def _labels(self, positions: Ints) -> States:
-        return tuple(self.states[i] for i in positions)
-
-    def _distribution(self, probabilities: Floats) -> Distribution:
-        return Distribution.from_array((self._state,), probabilities)
-
-    def _by_state(self, values: Floats) -> Labelled:
-        return Labelled.from_array((self._state,), values)
-
-
-def _channels(state: Variable) -> Channels:
-    return Channels([Channel.of_labels(state, is_named=False)])
-
-
-def _counted(
-    sequences: Any, states: Iterable[object] | None, pseudo_count: float, **reading: Any
-) -> tuple[Variable, Ints, Number]:
-    if (extra := read_number(pseudo_count, "pseudo_count")) < 0:
-        raise ModelError(f"pseudo_count cannot be negative, as {pseudo_count} is.")
-    sequences = list(sequences) if isinstance(sequences, Iterator) else sequences
-    if states is None:
-        reader = Reader(_channels(Variable(STATE, BOOLEAN)), **reading)
-        if not (
-            states := reader.labels_seen(sequences, 0, "Give text, whole numbers or booleans.")
-        ):
-            raise DataError("There are no states to count. Give a path, such as ['A', 'B', 'A'].")
-    state = Variable(STATE, states)
-    require_matrix(len(state))
-    paths = Reader(_channels(state), **reading).read(sequences)
-    return state, count_moves(paths.values[0], paths.bounds, len(state)), extra
-
-
-def _braced(states: States, most: int = 4) -> str:
-    return f"{{{listing(states, most)}}}"

@@ -5,21 +5,18 @@ The chance of leaving a state is summed from its moves, never taken as one minus
 staying, so every result keeps its relative accuracy however stiff the chain is.
 """
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from priory.runtime.arrays import Floats, Ints, Numbers
+from priory.runtime.arrays import Floats, Numbers
 from priory.runtime.threads import spans
 
-SAFE_RANGE = 1e280
+_SAFE_RANGE = 1e280
 """While what is rarest happens at least once in this many steps, underflow has done no harm."""
 
 _BLOCK = 48
-_ZERO_EXPONENT = -(2**28)
 
 
-def reduce_states(moves: Numbers, count: int, width: int) -> Numbers:
+def _reduce_states(moves: Numbers, count: int, width: int) -> Numbers:
     """Take out the first `count` states in turn, in place, and give each one's chance of leaving.
 
     The first `width` columns are destinations. Any others are costs per step, which are carried
@@ -57,60 +54,29 @@ def _reduce_block(moves: Numbers, exits: Numbers, leaving: Numbers) -> tuple[Num
     return bordered[:size, size + 1 :], bordered[size:, :size]
 
 
-class Wide(NamedTuple):
-    """Numbers as a mantissa times a power of two. Unlike logarithms, they keep every digit."""
-
-    mantissas: Floats
-    exponents: Ints
-
-    @classmethod
-    def of(cls, values: Any, exponents: Any = 0) -> "Wide":
-        """The values times two to these powers."""
-        mantissas, more = np.frexp(values)
-        return cls(mantissas, np.where(mantissas > 0, more + exponents, _ZERO_EXPONENT))
-
-    def at(self, where: Any) -> "Wide":
-        """The entries at an index."""
-        return Wide(self.mantissas[where], self.exponents[where])
-
-    def put(self, where: Any, other: "Wide") -> None:
-        """Set the entries at an index."""
-        self.mantissas[where], self.exponents[where] = other
-
-    def plus(self, other: "Wide") -> "Wide":
-        """The sums, entry by entry."""
-        scale = np.maximum(self.exponents, other.exponents)
-        return Wide.of(self.floats(scale) + other.floats(scale), scale)
-
-    def times(self, other: "Wide") -> "Wide":
-        """The products, entry by entry."""
-        return Wide.of(self.mantissas * other.mantissas, self.exponents + other.exponents)
-
-    def over(self, other: "Wide") -> "Wide":
-        """The quotients, entry by entry."""
-        return Wide.of(self.mantissas / other.mantissas, self.exponents - other.exponents)
-
-    def total(self) -> "Wide":
-        """The sum of all entries."""
-        scale = self.exponents.max()
-        return Wide.of(self.floats(scale).sum(), scale)
-
-    def floats(self, scale: Any = 0) -> Floats:
-        """The nearest floats, after dividing by two to the power `scale`."""
-        values: Floats = np.ldexp(self.mantissas, self.exponents - scale)
-        return values
+def dense_stationary(inner: Numbers) -> Numbers | None:
+    """The stationary distribution of a closed class, unless floats are too narrow to find it."""
+    size = len(inner)
+    moves, weights = inner.copy(), np.ones(size, inner.dtype)
+    with np.errstate(all="ignore"):
+        leaving = _reduce_states(moves, size - 1, size)
+        for state in reversed(range(size - 1)):  # What flows out of a state is what flows in.
+            weights[state] = weights[state + 1 :] @ moves[state + 1 :, state] / leaving[state]
+        weights /= weights.sum()
+        is_safe = inner.dtype == object or (weights[:-1] * leaving > 1 / _SAFE_RANGE).all()
+    return weights if is_safe else None
 
 
-def reduce_states_widely(plain: Floats, count: int, width: int) -> tuple[Wide, Wide]:
-    """The reduced moves and chances of leaving that `reduce_states` gives, with no underflow."""
-    moves, leaving = Wide.of(plain), Wide.of(np.zeros(count))
-    for state in range(count):
-        later = state + 1
-        leaving.put(state, moves.at((state, slice(later, width))).total())
-        sources = later + np.flatnonzero(moves.mantissas[later:, state])[:, None]
-        targets = later + np.flatnonzero(moves.mantissas[state, later:])
-        onward = moves.at((state, targets)).over(leaving.at(state))
-        moves.put((state, targets), onward)
-        redirected = moves.at((sources, state)).times(onward)
-        moves.put((sources, targets), moves.at((sources, targets)).plus(redirected))
-    return moves, leaving
+def dense_totals(inner: Floats, exits: Floats, gains: Floats) -> Floats | None:
+    """From each state, the expected sum of each column of `gains` until the chain exits.
+
+    It is None if floats are too narrow to find it.
+    """
+    size = len(inner)
+    moves = np.column_stack([inner, exits, gains, np.ones(size)])
+    with np.errstate(all="ignore"):
+        _reduce_states(moves, size, size + 1)
+        totals = moves[:, size + 1 :].copy()
+        for state in reversed(range(size)):  # Add the gains of the later states that it leaves for.
+            totals[state] += moves[state, state + 1 : size] @ totals[state + 1 :]
+    return totals[:, :-1] if (totals[:, -1] < _SAFE_RANGE).all() else None

@@ -1,7 +1,7 @@
 """Counting and EM. A table that serves both slices learns from every step."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +22,18 @@ Pair = list[Floats]
 
 
 class Fitting:
-    """A network's parameters, and the readings that they are fitted to."""
+    """A network's parameters, and the readings that they are fitted to.
+
+    If it `holds_first`, tables that serve only the first slice stay as they are.
+    """
 
     def __init__(
-        self, model: Slices, steps: StepCodes, fixed: Collection[int], pseudo_count: float
+        self,
+        model: Slices,
+        steps: StepCodes,
+        fixed: Collection[int],
+        pseudo_count: float,
+        holds_first: bool = False,
     ) -> None:
         self._model, self._steps, self._fixed = model, steps, fixed
         self._pseudo_count = pseudo_count
@@ -35,20 +43,25 @@ class Fitting:
         self._is_shared = [part.of_nodes(shared) for part in self._parts]
         learned = [v for v in every if v not in fixed]
         self._is_free = [part.of_nodes(learned) & part.is_free for part in self._parts]
+        if holds_first:
+            self._is_free[0] &= self._is_shared[0]
         # Which cause of a noisy variable acted is always hidden.
         is_noisy = any(part.chained for part in self._parts)
         self._is_complete = (
             len(steps.read) == len(every) and steps.codes.min() >= 0 and not is_noisy
         )
 
-    def run(self, **stopping: Any) -> tuple[list[Table], list[Table], FitReport]:
-        """The fitted tables of the first slice and of the later ones."""
+    def run(
+        self, others: Iterable[Slices] = (), **stopping: Any
+    ) -> tuple[list[Table], list[Table], FitReport]:
+        """The fitted tables of the first slice and of the later ones. `others` are more starts."""
         vectors = [part.given for part in self._parts]
         if self._is_complete:
             vectors = self._improve(vectors).model
             report = FitReport(self._improve(vectors).log_likelihood)
         else:
-            vectors, report = run_em([vectors], self._improve, **stopping)
+            more = [[part.network.parameters.given for part in (o.first, o.later)] for o in others]
+            vectors, report = run_em([vectors, *more], self._improve, **stopping)
         firsts, laters = (list(p.rebuilt(own)) for p, own in zip(self._parts, vectors, strict=True))
         model = self._model
         for v, (first, later) in enumerate(zip(model.initial, model.transition, strict=True)):

@@ -170,6 +170,5 @@ def forecast(model: Slices, past: Floats | None, count: int, wanted: Sequence[in
 def belief_frame(model: Slices, beliefs: Floats, wanted: Sequence[int], style: FrameStyle) -> Any:
     """A row for each step, from the wanted variables' states by steps."""
     headings = state_columns([model.variables[v] for v in wanted])
-    return number_frame(
-        dict(zip(headings, beliefs, strict=True)), style.backend, index=style.labels
-    )
+    columns = dict(zip(headings, beliefs, strict=True))
+    return style.dressed(number_frame(columns, style.backend, index=style.labels))

@@ -1,6 +1,6 @@
 """Dynamic Bayesian networks."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import numpy as np
@@ -21,12 +21,10 @@ from priory.data.frame_types import (
 )
 from priory.data.frames import check_backend, labelled_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.networks.bayes_net import BayesNet
-from priory.pictures.drawing import Drawable
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, ModelError
-from priory.runtime.immutable import Immutable
 from priory.runtime.wording import listing
 from priory.temporal.dynamic import inference
 from priory.temporal.dynamic.fitting import Fitting
@@ -37,6 +35,7 @@ from priory.temporal.particles.swarm import Particles, read_method
 from priory.temporal.readings import Reader, Readings
 from priory.temporal.results import Origin, Several, answer, answer_by_rows, origin_of
 from priory.temporal.step_reader import StepReader
+from priory.temporal.time_model import TimeModel, steps_read
 from priory.temporal.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class _Options(SequenceReadOptions, total=False):
     variables: Chosen
 
 
-class DynamicNet(Immutable, Drawable):
+class DynamicNet(TimeModel):
     """A network that repeats at each step, where `Wear[-1]` is `Wear` in the slice before.
 
     `initial` holds the first slice's tables and `transition` those of every later one. A table
@@ -72,7 +71,6 @@ class DynamicNet(Immutable, Drawable):
         transition: Mapping[str, Any] | Sequence[Table],
     ) -> None:
         self._model = Slices(*read_slices(initial, transition))
-        self._fit_report: FitReport | None = None
         self.variables = self._model.names.labels
 
     @property
@@ -89,11 +87,6 @@ class DynamicNet(Immutable, Drawable):
     def interface(self) -> tuple[str, ...]:
         """The variables that the next slice depends on."""
         return tuple(self.variables[v] for v in self._model.later.after)
-
-    @property
-    def fit_report(self) -> FitReport | None:
-        """How the model was fitted, if it was."""
-        return self._fit_report
 
     def states(self, variable: str) -> tuple[Label, ...]:
         """The variable's states."""
@@ -297,9 +290,7 @@ class DynamicNet(Immutable, Drawable):
             raise DataError("There are no readings to fit to.")
         fitting = Fitting(self._model, steps, held, pseudo_count)
         first, later, report = fitting.run(max_iterations=max_iterations, tolerance=tolerance)
-        fitted = DynamicNet(first, later)
-        fitted._fit_report = report
-        return fitted
+        return DynamicNet(first, later)._reporting(report, self._count_parameters(held))
 
     def scene(self, bars: bool = True) -> "Scene":
         """The first two slices."""
@@ -326,6 +317,20 @@ class DynamicNet(Immutable, Drawable):
 
     def _suits_a_notebook(self) -> bool:
         return self.unroll(2)._suits_a_notebook()
+
+    def _count_parameters(self, fixed: Collection[int] = ()) -> int:
+        pairs = enumerate(zip(self._model.initial, self._model.transition, strict=True))
+        return sum(
+            first.free_parameters + (later is not first) * later.free_parameters
+            for v, (first, later) in pairs
+            if v not in fixed
+        )
+
+    def _score(self, observations: Any, *arguments: Any, **options: Any) -> tuple[float, int]:
+        steps = inference.StepCodes.of(
+            Reader(self._model.channels, *arguments, **options).read(observations)
+        )
+        return inference.log_likelihood(self._model, steps), steps_read(steps.readings)
 
     def _read(
         self, observations: Any, missing: Missing, options: SequenceOptions

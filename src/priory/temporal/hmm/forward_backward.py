@@ -1,4 +1,4 @@
-"""Filtering and smoothing, as sweeps in plain arithmetic or, if that loses a state, logarithms.
+"""Filtering and smoothing, as sweeps in plain arithmetic or, if that loses a state, wide numbers.
 
 To smooth a long sequence, two sweeps start together from its ends. Each stores its half, and past
 the middle combines with what the other stored, so they share one array and two threads.
@@ -6,12 +6,11 @@ the middle combines with what the other stored, so they share one array and two 
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from priory.runtime.arrays import Floats
-from priory.runtime.errors import ImpossibleEvidence
 from priory.runtime.threads import map_threads, stop_if_interrupted
 from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
 from priory.temporal.hmm.recursions import (
@@ -24,14 +23,14 @@ from priory.temporal.hmm.recursions import (
     STRICT,
     Carried,
     Duty,
-    Likelihoods,
     PlainScratch,
     Runs,
-    log_sweep,
     scaled_sweep,
 )
 from priory.temporal.hmm.schedule import Job, Schedule, StepBlock
+from priory.temporal.hmm.wide_recursions import WideCarried, wide_sweep
 from priory.temporal.readings import Readings
+from priory.temporal.wide import Wide
 
 R = TypeVar("R")
 
@@ -40,14 +39,17 @@ _PADDING = 16  # Keeps what one thread writes at every step off another's cache 
 
 
 class Vanished(Exception):
-    """No mass is left at a step: for certain in logarithms, and otherwise perhaps by underflow."""
+    """No mass is left at a step: for certain in wide numbers, and otherwise maybe by underflow."""
 
     def __init__(self, step: int) -> None:
         self.step = step
 
 
 class Sweep:
-    """One direction through one job. It carries its beliefs from each call to the next."""
+    """One direction through one job. It carries its beliefs from each call to the next.
+
+    In `shared`, a sweep that stores a block leaves what it read there for the opposite one.
+    """
 
     def __init__(
         self,
@@ -56,35 +58,28 @@ class Sweep:
         schedule: Schedule,
         job: Job,
         direction: int,
-        in_logs: bool,
-        shared: dict[int, Likelihoods] | None = None,
+        shared: dict[int, Any] | None = None,
     ) -> None:
         self._model, self._readings, self._schedule, self._job = model, readings, schedule, job
-        self._direction, self._in_logs = direction, in_logs
-        self._shared = {} if shared is None else shared
-        self._resumes = self._sunk = False
-        self._carried = np.empty((len(job.sequences), len(model.state)))
-        start = model.initial if direction == FORWARD else 1
-        self._carried[:] = model.log_start[direction] if in_logs else start
+        self._direction, self._shared = direction, {} if shared is None else shared
+        self._resumes = False
+        start = np.empty((len(job.sequences), len(model.state)))
+        start[:] = model.initial if direction == FORWARD else 1
         self._log_totals = scratch(len(job.sequences))
-        self._pairs = np.zeros((0, 0))
+        self._begin(start)
 
     def run(self, blocks: list[StepBlock], task: int, out: Floats | None = None) -> "Sweep":
         """Go through some blocks. `out` has a row for each step of the job."""
-        n = len(self._model.state)
-        if task == COUNT:
-            self._pairs = np.zeros((n, n))
         # The transition across the middle of a sequence is counted going forward only.
         count_from = int(not self._resumes or self._direction != FORWARD)
         for block in blocks[:: self._direction]:
             stop_if_interrupted()
-            likelihoods = self._shared.pop(block.steps.start, None) or self._model.likelihoods(
-                self._readings.values, block.steps, self._in_logs
-            )
+            read = self._shared.pop(block.steps.start, None) or self._read(block.steps, task)
             if task == STORE:
-                self._shared[block.steps.start] = likelihoods
-            rows = np.empty((0, n)) if out is None else out[self._job.within(block)]
-            fault = self._call(block, likelihoods, Duty(task, self._resumes, count_from), rows)
+                self._shared[block.steps.start] = read
+            rows = np.empty((0, 0)) if out is None else out[self._job.within(block)]
+            runs = Runs(block.firsts, block.lengths, self._direction)
+            fault = self._call(read, runs, Duty(task, self._resumes, count_from), rows)
             if fault >= 0:
                 raise Vanished(block.steps.start + fault)
             self._resumes, count_from = True, 0
@@ -92,43 +87,100 @@ class Sweep:
 
     def log_likelihoods(self) -> Floats:
         """Of each run, after a whole forward sweep."""
-        if self._in_logs:
-            return self._log_totals
-        logs: Floats = self._log_totals + np.log(self._carried @ np.ones(len(self._model.state)))
+        logs: Floats = self._log_totals + np.log(self._weights() @ np.ones(len(self._model.state)))
         return np.where(self._job.blocks[0].lengths > 0, logs, 0)
 
     def beliefs(self) -> Floats:
         """The last belief of each run."""
-        beliefs = np.exp(self._carried) if self._in_logs else self._carried
-        normalised: Floats = beliefs / beliefs.sum(axis=1, keepdims=True)
+        weights = self._weights()
+        normalised: Floats = weights / weights.sum(axis=1, keepdims=True)
         return normalised
 
     def transitions(self) -> Floats:
-        """The expected count from each state to each, over the steps that were counted."""
-        pairs = self._pairs if self._in_logs else self._pairs * self._model.into[self._direction]
+        """The expected count from each state to each; of a sparse matrix, just its entries."""
+        raise NotImplementedError
+
+    def _begin(self, start: Floats) -> None:
+        raise NotImplementedError
+
+    def _read(self, steps: slice, task: int) -> Any:
+        raise NotImplementedError
+
+    def _call(self, read: Any, runs: Runs, duty: Duty, out: Floats) -> int:
+        raise NotImplementedError
+
+    def _weights(self) -> Floats:
+        raise NotImplementedError
+
+
+class PlainSweep(Sweep):
+    """By products with the whole matrix, in floats."""
+
+    def transitions(self) -> Floats:
+        """The expected count from each state to each."""
+        pairs = self._totals.pairs * self._model.into[self._direction]
         return pairs.T if self._direction == FORWARD else pairs
 
-    def _call(self, block: StepBlock, likelihoods: Likelihoods, duty: Duty, out: Floats) -> int:
-        model, schedule, n = self._model, self._schedule, len(self._model.state)
-        runs = Runs(block.firsts, block.lengths, self._direction)
-        totals = Carried(self._carried, self._log_totals, self._pairs)
-        if self._in_logs:
-            matrix = model.log_into[self._direction]
-            return log_sweep.sized(schedule.cost)(matrix, likelihoods, runs, duty, totals, out)
+    def _begin(self, start: Floats) -> None:
+        self._totals, self._sunk = Carried(start, self._log_totals, np.zeros((0, 0))), False
+
+    def _read(self, steps: slice, task: int) -> Any:
+        return self._model.likelihoods(self._readings.values, steps, False)
+
+    def _call(self, read: Any, runs: Runs, duty: Duty, out: Floats) -> int:
+        schedule, n = self._schedule, len(self._model.state)
+        if duty.kind == COUNT and not self._totals.pairs.size:
+            self._totals = self._totals._replace(pairs=np.zeros((n, n)))
         work = scratch(LANES * 2 * n).reshape(LANES, 2 * n)
         pending = np.empty((2, n, _PENDING if duty.kind == COUNT else 0))
         fault, sunk = scaled_sweep.sized(schedule.cost)(
             schedule.unrolled,
-            model.into[self._direction],
-            likelihoods,
+            self._model.into[self._direction],
+            read,
             runs,
             duty,
-            totals,
+            self._totals,
             out,
             PlainScratch(self._sunk, work, pending),
         )
-        self._sunk = sunk or likelihoods.guard == STRICT
+        self._sunk = sunk or read.guard == STRICT
         return fault
+
+    def _weights(self) -> Floats:
+        return self._totals.carried
+
+
+class WideSweep(Sweep):
+    """Move by move, in numbers that never underflow."""
+
+    def transitions(self) -> Floats:
+        """The expected count from each state to each; of a sparse matrix, just its entries."""
+        moves, counts = self._model.moves[BACKWARD], self._totals.counts.copy()
+        if self._direction == FORWARD:
+            counts[moves.by_target] = self._totals.counts
+        if not isinstance(self._model.transition, np.ndarray):
+            return counts
+        pairs = np.zeros(self._model.transition.shape)
+        pairs[moves.sources, moves.targets] = counts
+        return pairs
+
+    def _begin(self, start: Floats) -> None:
+        self._moves = self._model.wide_moves[self._direction]
+        beliefs = Wide(*(np.tile(part, (len(start), 1)) for part in Wide.of(start[0])))
+        self._totals = WideCarried(beliefs, self._log_totals, scratch(len(self._moves.sources)))
+
+    def _read(self, steps: slice, task: int) -> Any:
+        depths = np.empty(((steps.stop - steps.start) * (task == STORE), len(self._model.state)))
+        return self._model.wide_likelihoods(self._readings.values, steps), depths
+
+    def _call(self, read: Any, runs: Runs, duty: Duty, out: Floats) -> int:
+        (likelihoods, depths), n = read, len(self._model.state)
+        work = Wide(*scratch(6 * n).reshape(2, 3, n))
+        sweep = wide_sweep.sized(2 * self._schedule.cost)
+        return sweep(self._moves, likelihoods, runs, duty, self._totals, Wide(out, depths), work)
+
+    def _weights(self) -> Floats:
+        return self._totals.beliefs.floats()
 
 
 def scratch(size: int) -> Floats:
@@ -138,11 +190,13 @@ def scratch(size: int) -> Floats:
     return padded[start : start + size]
 
 
-def carefully(attempt: Callable[[bool], R], refuse: Callable[[], Exception]) -> R:
-    """Make an attempt in plain arithmetic, and if mass vanishes, again in logarithms."""
-    for in_logs in (False, True):
+def carefully(
+    model: HMMArrays, attempt: Callable[[type[Sweep]], R], refuse: Callable[[], Exception]
+) -> R:
+    """Make an attempt in plain arithmetic, and if mass vanishes, again in wide numbers."""
+    for kind in (WideSweep,) if model.starts_wide else (PlainSweep, WideSweep):
         try:
-            return attempt(in_logs)
+            return attempt(kind)
         except Vanished:
             pass
     raise refuse()
@@ -151,7 +205,7 @@ def carefully(attempt: Callable[[bool], R], refuse: Callable[[], Exception]) -> 
 def impossible(model: HMMArrays, readings: Readings, schedule: Schedule, job: Job) -> Exception:
     """The error for a job with an impossible sequence, naming the first step that cannot be."""
     try:
-        Sweep(model, readings, schedule, job, FORWARD, True).run(job.blocks, SCORE)
+        WideSweep(model, readings, schedule, job, FORWARD).run(job.blocks, SCORE)
     except Vanished as vanished:
         return readings.impossible(vanished.step)
     return readings.impossible(job.steps.stop - 1)
@@ -173,7 +227,7 @@ def log_likelihood(model: HMMArrays, readings: Readings) -> float:
     """Of all the sequences together, and -inf if one is impossible."""
     try:
         return float(_forward(model, readings, None, None).sum())
-    except ImpossibleEvidence:
+    except Vanished:
         return -math.inf
 
 
@@ -184,13 +238,17 @@ def _forward(
     log_likelihoods = np.empty(len(readings.bounds) - 1)
 
     def run(job: Job) -> None:
-        def attempt(in_logs: bool) -> Sweep:
-            sweep = Sweep(model, readings, schedule, job, FORWARD, in_logs)
+        def attempt(kind: type[Sweep]) -> Sweep:
+            sweep = kind(model, readings, schedule, job, FORWARD)
             if out is None:
                 return sweep.run(job.blocks, SCORE)
             return sweep.run(job.blocks, FILTER, out[job.steps])
 
-        sweep = carefully(attempt, lambda: impossible(model, readings, schedule, job))
+        def refuse() -> Exception:
+            is_score = out is None and last is None
+            return Vanished(-1) if is_score else impossible(model, readings, schedule, job)
+
+        sweep = carefully(model, attempt, refuse)
         log_likelihoods[job.sequences] = sweep.log_likelihoods()
         if last is not None:
             last[job.sequences] = sweep.beliefs()
@@ -219,10 +277,10 @@ def smooth_job(
     """Smooth a job into `out`. Gives the sweeps that did `task`, the forward one first."""
     early, late = job.halves
 
-    def attempt(in_logs: bool) -> list[Sweep]:
-        shared: dict[int, Likelihoods] = {}
+    def attempt(kind: type[Sweep]) -> list[Sweep]:
+        shared: dict[int, Any] = {}
         forward, backward = (
-            Sweep(model, readings, schedule, job, direction, in_logs, shared)
+            kind(model, readings, schedule, job, direction, shared)
             for direction in (FORWARD, BACKWARD)
         )
         if not early:
@@ -232,4 +290,4 @@ def smooth_job(
         map_threads(lambda half: half[0].run(half[1], STORE, out), inward)
         return map_threads(lambda half: half[0].run(half[1], task, out), outward)
 
-    return carefully(attempt, lambda: impossible(model, readings, schedule, job))
+    return carefully(model, attempt, lambda: impossible(model, readings, schedule, job))

@@ -16,27 +16,43 @@ from priory.data.frame_types import (
 )
 from priory.data.frames import check_backend
 from priory.display.blocks import Block, Heading
-from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport
-from priory.pictures.drawing import Drawable
+from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.runtime.errors import ModelError
-from priory.runtime.immutable import Immutable
 from priory.runtime.wording import listing
 from priory.temporal.beliefs import Beliefs, Forecast, SampledBeliefs, StatePath, beliefs_by_step
 from priory.temporal.hmm import fitting
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.baum_welch import INITIAL, TRANSITION
-from priory.temporal.hmm.forward_backward import filter_states, log_likelihood, smooth_states
+from priory.temporal.hmm.forward_backward import (
+    filter_states,
+    last_beliefs,
+    log_likelihood,
+    smooth_states,
+)
+from priory.temporal.hmm.kinds import Data
+from priory.temporal.hmm.normal_scores import normal_scores
 from priory.temporal.hmm.online import filter_particles, hmm_tracker
+from priory.temporal.hmm.passage import Passage, TimeTo
 from priory.temporal.hmm.prediction import draw_run, forecasts, sample_frame
 from priory.temporal.hmm.sensors.sensor import Sensor
 from priory.temporal.hmm.sensors.sets import channels_of, read_sensors
 from priory.temporal.hmm.viterbi import best_paths
+from priory.temporal.moves import is_sparse
 from priory.temporal.particles.swarm import Particles, read_method
 from priory.temporal.readings import Reader
+from priory.temporal.residuals import Residuals, residuals_by_step
 from priory.temporal.results import Several, answer, answer_by_rows
 from priory.temporal.step_reader import StepReader
+from priory.temporal.time_model import TimeModel, steps_read
 from priory.temporal.tracker import Tracker
-from priory.temporal.transitions import STATE, is_readable, read_start, read_transition
+from priory.temporal.transitions import (
+    STATE,
+    is_readable,
+    matrix_of,
+    read_start,
+    read_target,
+    read_transition,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +62,7 @@ if TYPE_CHECKING:
     from priory.pictures.scene import Scene
 
 
-class HMM(Immutable, Drawable):
+class HMM(TimeModel):
     """A hidden state that moves as a Markov chain, and sensors that depend on it alone.
 
     `initial` is the state at the first reading, before it is seen. Give `emission` for one
@@ -83,9 +99,8 @@ class HMM(Immutable, Drawable):
         self.states = state.states
         self.initial_table = Table(STATE, self.states, (), rows.given)
         bound = read_sensors(state, emission, sensors, symbols)
-        self._model = HMMArrays(state, rows.probabilities, self.transition.probabilities, bound)
+        self._model = HMMArrays(state, rows.probabilities, matrix_of(self.transition), bound)
         self._channels = channels_of(bound)
-        self._fit_report: FitReport | None = None
 
     @property
     def initial(self) -> Distribution:
@@ -104,11 +119,6 @@ class HMM(Immutable, Drawable):
         if others:
             raise ModelError(f"This model has several sensors: {listing(self.sensors)}. Use those.")
         return getattr(first, "table", first)
-
-    @property
-    def fit_report(self) -> FitReport | None:
-        """How the model was fitted, if it was."""
-        return self._fit_report
 
     @overload
     def filter(
@@ -205,6 +215,57 @@ class HMM(Immutable, Drawable):
         return log_likelihood(self._model, readings)
 
     @overload
+    def residuals(
+        self,
+        observations: OneSequence,
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Residuals: ...
+    @overload
+    def residuals(
+        self,
+        observations: Sequence[Any],
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Several[Residuals]: ...
+    def residuals(
+        self,
+        observations: Any,
+        *,
+        seed: int | None = 0,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> Residuals | Several[Residuals]:
+        """Each reading as a normal score, given those before. The seed breaks counts' ties."""
+        readings = Reader(self._channels, missing, **options).read(observations)
+        return residuals_by_step(readings, *normal_scores(self._model, readings, seed))
+
+    @overload
+    def time_to(
+        self, observations: OneSequence, states: Any, **options: Unpack[SequenceReadOptions]
+    ) -> TimeTo: ...
+    @overload
+    def time_to(
+        self, observations: Sequence[Any], states: Any, **options: Unpack[SequenceReadOptions]
+    ) -> Several[TimeTo]: ...
+    def time_to(
+        self,
+        observations: Any,
+        states: Any,
+        *,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> TimeTo | Several[TimeTo]:
+        """The steps from the last reading until a state, or one of several, is reached."""
+        model = self._model
+        passage = Passage(model.transition, read_target(model.state, states))
+        readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
+        beliefs, backend = last_beliefs(model, readings)[0], readings.sequences.style(0).backend
+        return answer(readings, [TimeTo(passage, own, backend) for own in beliefs])
+
+    @overload
     def sample(
         self, steps: int, *, seed: int | None = None, backend: Polars = None
     ) -> "pl.DataFrame": ...
@@ -282,9 +343,9 @@ class HMM(Immutable, Drawable):
         held = fitting.fixed_parts(self._model.sensors, fixed)
         readings = Reader(self._channels, missing, **options).read(sequences)
         stopping: dict[str, Any] = {"max_iterations": max_iterations, "tolerance": tolerance}
-        model, report = fitting.baum_welch([self._model], readings, held, pseudo_count, **stopping)
+        fitted = fitting.fit(self._model, readings, held, pseudo_count, **stopping)
         initial = self.initial_table if INITIAL in held else None
-        return self._fitted(model, report, initial, self.transition if TRANSITION in held else None)
+        return self._fitted(fitted, initial, self.transition if TRANSITION in held else None)
 
     @classmethod
     def learn(
@@ -293,7 +354,8 @@ class HMM(Immutable, Drawable):
         states: int | Iterable[object],
         *,
         emission: Any = None,
-        sensors: Mapping[Any, Any] | None = None,
+        sensors: Mapping[Any, Any] | Sequence[str] | None = None,
+        left_to_right: bool = False,
         restarts: int = 10,
         seed: int | None = 0,
         pseudo_count: float = 0,
@@ -302,16 +364,20 @@ class HMM(Immutable, Drawable):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "HMM":
-        """A model with this many states, by Baum-Welch from the best of some random starts.
+        """A model with this many states, by Baum-Welch from the best start that a search finds.
 
-        A sensor is given by its kind: `Categorical` (the default), `Gaussian`, `Poisson`, or a
-        list of its symbols.
+        A sensor is given by its kind: `Categorical`, `Gaussian`, `Poisson`, or a list of its
+        symbols. With none, fractional numbers are Gaussian and labels are categorical. States are
+        ordered by the first numeric sensor's mean. If they run `left_to_right`, a sequence starts
+        in the first, and each state leads only to itself and the next.
         """
-        data = fitting.Data(sequences, missing, options)
+        data = Data(sequences, missing, options)
         stopping: dict[str, Any] = {"max_iterations": max_iterations, "tolerance": tolerance}
         kinds = (emission, sensors)
         return cls._fitted(
-            *fitting.learn(data, states, kinds, restarts, seed, pseudo_count, **stopping)
+            fitting.learn(
+                data, states, kinds, left_to_right, restarts, seed, pseudo_count, **stopping
+            )
         )
 
     @classmethod
@@ -322,7 +388,7 @@ class HMM(Immutable, Drawable):
         *,
         states: Iterable[object] | None = None,
         emission: Any = None,
-        sensors: Mapping[Any, Any] | None = None,
+        sensors: Mapping[Any, Any] | Sequence[str] | None = None,
         pseudo_count: float = 0,
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
@@ -331,8 +397,8 @@ class HMM(Immutable, Drawable):
 
         `labels` is the name of their column, or the states in the same shape as the sequences.
         """
-        data = fitting.Data(sequences, missing, options)
-        return cls._fitted(*fitting.count(data, labels, states, (emission, sensors), pseudo_count))
+        data = Data(sequences, missing, options)
+        return cls._fitted(fitting.count(data, labels, states, (emission, sensors), pseudo_count))
 
     def scene(self, bars: bool = True) -> "Scene":
         """The state diagram, with what the sensors read in each state."""
@@ -358,22 +424,26 @@ class HMM(Immutable, Drawable):
     def _parts(self) -> tuple[Table, Table, list[tuple[str, Sensor]]]:
         return self.initial_table, self.transition, list(self.sensors.items())
 
+    def _count_parameters(self) -> int:
+        return fitting.free_parameters(self._model)
+
+    def _score(self, observations: Any, *arguments: Any, **options: Any) -> tuple[float, int]:
+        readings = Reader(self._channels, *arguments, **options).read(observations)
+        return log_likelihood(self._model, readings), steps_read(readings)
+
     @classmethod
     def _fitted(
-        cls,
-        model: HMMArrays,
-        report: FitReport,
-        initial: Table | None = None,
-        transition: Table | None = None,
+        cls, fitted: fitting.Fitted, initial: Table | None = None, transition: Table | None = None
     ) -> "HMM":
-        start = initial or model.initial
+        model, report, chosen = fitted
         sensors = {sensor.name: sensor for sensor in model.sensors}
-        fitted = cls(
-            start, transition or model.transition, sensors=sensors, states=model.state.states
+        start, moves = initial or model.initial, transition or model.transition
+        return cls(start, moves, sensors=sensors, states=model.state.states)._reporting(
+            report, chosen
         )
-        fitted._fit_report = report
-        return fitted
 
 
 def _size(transition: Any) -> int | None:
+    if is_sparse(transition) or isinstance(transition, Table):
+        return int(transition.shape[0])
     return len(transition) if hasattr(transition, "__len__") else None

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.inference.sampling.inversion import chain_rows, draw_from_rows
-from priory.runtime.arrays import Floats
+from priory.runtime.arrays import Floats, logarithm
 from priory.runtime.threads import spans
 from priory.temporal.beliefs import Forecast, SampledBeliefs
 from priory.temporal.hmm.arrays import FORWARD, HMMArrays
 from priory.temporal.hmm.prediction import forecast
 from priory.temporal.hmm.recursions import SUNK
+from priory.temporal.moves import Walker
 from priory.temporal.particles.swarm import Particles, Swarm
 from priory.temporal.readings import Readings
 from priory.temporal.results import Origin, origin_of
 from priory.temporal.step_reader import StepReader
 from priory.temporal.tracker import Recursion, Tracker
 
-_BLOCK_STEPS = 1024
+_BLOCK_CELLS = 1 << 16
 
 
 class HMMRecursion(Recursion[Floats, Floats, Distribution, Forecast]):
@@ -37,8 +37,10 @@ class HMMRecursion(Recursion[Floats, Floats, Distribution, Forecast]):
         is_faint = predicted < SUNK
         logs = np.log(np.where(is_faint, 1, predicted))
         if is_faint.any():
-            into = self._model.log_into[FORWARD][is_faint]
-            logs[is_faint] = np.logaddexp.reduce(into + posterior, 1)
+            firsts, sources, chances = self._model.moves[FORWARD]
+            terms = np.append(logarithm(chances) + posterior[sources], -np.inf)
+            sums = np.where(np.diff(firsts), np.logaddexp.reduceat(terms, firsts[:-1]), -np.inf)
+            logs[is_faint] = sums[is_faint]
         return logs
 
     def condition(self, prior: Floats, cells: list[Any], step: int) -> tuple[Floats, float]:
@@ -72,16 +74,16 @@ def filter_particles(
 ) -> list[SampledBeliefs]:
     """Each sequence's beliefs, by the bootstrap particle filter."""
     size, out = len(model.state), model.allocate(readings.steps, "Filtering")
-    effective, cumulative = np.empty(len(out)), chain_rows(model.initial, model.transition)
+    effective, walker = np.empty(len(out)), Walker(model.initial, model.transition)
     method.require_memory(2)
     results: list[SampledBeliefs] = []
     for own, swarm in zip(readings.spans, Swarm.each(method, readings.sequences), strict=True):
         values, states = [column[own] for column in readings.values], np.full(method.n, size)
-        for span in spans(own.stop - own.start, _BLOCK_STEPS):
+        for span in spans(own.stop - own.start, _BLOCK_CELLS // size + 1):
             table, offsets, codes, _ = model.likelihoods(values, span, True)
             for step, code in enumerate(codes, span.start):
                 survivors = swarm.survivors(states)
-                states = draw_from_rows(cumulative, survivors, swarm.generator.random(method.n))
+                states = walker.step(survivors, swarm.generator.random(method.n))
                 swarm.weigh((table[code] + offsets[code])[states], step)
                 out[own.start + step] = swarm.shares(states, size)
                 effective[own.start + step] = swarm.effective_samples

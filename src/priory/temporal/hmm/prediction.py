@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from priory.data.frames import labelled_frame, number_frame
-from priory.inference.sampling.inversion import draw_path
 from priory.inference.sampling.uniforms import Uniforms
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.settings import require_memory
@@ -14,6 +13,7 @@ from priory.temporal.beliefs import Forecast
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.forward_backward import last_beliefs
 from priory.temporal.hmm.sensors.categorical import Categorical
+from priory.temporal.moves import Walker
 from priory.temporal.readings import Readings, Values
 from priory.temporal.results import Origin, Several, answer, origin_of
 
@@ -53,7 +53,7 @@ def draw_run(model: HMMArrays, steps: int, seed: int | None) -> tuple[Ints, list
     columns = 1 + sum(len(sensor.columns) for sensor in model.sensors)
     require_memory(24 * steps * columns, f"A sample of {steps:,} steps")
     uniforms = Uniforms(seed)
-    path = draw_path(model.initial, model.transition, uniforms.block(0, steps))
+    path = Walker(model.initial, model.transition).path(uniforms.block(0, steps))
     sensors = enumerate(model.sensors, 1)
     return path, [sensor.draw(path, uniforms.generator(key)) for key, sensor in sensors]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
-from priory.runtime.kernel import inlined, kernel, lean_kernel
+from priory.runtime.kernel import inlined, lean_kernel
 
 Unrolled = tuple[int, ...]
 """An item for each state, or none. A tuple's length is part of its type, so the compiler knows it.
@@ -37,8 +37,6 @@ SUNK = 1e-150
 _RESCALE_BELOW = 1e-50
 _LEAST_TOTAL = 1e-100
 _LEAST_OVERLAP = 1e-170
-_NEGLIGIBLE = -50.0  # A term this far below the largest changes no bit of a sum.
-_UNDERFLOWS = -746.0
 
 
 class Likelihoods(NamedTuple):
@@ -275,69 +273,3 @@ def _add_four(out: Floats, at: int, a: float, b: float, c: float, d: float) -> N
     out[first + np.uint64(1)] += b
     out[first + np.uint64(2)] += c
     out[first + np.uint64(3)] += d
-
-
-@kernel
-def log_sweep(
-    matrix: Floats, likelihoods: Likelihoods, runs: Runs, duty: Duty, totals: Carried, out: Floats
-) -> int:
-    """As `scaled_sweep`, but `matrix`, `table`, `carried` and stored predictions are logarithms.
-
-    `pairs` gathers the expected transitions in full. Gives the first impossible step, or -1.
-    """
-    table, offsets, codes, _ = likelihoods
-    (firsts, lengths, direction), (task, resumes, count_from) = runs, duty
-    carried, log_totals, pairs = totals
-    n = len(matrix)
-    previous, predicted, nothing = np.empty(n), np.empty(n), np.zeros(n)
-    impossible = -1
-    for run in range(len(lengths)):
-        belief = carried[run]
-        for step in range(lengths[run]):
-            t = firsts[run] + (step if direction > 0 else lengths[run] - 1 - step)
-            code = int(codes[t])
-            for j in range(n):
-                previous[j] = belief[j]
-                predicted[j] = _log_dot(matrix[j], belief) if resumes or step else belief[j]
-            total = _log_dot(predicted, table[code])
-            overlap = 0.0
-            if total > -np.inf:
-                for j in range(n):
-                    belief[j] = predicted[j] + table[code, j] - total
-                if task not in (SCORE, FILTER, STORE):
-                    overlap = _log_dot(belief, out[t])
-            if total == -np.inf or overlap == -np.inf:
-                impossible = t if impossible < 0 else min(impossible, t)
-                break
-            log_totals[run] += total + offsets[code]
-            if task == SCORE:
-                continue
-            stored = nothing if task == FILTER else out[t]
-            for j in range(n):
-                if task == COUNT and step >= count_from:
-                    after = table[code, j] + stored[j] - total - overlap
-                    _add_pairs(matrix[j], previous, after, pairs[j])
-                is_stored = task == STORE
-                out[t, j] = predicted[j] if is_stored else np.exp(belief[j] + stored[j] - overlap)
-    return impossible
-
-
-def _log_dot(left: Floats, right: Floats) -> float:
-    top = -np.inf
-    for i in range(len(left)):
-        top = max(top, left[i] + right[i])
-    if top == -np.inf:
-        return top
-    total = 0.0
-    for i in range(len(left)):
-        term = left[i] + right[i] - top
-        if term > _NEGLIGIBLE:
-            total += np.exp(term)
-    return top + float(np.log(total))
-
-
-def _add_pairs(into: Floats, previous: Floats, after: float, pairs: Floats) -> None:
-    for i in range(len(into)):
-        term = previous[i] + into[i] + after
-        if term > _UNDERFLOWS:
-            pairs[i] += np.exp(term)

@@ -12,6 +12,7 @@ _MOST_UNROLLED = 8
 _WORTH_UNROLLING = 2_000  # Steps. Each number of states is compiled separately.
 _WORTH_A_THREAD = 1_500_000  # Multiply-adds; a step costs at least `_STEP` of them.
 _STEP = 80
+_MOVE = 64
 _BLOCK_WORK = 1 << 28
 _BLOCK_CELLS = 1 << 17
 _BLOCK_STEPS = 1 << 10  # Enough to fill the lanes with short sequences.
@@ -52,17 +53,17 @@ class Job(NamedTuple):
 
 
 class Schedule:
-    """The jobs for sequences that start at `bounds`."""
+    """The jobs for sequences that start at `bounds`. `moves` are followed one by one, if given."""
 
-    def __init__(self, bounds: Ints, states: int, width: int = 1) -> None:
-        steps = int(bounds[-1])
+    def __init__(self, bounds: Ints, states: int, width: int = 1, moves: int | None = None) -> None:
+        steps, work = int(bounds[-1]), states**2 if moves is None else _MOVE * moves
         cached = max(_BLOCK_STEPS, _BLOCK_CELLS // (states * width))
-        most = max(1, min(_BLOCK_WORK // states**2, cached))
-        least = _WORTH_A_THREAD // (states**2 + _STEP)
+        most = max(1, min(_BLOCK_WORK // work, cached))
+        least = _WORTH_A_THREAD // (work + _STEP)
         # Sequences in one job share each reading of the matrix, which counts once it is large.
         shares = _SHARES if states < _MANY_STATES else 2
         self.jobs = list(_cut(bounds, min(most, max(least, -(-steps // shares), 1)), most))
-        self.cost = steps * (states**2 + 8)
+        self.cost = steps * (states**2 + 8 if moves is None else 8 * moves)
         is_unrolled = states <= _MOST_UNROLLED and steps >= _WORTH_UNROLLING
         self.unrolled = (0,) * states if is_unrolled else ()
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.runtime.arrays import Floats
+from priory.runtime.arrays import Floats, logarithm
 from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import map_threads, stop_if_interrupted
@@ -17,6 +17,7 @@ from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
 from priory.temporal.hmm.forward_backward import impossible, scratch
 from priory.temporal.hmm.recursions import Runs, Unrolled
 from priory.temporal.hmm.schedule import Job, StepBlock
+from priory.temporal.moves import Moves
 from priory.temporal.readings import Readings
 
 
@@ -39,10 +40,27 @@ class _Trellis:
         require_memory(8 * len(path) * len(self.model.state), "Finding the likeliest path")
         scores = np.empty((len(path), len(self.model.state)))
         solve = self._from_both_ends if len(job.blocks) > 1 else self._from_the_start
-        logs = solve(job, scores, path)
+        logs = (self._by_moves if self.model.has_few_moves else solve)(job, scores, path)
         if logs.min(initial=0) == -np.inf:
             raise impossible(self.model, self.readings, self.schedule, job)
         self.log_probabilities[job.sequences[: len(logs)]] = logs
+
+    def _by_moves(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
+        model, taken = self.model, np.zeros(len(job.sequences))
+        into = model.moves[FORWARD]
+        into = into._replace(chances=logarithm(into.chances))
+        for block in job.blocks:
+            stop_if_interrupted()
+            table, offsets, codes, _ = model.likelihoods(self.readings.values, block.steps, True)
+            np.take(table, codes, axis=0, out=scores[job.within(block)], mode="wrap")
+            taken += _taken(block, offsets, codes)
+        _, firsts, lengths = job.blocks[0]
+        lengths = lengths if len(job.blocks) == 1 else np.array([len(path)])
+        scores[firsts[lengths > 0]] += model.log_start[FORWARD]
+        _follow_moves.sized(self.schedule.cost)(into, Runs(firsts, lengths, FORWARD), scores, path)
+        lasts = (firsts + lengths - 1)[lengths > 0]
+        logs: Floats = scores[lasts, path[lasts]] + taken[: len(lasts)]
+        return logs
 
     def _from_the_start(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
         _, firsts, lengths = job.blocks[0]
@@ -84,14 +102,44 @@ class _Trellis:
             sweep = max_sweep.sized(schedule.cost)
             sweep(schedule.unrolled, matrix, table, codes, runs, start, best, rows)
             start = best
-            if offsets.any():
-                edges = np.column_stack([firsts, firsts + lengths]).ravel()
-                taken += np.add.reduceat(np.append(offsets[codes], 0), edges)[::2]
+            taken += _taken(block, offsets, codes)
         return best, taken
 
     def _trace(self, scores: Floats, runs: Runs, end: Floats, path: NDArray[np.int32]) -> None:
         into = self.model.log_into[runs.direction]
         trace_back.sized(scores.size)(self.schedule.unrolled, into, scores, runs, end, path)
+
+
+def _taken(block: StepBlock, offsets: Floats, codes: Any) -> Floats | float:
+    """What was taken out of the logarithms of each run's likelihoods."""
+    if not offsets.any():
+        return 0.0
+    edges = np.column_stack([block.firsts, block.firsts + block.lengths]).ravel()
+    return np.add.reduceat(np.append(offsets[codes], 0), edges)[::2]
+
+
+@lean_kernel
+def _follow_moves(into: Moves, runs: Runs, scores: Floats, path: Any) -> None:
+    """Add to each step's own scores the best way there, and then follow the best path back."""
+    for run in range(len(runs.lengths)):
+        first, last = runs.firsts[run], runs.firsts[run] + runs.lengths[run] - 1
+        for t in range(first + 1, last + 1):
+            for j in range(scores.shape[1]):
+                scores[t, j] += _best_move(into, scores[t - 1], j)[0]
+        if last >= first:
+            path[last] = scores[last].argmax()
+        for t in range(last, first, -1):
+            path[t - 1] = _best_move(into, scores[t - 1], int(path[t]))[1]
+
+
+@inlined
+def _best_move(into: Moves, before: Floats, state: int) -> tuple[float, int]:
+    top, source = -np.inf, 0
+    for move in range(into.starts[state], into.starts[state + 1]):
+        score = before[into.targets[move]] + into.chances[move]
+        if score > top:
+            top, source = score, into.targets[move]
+    return top, source
 
 
 @lean_kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from priory.temporal.channels import Channel
 from priory.temporal.hmm.sensors.sensor import READING, Refit, Sensor
 from priory.temporal.readings import Values
 from priory.temporal.results import Origin
+from priory.temporal.transitions import free_in_rows
+from priory.temporal.wide import Wide
 
 
 class Categorical(Sensor):
@@ -61,6 +63,20 @@ class Categorical(Sensor):
         """The logarithms of `likelihoods`."""
         return logarithm(self.likelihoods)
 
+    @cached_property
+    def wide_likelihoods(self) -> Wide:
+        """The same as `likelihoods`, in numbers that never underflow."""
+        return Wide.of(self.likelihoods)
+
+    @property
+    def free_parameters(self) -> int:
+        """The probabilities that are not 0, less one for each state."""
+        return free_in_rows(self.probabilities)
+
+    def reordered(self, order: Ints) -> Self:
+        """The sensor whose states are like these of its own."""
+        return type(self)(self.probabilities[order], self.symbols).under(self.name, self.state)
+
     def log_likelihoods(self, values: Values) -> Floats:
         """A new array of states by steps, with 0 at a gap."""
         return self.logarithms.T.take(values, axis=1)
@@ -71,11 +87,19 @@ class Categorical(Sensor):
         _tally.sized(weights.size)(values.astype(np.int32), weights, counts)
         return counts[:-1].T
 
-    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
+    def refit(self, statistics: Floats, pseudo_count: float, floor: Floats | float = 0.0) -> Refit:
         """The sensor of greatest likelihood."""
         rows = rows_from_counts(statistics + pseudo_count, self.probabilities)
         sensor = Categorical(rows, self.symbols).under(self.name, self.state)
         return Refit(sensor, statistics.sum(axis=1) == 0)
+
+    def tails(self, values: Values, uniforms: Floats) -> Floats:
+        """The logarithms of the chances of an earlier symbol and of a later one."""
+        rows = self.probabilities
+        equal = np.where(values < 0, np.nan, rows[:, values])
+        before, after = rows.cumsum(axis=1) - rows, rows[:, ::-1].cumsum(axis=1)[:, ::-1] - rows
+        tails = before[:, values] + uniforms * equal, after[:, values] + (1 - uniforms) * equal
+        return logarithm(np.stack(tails))[:, None]
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""

@@ -16,7 +16,10 @@ _LARGEST = 1e150  # Squares must not overflow.
 
 # A fitted variance is at least this share of that of all the readings. With no bound, a state
 # that settles on one value has infinite likelihood.
-_LEAST_VARIANCE = 1e-10
+LEAST_VARIANCE = 1e-10
+
+_SURVEYED = 20_000
+_TIED_IF_ROUNDED = 0.75
 
 
 class Gaussian(Sensor):
@@ -63,6 +66,25 @@ class Gaussian(Sensor):
         """Each state's standard deviation, shaped as `mean` is."""
         return np.sqrt(self.variance)
 
+    @property
+    def free_parameters(self) -> int:
+        """In each state a mean for each part, and its variance or its covariances."""
+        states, size = self._means.shape
+        return states * (size + (size * (size + 1) // 2 if "covariance" in self._given else size))
+
+    @property
+    def centres(self) -> Floats:
+        """The mean of the first part."""
+        return self._means[:, 0]
+
+    def floor(self, values: Values) -> Floats:
+        """The variance at which a rounded reading would be certain; 0 if they are not rounded.
+
+        A narrower state would give a reading more than all the probability there is.
+        """
+        surveyed = values[:: len(values) // _SURVEYED + 1]
+        return np.array([_rounding(own, len(self.state)) ** 2 / (2 * np.pi) for own in surveyed.T])
+
     def faults(self, values: Values) -> Flags:
         """Which numbers are too large to square."""
         faulty: Flags = np.abs(values) > _LARGEST
@@ -107,7 +129,7 @@ class Gaussian(Sensor):
             sums[:, 1:, 1:] += second
         return sums
 
-    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
+    def refit(self, statistics: Floats, pseudo_count: float, floor: Floats | float = 0.0) -> Refit:
         """The sensor of greatest likelihood. Independent parts stay independent."""
         totals = statistics[:, 0, 0]
         used = totals > np.finfo(float).tiny
@@ -120,7 +142,7 @@ class Gaussian(Sensor):
         covariance[used] = moments[:, 1:, 1:] - shift @ shift.mT
         is_full = "covariance" in self._given
         covariance = (covariance + covariance.mT) / 2 if is_full else covariance * self._identity
-        collapsed = _lift(covariance, means, np.where(used, totals, 0) / totals.sum(), used)
+        collapsed = _lift(covariance, means, np.where(used, totals, 0) / totals.sum(), floor)
         variance = np.diagonal(covariance, axis1=1, axis2=2).reshape(self.mean.shape)
         sensor = Gaussian(
             means.reshape(self.mean.shape),
@@ -128,12 +150,22 @@ class Gaussian(Sensor):
             covariance=covariance if is_full else None,
             columns=self._given.get("columns"),
         )
+        where = "at what their rounding allows" if np.any(floor) else "just above 0"
         notes = tuple(
             f"The readings of {self.name} in the state {self.state.states[i]} do not vary in "
-            "every direction, so their variance is held just above 0."
+            f"every direction, so their variance is held {where}."
             for i in np.flatnonzero(collapsed)
         )
-        return Refit(sensor.under(self.name, self.state), ~used, notes)
+        return Refit(sensor.under(self.name, self.state), ~used, notes, collapsed)
+
+    def tails(self, values: Values, uniforms: Floats) -> Floats:
+        """The logarithms of the chances of a lower reading and of a higher one, part by part."""
+        from scipy.special import log_ndtr
+
+        spreads = self.sd.reshape(self._means.shape)
+        scores = (values.T[:, None] - self._means.T[:, :, None]) / spreads.T[:, :, None]
+        logs: Floats = log_ndtr(np.stack([scores, -scores]))
+        return logs
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""
@@ -211,19 +243,33 @@ def _patterns(values: Floats) -> Iterator[tuple[slice | Ints, Flags]]:
         yield alike, seen[alike[0]]
 
 
+def _rounding(numbers: Floats, states: int) -> float:
+    """The step between the values that readings take, if most of them are tied."""
+    distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    is_tied = counts > 1
+    # With a state for each value, the values themselves are the regimes.
+    if len(distinct) <= states or np.count_nonzero(is_tied) < 3:
+        return 0.0
+    if counts[is_tied].sum() < _TIED_IF_ROUNDED * counts.sum():
+        return 0.0
+    steps = np.sort(np.diff(distinct[is_tied]))
+    return float(steps[len(steps) // 4])
+
+
 def _outer(scales: Floats) -> Floats:
     return scales[..., :, None] * scales[..., None, :]
 
 
-def _lift(covariance: Floats, means: Floats, shares: Floats, used: Flags) -> Flags:
+def _lift(covariance: Floats, means: Floats, shares: Floats, floor: Floats | float) -> Flags:
     """Raise variances to the least allowed, whatever the units. Gives the states changed."""
     centre = shares @ means
     own = np.diagonal(covariance, axis1=1, axis2=2)
     overall = np.maximum(shares @ (own + (means - centre) ** 2), (1e-8 * centre) ** 2)
     overall = np.maximum(overall, own)
-    units = _outer(np.sqrt(np.where(overall > 1e-280, overall, 1)))
+    overall = np.maximum(np.where(overall > 1e-280, overall, 1), floor / LEAST_VARIANCE)
+    units = _outer(np.sqrt(overall))
     variances, axes = np.linalg.eigh(covariance / units)
-    collapsed: Flags = used & (variances[:, 0] < _LEAST_VARIANCE)
-    lifted = (axes * np.maximum(variances, _LEAST_VARIANCE)[:, None]) @ axes.mT * units
+    collapsed: Flags = (shares > 0) & (variances[:, 0] < LEAST_VARIANCE)
+    lifted = (axes * np.maximum(variances, LEAST_VARIANCE)[:, None]) @ axes.mT * units
     covariance[collapsed] = lifted[collapsed]
     return collapsed

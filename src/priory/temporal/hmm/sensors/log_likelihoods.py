@@ -4,7 +4,7 @@ import numpy as np
 
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.temporal.channels import Channel
-from priory.temporal.hmm.sensors.sensor import Refit, Sensor
+from priory.temporal.hmm.sensors.sensor import Sensor
 from priory.temporal.readings import Values
 
 
@@ -36,17 +36,13 @@ class LogLikelihoods(Sensor):
         faulty: Flags = (values == np.inf) | (is_gap & ~is_gap.all(axis=1, keepdims=True))
         return faulty
 
+    def numbers(self, values: Values) -> Floats:
+        """None: they belong to the states as they are numbered."""
+        return values[:, :0]
+
     def log_likelihoods(self, values: Values) -> Floats:
         """A new array of states by steps, with 0 at a gap."""
         return np.ascontiguousarray(np.where(np.isnan(values), 0, values).T)
-
-    def statistics(self, values: Values, weights: Floats) -> Floats:
-        """There is nothing to fit."""
-        return np.zeros(0)
-
-    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
-        """The same sensor."""
-        return Refit(self, np.zeros(len(self.state), bool))
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """Gaps, since the model does not know what the readings look like."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priory.runtime.arrays import Flags, Floats, Ints
+from priory.runtime.arrays import Flags, Floats, Ints, logarithm
 from priory.runtime.errors import ModelError
 from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit, Sensor
 from priory.temporal.readings import Values
@@ -29,6 +29,16 @@ class Poisson(Sensor):
             raise ModelError("A Poisson sensor needs a rate for each state.")
         super().__init__(rate=rate)
 
+    @property
+    def free_parameters(self) -> int:
+        """A rate for each state."""
+        return len(self.rate)
+
+    @property
+    def centres(self) -> Floats:
+        """The rates."""
+        return self.rate
+
     def faults(self, values: Values) -> Flags:
         """Which numbers are not counts."""
         faulty: Flags = (values < 0) | (np.floor(values) < values) | (values > 9 * _LARGEST_RATE)
@@ -50,11 +60,22 @@ class Poisson(Sensor):
         sums: Floats = np.stack([~np.isnan(values[:, 0]), np.nan_to_num(values[:, 0])]) @ weights
         return sums
 
-    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
+    def refit(self, statistics: Floats, pseudo_count: float, floor: Floats | float = 0.0) -> Refit:
         """The sensor of greatest likelihood."""
         readings, total = statistics
         rate = np.divide(total, readings, out=self.rate.copy(), where=readings > 0)
         return Refit(Poisson(rate).under(self.name, self.state), readings == 0)
+
+    def tails(self, values: Values, uniforms: Floats) -> Floats:
+        """The logarithms of the chances of a lower count and of a higher one."""
+        from scipy.special import pdtr, pdtrc
+
+        counts, rate, equal = values[:, 0], self.rate[:, None], self.log_likelihoods(values)
+        strict = np.stack([np.where(counts == 0, 0, pdtr(counts - 1, rate)), pdtrc(counts, rate)])
+        ties = equal + logarithm(np.stack([uniforms, 1 - uniforms]))[:, None]
+        with np.errstate(invalid="ignore"):
+            logs: Floats = np.logaddexp(logarithm(strict), ties)
+        return logs[:, None]
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""

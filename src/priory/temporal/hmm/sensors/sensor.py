@@ -32,6 +32,8 @@ class Refit(NamedTuple):
     empty: Flags
     """The states that had no readings, and so are as they were."""
     notes: tuple[str, ...] = ()
+    held: Flags | bool = False
+    """The states whose spread would have shrunk past its floor."""
 
 
 class Sensor(Immutable, Showable):
@@ -78,6 +80,29 @@ class Sensor(Immutable, Showable):
         sensor._check()
         return sensor
 
+    @property
+    def free_parameters(self) -> int:
+        """How many numbers a fit chooses."""
+        return 0
+
+    @property
+    def centres(self) -> Floats | None:
+        """If it reads numbers, the mean of the first in each state."""
+        return None
+
+    def reordered(self, order: Ints) -> Self:
+        """The sensor whose states are like these of its own."""
+        given = self._given | {key: numbers[order] for key, numbers in self._arguments.items()}
+        return type(self)(**given).under(self.name, self.state)
+
+    def numbers(self, values: Values) -> Floats:
+        """Those columns of the readings that place a step among the states."""
+        return values
+
+    def floor(self, values: Values) -> Floats:
+        """The least variance that each column of these readings can show."""
+        return np.zeros(len(self.columns))
+
     def faults(self, values: Values) -> Flags:
         """Which numbers this sensor can never read."""
         return np.isinf(values)
@@ -88,11 +113,18 @@ class Sensor(Immutable, Showable):
 
     def statistics(self, values: Values, weights: Floats) -> Floats:
         """Sums over steps that fix the best fit, given each step's weight for each state."""
-        raise NotImplementedError
+        return np.zeros(0)
 
-    def refit(self, statistics: Floats, pseudo_count: float) -> Refit:
-        """The sensor of greatest likelihood."""
-        raise NotImplementedError
+    def refit(self, statistics: Floats, pseudo_count: float, floor: Floats | float = 0.0) -> Refit:
+        """The sensor of greatest likelihood. One with nothing to fit stays as it is."""
+        return Refit(self, np.zeros(len(self.state), bool))
+
+    def tails(self, values: Values, uniforms: Floats) -> Floats:
+        """The logarithms of the chances of a lower reading and of a higher one; NaN at a gap.
+
+        Each is columns by states by steps. A step's uniform number splits the chance of a tie.
+        """
+        raise ModelError(f"The sensor {self.name} has no distribution to take residuals from.")
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""
@@ -189,5 +221,7 @@ class ReadingForecast(ByStep):
 
     def _frame(self, backend: str, index: Any) -> Any:
         names = [f"{column}{suffix}" for suffix in ("", "_sd") for column in self.columns]
+        if len(set(names)) < len(names):
+            raise ModelError("One column is named after another, with _sd added. Rename it.")
         numbers = np.column_stack([self.mean, self.sd]).T.copy()
         return number_frame(dict(zip(names, numbers, strict=True)), backend, index=index)

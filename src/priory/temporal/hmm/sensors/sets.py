@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from priory.core.variable import Names, Variable
+from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
-from priory.temporal.channels import Channels
+from priory.temporal.channels import Channel, Channels
 from priory.temporal.hmm.sensors.categorical import Categorical
 from priory.temporal.hmm.sensors.sensor import READING, Sensor
+from priory.temporal.moves import MOST_DENSE
+from priory.temporal.readings import Values
 from priory.temporal.transitions import STATE
 
 
@@ -37,7 +40,27 @@ def read_sensors(state: Variable, emission: Any, sensors: Any, symbols: Any) -> 
 
 def revealing_sensor(state: Variable, name: str = STATE) -> Sensor:
     """A sensor that reads the state itself, and is never wrong."""
-    return Categorical(np.eye(len(state)), state.states).under(name, state)
+    is_small = len(state) <= MOST_DENSE
+    sensor = Categorical(np.eye(len(state)), state.states) if is_small else _Revealing()
+    return sensor.under(name, state)
+
+
+class _Revealing(Sensor):
+    """The same, for so many states that a table of them by themselves would not fit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    @property
+    def channel(self) -> Channel:
+        return Channel.of_labels(Variable(self.name, self.state.states))
+
+    def log_likelihoods(self, values: Values) -> Floats:
+        is_possible = (np.arange(len(self.state))[:, None] == values) | (values < 0)
+        return np.where(is_possible, 0.0, -np.inf)
+
+    def _check(self) -> None:
+        self.columns = (self.name,)
 
 
 def check_sensors(sensors: Iterable[Sensor]) -> tuple[Sensor, ...]:
