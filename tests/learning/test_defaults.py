@@ -78,7 +78,7 @@ def test_an_unknown_value_is_refused_or_read_as_blank():
     assert net.classify(cases, unknown="blank").equals(net.classify(blanked))
 
 
-@pytest.mark.parametrize("suffix", [".toml", ".json"])
+@pytest.mark.parametrize("suffix", [".toml", ".json", ".bif", ".bifxml", ".net", ".xdsl"])
 def test_an_intervention_needs_its_arcs_oriented(tmp_path, suffix):
     truth = pr.BayesNet(
         {

@@ -10,8 +10,8 @@ import numpy as np
 from priory.core.rows import ROUNDING, RowError, describe_row
 from priory.core.table import Table, make_tables
 from priory.core.variable import BOOLEAN, Variable
-from priory.formats.draft import CHANCE, DECISION, REMEMBERED, UTILITY, Draft, DraftNode
-from priory.formats.spelling import decode
+from priory.formats.draft import CHANCE, DECISION, REMEMBERED, UNORIENTED, UTILITY, Draft, DraftNode
+from priory.formats.spelling import decode, encode
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Flags, Floats
 from priory.runtime.errors import FormatError, ModelError, TooLarge
@@ -42,7 +42,7 @@ def build(draft: Draft, *, normalise: bool) -> Any:
     }
     try:
         if len(tables) == len(nodes):
-            model: Any = BayesNet(tables, **drawing)
+            model: Any = BayesNet(tables, **drawing, undirected_edges=_unoriented(draft))
         else:
             model = _diagram(draft, variables, tables, drawing)
     except ModelError as fault:
@@ -52,6 +52,17 @@ def build(draft: Draft, *, normalise: bool) -> Any:
         choices = [variables[node.name] for node in nodes if node.kind == DECISION]
         check_empty_rows(tables, choices, empty_rows)
     return model
+
+
+def _unoriented(draft: Draft) -> list[tuple[str, str]]:
+    """Those of the arcs noted so that the file still has."""
+    return [
+        (parent.meant_name, node.meant_name)
+        for node in draft.nodes.values()
+        if UNORIENTED in node.extras
+        for parent in draft.parents(node)
+        if encode(parent.meant_name) in node.extras[UNORIENTED].split(",")
+    ]
 
 
 def in_proportion(rows: Floats) -> Floats:

@@ -31,6 +31,8 @@ TYPES = f"{OURS}types"
 POSITION = f"{OURS}position"
 """A position that is not in whole pixels."""
 
+UNORIENTED = f"{OURS}unoriented"
+"""The parents whose arcs learning could not orient."""
 REMEMBERED = f"{OURS}remembered"
 """The parents that a decision was given only because other tools forget."""
 

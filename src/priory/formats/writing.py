@@ -19,6 +19,7 @@ from priory.formats.draft import (
     POSITION,
     REMEMBERED,
     TYPES,
+    UNORIENTED,
     UTILITY,
     DraftNode,
 )
@@ -65,8 +66,13 @@ def nodes_of(
         _spell_out_memory([node for node in nodes if node.kind == DECISION], format_name)
     if sum(n.table.size for n in nodes if isinstance(n.table, np.ndarray)) > MOST_NUMBERS:
         raise cannot_hold(format_name, f"more than {MOST_NUMBERS:,} numbers")
+    unoriented: dict[str, list[str]] = {}
+    for parent, child in model.unoriented_arcs():
+        unoriented.setdefault(child, []).append(encode(parent))
     titles, positions = model.titles, model.positions
     for node in nodes:
+        if node.name in unoriented:
+            node.extras[UNORIENTED] = ",".join(unoriented[node.name])
         node.title = titles.get(node.name)
         node.position = positions.get(node.name)
         node.remarks = [annotations.notes[node.name]] if node.name in annotations.notes else []
