@@ -20,6 +20,9 @@ from priory.cli.options import (
 @click.option("--score", default="bic", help="bic, aic or bdeu.")
 @click.option("--required", multiple=True, metavar="A->B", help="An arc that must be there.")
 @click.option("--forbidden", multiple=True, metavar="A->B", help="An arc that must not be there.")
+@click.option(
+    "--tier", multiple=True, metavar="A,B", help="No arc runs back to a tier given earlier."
+)
 @click.option("--max-parents", type=int, help="The most for any variable.")
 @click.option(
     "--method",
@@ -44,6 +47,7 @@ def learn(
     score: str,
     required: Sequence[str],
     forbidden: Sequence[str],
+    tier: Sequence[str],
     max_parents: int | None,
     method: str,
     target: str | None,
@@ -67,6 +71,7 @@ def learn(
             _arcs(forbidden, "--forbidden"),
             max_parents,
             seed,
+            tiers=[[name.strip() for name in names.split(",")] for names in tier],
             method=method,
             target=target,
             variables=variable or None,

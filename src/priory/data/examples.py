@@ -1,4 +1,4 @@
-"""The cases to learn from, as codes and weights."""
+"""The cases to learn from, as codes, numbers and weights."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -15,20 +15,28 @@ from priory.data.matching import as_names, kept_columns, match_columns
 from priory.data.numeric import column_numbers, encode_numbers
 from priory.data.parts import Part, Parts, is_dask_frame, local_parts
 from priory.data.source import open_cases
-from priory.runtime.arrays import Floats
+from priory.runtime.arrays import Flags, Floats
 from priory.runtime.errors import DataError
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _HEAVIEST = 1e100
+_NO_NUMBERS = np.empty((0, 0))
+
+LARGEST_NUMBER = 1e100
+"""Weighted squares of measurements must not overflow."""
 
 
 class Examples(NamedTuple):
     """Some cases."""
 
     codes: Codes
-    """All the variables by cases, with -1 for a blank."""
+    """All the variables by cases, with -1 for a blank. A number that is shown has the code 0."""
     weights: Floats | None
     """How many times each case counts. None is once."""
+    numbers: Floats = _NO_NUMBERS
+    """The `continuous` variables by cases, with NaN for a blank."""
+    continuous: tuple[int, ...] = ()
+    """Which rows of `codes` those are, ascending."""
 
     @property
     def repeats(self) -> Floats:
@@ -38,33 +46,61 @@ class Examples(NamedTuple):
     @property
     def bytes(self) -> int:
         """The memory that the cases take."""
-        return int(self.codes.nbytes + 8 * self.codes.shape[1])
+        return int(self.codes.nbytes + self.numbers.nbytes + 8 * self.codes.shape[1])
 
     def only(self, rows: Any) -> "Examples":
         """The cases that are flagged."""
         weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.codes.compress(rows, axis=1), weights)
+        numbers = self.numbers.compress(rows, axis=1) if self.continuous else _NO_NUMBERS
+        return Examples(self.codes.compress(rows, axis=1), weights, numbers, self.continuous)
+
+    def taken(self, rows: Any) -> "Examples":
+        """The cases at these positions."""
+        weights = None if self.weights is None else self.weights[rows]
+        numbers = self.numbers.take(rows, axis=1) if self.continuous else _NO_NUMBERS
+        return Examples(self.codes.take(rows, axis=1), weights, numbers, self.continuous)
+
+    def of(self, variables: Sequence[int]) -> "Examples":
+        """These variables alone, in this order."""
+        place = {v: row for row, v in enumerate(self.continuous)}
+        kept = {new: place[v] for new, v in enumerate(variables) if v in place}
+        numbers = self.numbers[list(kept.values())] if kept else _NO_NUMBERS
+        return Examples(self.codes[list(variables)], self.weights, numbers, tuple(kept))
 
     def merged(self) -> "Examples":
         """Each distinct case once, with its weights added up, whatever order they came in."""
         if not self.codes.shape[1]:
-            return Examples(self.codes, self.repeats)
+            return self._replace(weights=self.repeats)
         keys = np.zeros(self.codes.shape[1], np.uint64)
-        for column in self.codes:
+        for column in np.delete(self.codes, self.continuous, 0) if self.continuous else self.codes:
             np.add(keys, column, out=keys, dtype=np.uint64, casting="unsafe")
             keys *= _SCRAMBLE
-        order = keys.argsort()
-        codes = self.codes.take(order, axis=1)
-        is_new = np.ones(len(order), bool)  # Unlike cases may share a key, so compare the cells.
-        is_new[1:] = (codes[:, 1:] != codes[:, :-1]).any(axis=0)
-        weights = np.add.reduceat(self.repeats[order], np.flatnonzero(is_new))
-        return Examples(codes.compress(is_new, axis=1), weights)
+        for bits in self.numbers.view(np.uint64):
+            keys += bits
+            keys ^= keys >> np.uint64(32)  # Round numbers differ only in their high bits.
+            keys *= _SCRAMBLE
+        ordered = self.taken(keys.argsort())
+        is_new = np.ones(len(keys), bool)  # Unlike cases may share a key, so compare the cells.
+        is_new[1:] = (ordered.codes[:, 1:] != ordered.codes[:, :-1]).any(axis=0)
+        for bits in ordered.numbers.view(np.uint64):
+            is_new[1:] |= bits[1:] != bits[:-1]
+        weights = np.add.reduceat(ordered.repeats, np.flatnonzero(is_new))
+        distinct = ordered if len(weights) == len(keys) else ordered.only(is_new)
+        return distinct._replace(weights=weights)
 
     def joined(self, other: "Examples") -> "Examples":
         """These cases and then the others."""
         return Examples(
-            np.hstack((self.codes, other.codes)), np.concatenate((self.repeats, other.repeats))
+            np.hstack((self.codes, other.codes)),
+            np.concatenate((self.repeats, other.repeats)),
+            np.hstack((self.numbers, other.numbers)),
+            self.continuous,
         )
+
+
+def sizes_of(variables: Sequence[Variable]) -> list[int]:
+    """How many codes each variable has: one for each state, or one for any number."""
+    return [len(variable.states) or 1 for variable in variables]
 
 
 class PartReader(NamedTuple):
@@ -91,14 +127,31 @@ class PartReader(NamedTuple):
 
     def read(self, variables: Sequence[Variable], columns: dict[int, int], part: Part) -> Examples:
         """A part's examples, without those of weight 0."""
-        encoder = Encoder(part.cases, variables, columns, self.missing)
+        labelled = {v: column for v, column in columns.items() if variables[v].states}
+        encoder = Encoder(part.cases, variables, labelled, self.missing)
         codes = found = encoder.encode(part.block)
         if len(found) < len(variables):
             codes = np.full((len(variables), part.block.rows), -1, found.dtype)
             codes[list(encoder.positions)] = found
         weights = self.weigh(part)
         examples = Examples(codes, weights)
+        if continuous := tuple(v for v, own in enumerate(variables) if not own.states):
+            numbers = np.full((len(continuous), part.block.rows), np.nan)
+            for v, row in zip(continuous, numbers, strict=True):
+                if v in columns:
+                    codes[v] += self._measure(part, columns[v], row)
+            examples = Examples(codes, weights, numbers, continuous)
         return examples if weights is None or weights.all() else examples.only(weights > 0)
+
+    def _measure(self, part: Part, column: int, out: Floats) -> Flags:
+        """Fill in the numbers that are shown, so that 0 and NaN each have one pattern of bits."""
+        numbers = column_numbers(part.cases, part.block, column, self.missing)
+        is_shown: Flags = ~np.isnan(numbers)
+        np.add(numbers, 0.0, out=out, where=is_shown)
+        if (is_huge := np.abs(out) > LARGEST_NUMBER).any():
+            reason = f"a continuous variable takes numbers up to {LARGEST_NUMBER:g}. Rescale it."
+            raise part.block.refusal(int(is_huge.argmax()), part.cases.columns[column], reason)
+        return is_shown
 
 
 class Source:

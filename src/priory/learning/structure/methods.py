@@ -1,6 +1,8 @@
 """Learning a graph from cases: the constraints, the choice of search, and structural EM."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,14 @@ from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.learning.structure.completion import Completion
 from priory.learning.structure.parents import TIE, Constraints, ParentChooser
-from priory.learning.structure.scores import MOST_PARENTS, Criterion, FamilyScores, as_set, members
+from priory.learning.structure.scores import (
+    MOST_PARENTS,
+    Criterion,
+    FamilyScores,
+    Scores,
+    as_set,
+    members,
+)
 from priory.learning.structure.search import search
 from priory.runtime.arrays import Ints
 from priory.runtime.errors import ModelError, TooLarge
@@ -35,10 +44,20 @@ class Task(NamedTuple):
     seed: int
 
 
-def read_constraints(names: Names, required: Any, forbidden: Any, limit: Any) -> Constraints:
-    """Arcs and a limit on parents as the user gave them, checked against each other."""
+def read_constraints(
+    names: Names, required: Any, forbidden: Any, limit: Any, tiers: Sequence[Sequence[str]] = ()
+) -> Constraints:
+    """Arcs, tiers and a limit on parents as the user gave them, checked against each other."""
     most = MOST_PARENTS if limit is None else read_count(limit, "max_parents")
     must, must_not = _parent_sets(names, required), _parent_sets(names, forbidden)
+    later = 0
+    for tier in map(names.indexes, reversed(tiers)):
+        for v in tier:
+            if must[v] & later:
+                arc = f"{names.labels[members(must[v] & later)[0]]} -> {names.labels[v]}"
+                raise ModelError(f"The required arc {arc} runs back to an earlier tier. Drop it.")
+            must_not[v] |= later
+        later |= as_set(tier)
     for name, own, banned in zip(names.labels, must, must_not, strict=True):
         if own & banned:
             arc = f"{names.labels[members(own & banned)[0]]} -> {name}"
@@ -50,6 +69,18 @@ def read_constraints(names: Names, required: Any, forbidden: Any, limit: Any) ->
             raise ModelError(f"{name} has {count} required parents. Raise max_parents from {most}.")
     graph_of(names, must)  # It refuses a cycle.
     return Constraints(must, must_not, min(most, MOST_PARENTS))
+
+
+def read_tiers(names: Names, tiers: Any) -> list[list[str]]:
+    """The names in each tier, earliest first."""
+    if isinstance(tiers, str | Set | Mapping) or not isinstance(tiers, Iterable | None):
+        raise ModelError(f"Give tiers as a list of lists of names, earliest first, not {tiers!r}.")
+    given = () if tiers is None else tiers
+    found = [[names.labels[v] for v in dict.fromkeys(names.indexes(tier))] for tier in given]
+    for name, count in Counter(chain.from_iterable(found)).items():
+        if count > 1:
+            raise ModelError(f"{name} is in {count} tiers. Keep it in one.")
+    return found
 
 
 def graph_of(names: Names, parents: Iterable[int]) -> Graph:
@@ -70,20 +101,25 @@ def gather(parts: Parts[Examples]) -> tuple[Examples, Ints]:
     return parts.map(_distinct).total(_joined)
 
 
+def family_scores(examples: Examples, sizes: Ints, criterion: Criterion) -> Scores:
+    """The scores of families on cases with no blanks, whatever kinds of variable they hold."""
+    return FamilyScores(examples, sizes, criterion)
+
+
 def learn_structure(
     names: Names, examples: Examples, sizes: Ints, criterion: Criterion, task: Task
 ) -> tuple[Graph, float]:
     """The best graph found, and its score on the cases with any blanks filled in."""
     order: Sequence[int] = graph_of(names, task.constraints.required).topological_order
 
-    def best(complete: Examples, effort: float) -> tuple[list[int], FamilyScores]:
+    def best(complete: Examples, effort: float) -> tuple[list[int], Scores]:
         nonlocal order
         if task.method == "search":
-            scores = FamilyScores(complete, sizes, criterion)
+            scores = family_scores(complete, sizes, criterion)
             kicks = round(effort * _KICKS_A_VARIABLE * max(len(sizes), 9))
             found, order = search(ParentChooser(scores, task.constraints), order, kicks, task.seed)
             return found, scores
-        information = FamilyScores(complete, sizes, Criterion())
+        information = family_scores(complete, sizes, Criterion())
         if task.method == "chow-liu":
             return spanning_tree(information, task.target or 0), information
         return spanning_tree(information, int(task.target == 0), task.target), information
@@ -98,7 +134,7 @@ def learn_structure(
         examples = completion.examples
     parents, scores = best(examples, task.effort)
     if scores.criterion != criterion:
-        scores = FamilyScores(examples, sizes, criterion)
+        scores = family_scores(examples, sizes, criterion)
     return graph_of(names, parents), float(np.sum(list(map(scores.of, range(len(sizes)), parents))))
 
 
@@ -126,7 +162,7 @@ def _joined(one: tuple[Examples, Ints], other: tuple[Examples, Ints]) -> tuple[E
     return one[0].joined(other[0]).merged(), one[1] + other[1]
 
 
-def spanning_tree(scores: FamilyScores, root: int, target: int | None = None) -> list[int]:
+def spanning_tree(scores: Scores, root: int, target: int | None = None) -> list[int]:
     """Each variable's set of parents in the tree of greatest mutual information (Prim).
 
     With a `target`, that is a parent of all the others, and the information is conditional on it.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.learning.structure.scores import FamilyScores, members
+from priory.learning.structure.scores import Scores, members
 
 TIE = 1e-6
 """Scores closer than this are equal, so that rounding decides nothing."""
@@ -49,7 +49,7 @@ class _Node:
 class ParentChooser:
     """Greedy choices, with every step cached (the grow-shrink trees of Andrews et al., 2023)."""
 
-    def __init__(self, scores: FamilyScores, constraints: Constraints) -> None:
+    def __init__(self, scores: Scores, constraints: Constraints) -> None:
         self.scores, self.constraints = scores, constraints
         self._nodes: list[dict[int, _Node]] = [{} for _ in scores.sizes]
         self._is_tiny = (

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -49,8 +49,34 @@ def as_set(variables: Iterable[int]) -> int:
     return sum(1 << variable for variable in set(variables))
 
 
+class Scores(Protocol):
+    """What a search asks about families, on cases with no blanks. Higher is better."""
+
+    sizes: list[int]
+    criterion: Criterion
+
+    @property
+    def work(self) -> int:
+        """How many sets of variables have been counted."""
+
+    def of(self, child: int, parents: int) -> float:
+        """The score of one family."""
+
+    def with_each(self, child: int, parents: int) -> Floats:
+        """The family's score with each variable as a further parent."""
+
+    def most_dependent(self, child: int, parents: int, candidates: list[int]) -> int | None:
+        """A further parent that is far beyond chance, though it may not pay its way."""
+
+    def note(self, child: int, parents: int, score: float) -> float:
+        """Keep a score that `with_each` gave. The first one found stands, so that ties are firm."""
+
+    def may_grow(self, child: int, parents: int) -> bool:
+        """Whether any further parent is worth scoring."""
+
+
 class FamilyScores:
-    """The scores of families on cases with no blanks. Higher is better."""
+    """The `Scores` of discrete families."""
 
     def __init__(self, examples: Examples, sizes: Ints, criterion: Criterion) -> None:
         self._rows = index_rows(examples, sizes)

@@ -1,0 +1,177 @@
+"""A table that is read once, so that structures can be learned from it or from resamples of it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from priory.core.labels import Labels
+from priory.core.numbers import read_amount
+from priory.core.variable import Names
+from priory.data.columns import Bins, States, find_variables
+from priory.data.examples import Examples, Source, sizes_of
+from priory.data.frame_types import Missing, TableOptions
+from priory.data.parts import Parts
+from priory.graphs.graph import Graph
+from priory.graphs.partly_directed import PartlyDirectedGraph
+from priory.learning.fitting import FittedNet, Search, with_columns
+from priory.learning.naive_bayes import NaiveBayes
+from priory.learning.structure.methods import (
+    METHODS,
+    Task,
+    arcs_among,
+    gather,
+    learn_structure,
+    read_constraints,
+    read_tiers,
+)
+from priory.learning.structure.scores import SCORES, Criterion, members
+from priory.learning.tables import FitOptions, fit_tables, uniform_network
+from priory.runtime.errors import DataError, ModelError
+
+Arcs = Iterable[Sequence[str]] | Graph | None
+Tiers = Iterable[Iterable[str] | str] | None
+
+SMOOTHING = 0.5
+_SCORE_NAMES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu"}
+
+
+class LearnOptions(NamedTuple):
+    """What to learn, as `pr.learn` describes."""
+
+    score: str = "bic"
+    required: Arcs = None
+    forbidden: Arcs = None
+    max_parents: int | None = None
+    seed: int | None = 0
+    tiers: Tiers = None
+    method: str = "search"
+    target: str | None = None
+    variables: Sequence[str] | None = None
+    effort: float = 1
+    equivalent_sample_size: float = 1
+    pseudo_count: float | None = None
+    weights: Any = None
+    missing: Missing = None
+    states: States = None
+    bins: Bins = None
+
+
+class Learner:
+    """A table's `variables` and distinct `examples`, and the `task` to do on them.
+
+    The variables are in order of their `names`, so that the columns' order decides no tie.
+    """
+
+    def __init__(self, frame: Any, options: LearnOptions, **reading: Unpack[TableOptions]) -> None:
+        self.score = _one_of(SCORES, options.score, "a score")
+        method, target = _one_of(METHODS, options.method, "a method"), options.target
+        pseudo_count = SMOOTHING if options.pseudo_count is None else options.pseudo_count
+        self._fitting = FitOptions(pseudo_count, seed=options.seed).checked()
+        effort = read_amount(options.effort, "effort")
+        self._prior = read_amount(options.equivalent_sample_size, "equivalent_sample_size")
+        if not self._prior:
+            raise ModelError("equivalent_sample_size must be more than 0.")
+        limit, chosen = options.max_parents, options.variables
+        is_constrained = bool(options.required or options.forbidden or options.tiers)
+        _check_method(method, target, is_constrained or limit is not None)
+        declared = [chosen] if isinstance(chosen, str) else chosen
+        expected = declared or ([] if target is None else [target])
+        self.source = source = Source(frame, options.missing, options.weights, expected, **reading)
+
+        shown = source.variable_names(declared, target)
+        required = arcs_among(shown, shown, options.required)
+        tiers = read_tiers(shown, options.tiers)
+        insisted = read_constraints(shown, required, None, limit, tiers).required
+        root = None if target is None else shown.index(target)
+        named = {root, *(v for own, u in enumerate(insisted) if u for v in (own, *members(u)))}
+        optional = set(range(len(shown.labels))) - named if declared is None else ()
+        self.columns = find_variables(
+            source, shown, options.states, options.bins, optional=optional, target=root
+        )
+        self.variables = sorted(self.columns.variables, key=lambda variable: variable.name)
+        self.names = names = Names(variable.name for variable in self.variables)
+        tiers = [[name for name in tier if name in names.positions] for tier in tiers]
+        forbidden = arcs_among(names, shown, options.forbidden)
+        constraints = read_constraints(names, required, forbidden, limit, tiers)
+        root = None if target is None else names.index(target)
+        self.task = Task(method, constraints, root, effort, self._fitting.seed or 0)
+        self.examples, self._blanks = gather(source.examples(self.variables))
+        if not self.examples.codes.size:
+            raise DataError(
+                "The data has no rows with anything observed, so there is nothing to learn."
+            )
+
+    @classmethod
+    def from_keywords(cls, frame: Any, keywords: Mapping[str, Any]) -> "Learner":
+        """The learner of `pr.learn(frame, **keywords)`."""
+        own = {name: value for name, value in keywords.items() if name in LearnOptions._fields}
+        reading = {name: value for name, value in keywords.items() if name not in own}
+        return cls(frame, LearnOptions(**own), **reading)
+
+    def criterion(self, examples: Examples) -> Criterion:
+        """What a search on these cases maximises."""
+        return Criterion.named(self.score, float(examples.repeats.sum()), self._prior)
+
+    def structure(self, examples: Examples | None = None) -> tuple[Graph, float]:
+        """The best graph over `names`, and its score, for the table or for other cases like it."""
+        examples = self.examples if examples is None else examples
+        sizes = np.array(sizes_of(self.variables))
+        return learn_structure(self.names, examples, sizes, self.criterion(examples), self.task)
+
+    def undirected_edges(self, graph: Graph) -> list[tuple[str, str]]:
+        """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
+        task, order, labels = self.task, self.names.indexes(graph.variables), graph.variables
+        every = sorted((a, b) for b, own in enumerate(graph.parent_indexes) for a in own)
+        known = [
+            (a, b)
+            for a, b in every
+            if (task.method == "tan" and order[a] == task.target)
+            or task.constraints.orients(order[a], order[b])
+        ]
+        pattern = PartlyDirectedGraph.equivalence_class(graph, known)
+        return [(labels[a], labels[b]) for a, b in every if pattern.is_undirected(a, b)]
+
+    def network(self) -> FittedNet:
+        """The table's best structure, in the order of its columns, with its tables fitted."""
+        (graph, value), shown = self.structure(), self.columns.names
+        order = self.names.indexes(shown.labels)
+        arcs = sorted(graph.edges, key=lambda arc: shown.index(arc[0]))
+        network = uniform_network(self.columns.variables, Graph(arcs, shown.labels))
+        ordered = self.examples.of(order)
+        is_classifier = self.task.method == "tan"
+        classes = [order.index(self.task.target or 0)] if is_classifier else []
+        fit = fit_tables(
+            network, Parts(lambda: [ordered]), self._fitting, has_numbers=False, unsmoothed=classes
+        )
+        if self.score != "bdeu" and ordered.codes.min() < 0:
+            parameters = sum(table.free_parameters for table in fit.tables)
+            value = fit.report.log_likelihood - self.criterion(ordered).price * parameters
+        fit = fit._replace(blanks=self._blanks[order].tolist())
+        fit = with_columns(fit, self.source, self.columns)
+        search = Search(_SCORE_NAMES[self.score], value)
+        edges = self.undirected_edges(network.graph)
+        if is_classifier:
+            target = shown.labels[classes[0]]
+            return NaiveBayes.from_fit(fit, search, target=target, undirected_edges=edges)
+        return FittedNet.from_fit(fit, search, undirected_edges=edges)
+
+
+def _one_of(choices: Sequence[str], given: object, what: str) -> str:
+    labels = Labels(choices, are_states=False)
+    position = labels.find(given)
+    if position is None:
+        raise labels.unknown(given, what)
+    return choices[position]
+
+
+def _check_method(method: str, target: str | None, is_constrained: bool) -> None:
+    if method == "search" and target is not None:
+        raise ModelError('A target is for the methods "tan" and "chow-liu". Choose one of them.')
+    if method == "tan" and target is None:
+        raise ModelError('The method "tan" needs a target: the variable to classify.')
+    if method != "search" and is_constrained:
+        raise ModelError(
+            f"The method {method!r} takes no required arcs, forbidden arcs, tiers or limit on "
+            "parents. For a forest under constraints, search with max_parents=1."
+        )
