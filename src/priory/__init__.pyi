@@ -2,6 +2,7 @@ from .core.between import Between as Between
 from .core.distribution import Distribution as Distribution
 from .core.factor import Factor as Factor
 from .core.findings import Likelihood as Likelihood
+from .core.gaussian import GaussianTable as GaussianTable
 from .core.noisy import NoisyMax as NoisyMax
 from .core.noisy import NoisyOr as NoisyOr
 from .core.noisy import NoisyTable as NoisyTable

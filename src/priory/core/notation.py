@@ -5,22 +5,32 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.gaussian import TypedGaussian
 from priory.core.noisy import NoisyMax
 from priory.core.numbers import read_numbers
 from priory.core.rows import arrange_rows, keyed_entries, read_row, split_heading, true_index
-from priory.core.table import Table
-from priory.core.variable import BOOLEAN, Names, Variable
+from priory.core.table import Table, require_discrete_parents
+from priory.core.variable import BOOLEAN, Continuous, Names, Variable
 from priory.runtime.errors import ModelError
 
 
 def read_tables(entries: Mapping[str, Any], others: Sequence[Variable] = ()) -> list[Table]:
     """A table for each entry. `others` are variables with no table here that may be parents."""
     headings = [split_heading(heading) for heading in entries]
-    variables = []
+    continuous = {
+        name: Continuous(name)
+        for (name, _), rows in zip(headings, entries.values(), strict=True)
+        if isinstance(rows, TypedGaussian)
+    }
+    variables: list[Variable] = []
     for (name, parents), rows in zip(headings, entries.values(), strict=True):
         if isinstance(rows, NoisyMax) and not parents:
             parents.extend(rows.causes)
-        variables.append(Variable(name, _states(name, rows, len(parents))))
+        if isinstance(rows, TypedGaussian):
+            variables.append(continuous[name])
+        else:
+            require_discrete_parents(name, [continuous[p] for p in parents if p in continuous])
+            variables.append(Variable(name, _states(name, rows, len(parents))))
     known = [*variables, *others]
     names = Names(variable.name for variable in known)
     return [
@@ -51,6 +61,9 @@ def find_parents(names: Names, child: str, parents: Sequence[str]) -> tuple[int,
 def read_table(variable: Variable, parents: Sequence[Variable], rows: Any) -> Table:
     """One table, from rows keyed by the parents' states."""
     name = variable.name
+    if isinstance(rows, TypedGaussian):
+        return rows.in_network(name, parents)
+    require_discrete_parents(name, parents)
     if isinstance(rows, NoisyMax):
         return rows.table(name, parents)
     arranged = arrange_rows(name, parents, keyed_entries(name, rows, len(parents)))

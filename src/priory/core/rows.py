@@ -113,6 +113,29 @@ def keyed_entries(name: str, rows: object, depth: int) -> Iterator[tuple[tuple[A
             )
 
 
+def numbers_by_state(
+    name: str, parents: Sequence[Variable], given: Any, where: str, shared: tuple[int, ...] | None
+) -> Floats:
+    """A parameter with the parents' axes first, from values keyed by their states or in order.
+
+    One value of the shape `shared` serves every combination of states.
+    """
+    shape = tuple(map(len, parents))
+    if isinstance(given, Mapping) or hasattr(given, "iloc"):
+        if not parents:
+            raise ModelError(f"{where} is keyed by states, but {name} has no discrete parent.")
+        entries = keyed_entries(name, dict(given.items()), len(parents))
+        numbers = floats(read_numbers(arrange_rows(name, parents, entries), where))
+        return numbers.reshape(shape + numbers.shape[1:])
+    numbers = floats(read_numbers(given, where))
+    if numbers.shape == shared:
+        return np.broadcast_to(numbers, shape + numbers.shape).copy() if shape else numbers
+    if numbers.shape[: len(shape)] != shape:
+        states = " by ".join(listing(parent.states) for parent in parents)
+        raise ModelError(f"{where} needs a value for each of {states}.")
+    return numbers
+
+
 def split_heading(heading: object) -> tuple[str, list[str]]:
     """The name and the parents in a heading.
 

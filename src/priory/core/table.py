@@ -166,6 +166,7 @@ class Table(Node):
         """The table with its rows labelled by these parents' states."""
         if self._parent_variables == parents:
             return self
+        require_discrete_parents(self.name, parents)
         for known, parent in zip(self._parent_variables or (), parents, strict=False):
             if known.states != parent.states:
                 raise ModelError(
@@ -235,6 +236,18 @@ class Table(Node):
                     f"which has {len(parent)} states. The parents' axes come first, in order.",
                     variable=self.name,
                 )
+
+
+def require_discrete_parents(child: str, parents: Iterable[Variable]) -> None:
+    """Refuse a continuous parent of a discrete variable, for which no exact answer exists."""
+    for parent in parents:
+        if parent.is_continuous:
+            raise ModelError(
+                f"{child} is discrete, so it cannot have the continuous parent {parent.name}. "
+                f"Turn the arc round, with a Gaussian for {parent.name} in each state of {child}, "
+                f"or cut {parent.name} into bins.",
+                variable=child,
+            )
 
 
 def make_tables(families: Sequence[tuple[Variable, ...]], arrays: Sequence[Floats]) -> list[Table]:

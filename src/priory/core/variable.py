@@ -3,17 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable, Set
 from functools import lru_cache
+from typing import ClassVar
 
 from priory.core.labels import Label, Labels, plain
 from priory.runtime.errors import ModelError
 
 BOOLEAN = (True, False)
 
+_NO_LABELS = Labels(())
+
 
 class Variable:
     """A name, and states in their declared order."""
 
     __slots__ = ("labels", "name", "states")
+
+    is_continuous: ClassVar[bool] = False
 
     def __init__(self, name: str, states: Iterable[object]) -> None:
         self.name = check_name(name)
@@ -49,6 +54,38 @@ class Variable:
 
     def __repr__(self) -> str:
         return f"Variable({self.name!r}, {self.states!r})"
+
+
+class Continuous(Variable):
+    """A variable whose values are numbers. Whatever needs its states is refused."""
+
+    __slots__ = ()
+
+    is_continuous = True
+
+    def __init__(self, name: str) -> None:
+        self.name, self.labels, self.states = check_name(name), _NO_LABELS, ()
+
+    def index(self, state: object) -> int:
+        """It has no states to find."""
+        raise self.has_no_states()
+
+    def has_no_states(self) -> ModelError:
+        """The error for a use that only a discrete variable has."""
+        return ModelError(
+            f"{self.name} is continuous, and this needs a variable with states. Use a discrete "
+            f"one, or a network in which {self.name} is cut into bins.",
+            variable=self.name,
+        )
+
+    def __len__(self) -> int:
+        raise self.has_no_states()
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"Continuous({self.name!r})"
 
 
 class Names(Labels):

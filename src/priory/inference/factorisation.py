@@ -24,6 +24,8 @@ class Factorisation:
     names: Names
     scopes: Sequence[Sequence[int]]
     """The variables of each factor."""
+    continuous: tuple[int, ...] = ()
+    """The positions of the continuous variables. With any, there is no `flat`."""
 
     @cached_property
     def flat(self) -> FlatModel:
@@ -59,6 +61,17 @@ class Network(Factorisation):
             table.under(tuple(self.variables[parent] for parent in own))
             for table, own in zip(given, parents, strict=True)
         )
+        self.continuous = tuple([v for v, own in enumerate(self.variables) if own.is_continuous])
+
+    @cached_property
+    def discrete(self) -> tuple[int, ...]:
+        """The positions of the discrete variables."""
+        return tuple([v for v, own in enumerate(self.variables) if not own.is_continuous])
+
+    @cached_property
+    def discrete_part(self) -> "Network | None":
+        """The network of the `discrete` variables alone, in that order, if there are any."""
+        return Network(self.tables[v] for v in self.discrete) if self.discrete else None
 
     @cached_property
     def parameters(self) -> ParameterVector[Table]:

@@ -181,15 +181,16 @@ class BayesNet(NetworkModel, Appearance):
         """The size of the network, and a row for each variable."""
         summary = (
             f"A Bayesian network of {len(self.tables):,} variables and {len(self.graph.edges):,} "
-            f"arcs, with {self.free_parameters:,} free parameters "
-            f"(the full joint has {format_count(self.joint_parameters)})."
+            f"arcs, with {self.free_parameters:,} free parameters"
         )
+        if not self.network.continuous:
+            summary += f" (the full joint has {format_count(self.joint_parameters)})"
         rows = [
-            (table.name, listing(table.states, 6), listing(table.parents, 6))
+            (table.name, listing(table.states, 6) or "a number", listing(table.parents, 6))
             for table in self.tables[:SHOWN_ROWS]
         ]
         blocks: list[Block] = [
-            Paragraph(summary),
+            Paragraph(f"{summary}."),
             Grid(("Variable", "States", "Parents"), rows, len(self.tables) - len(rows)),
         ]
         if arcs := [f"{a} - {b}" for a, b in self.undirected_edges]:

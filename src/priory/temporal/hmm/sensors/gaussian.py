@@ -1,10 +1,11 @@
 """A sensor that reads a number, or a vector of them, with normal noise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from priory.core.gaussian import TypedGaussian
 from priory.core.variable import Names, check_name
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import ModelError
@@ -22,12 +23,15 @@ _SURVEYED = 20_000
 _TIED_IF_ROUNDED = 0.75
 
 
-class Gaussian(Sensor):
+class Gaussian(Sensor, TypedGaussian):
     """A normal reading with a `mean` in each state, and one of `sd`, `variance` and `covariance`.
 
     Each is `{state: value}`, a list in the states' order, or one spread for all states. For a
     vector, `sd` and `variance` mean independent parts, and `columns` names the parts in a frame.
     In a model, `mean`, `sd`, `variance` and `covariance` are arrays with the states first.
+
+    In a network, `mean` is the intercept, `slopes` has one for each continuous parent, and the
+    spread may be 0. Each is a number, or is keyed by the discrete parents' states.
 
     >>> heat = Gaussian(mean={"good": 60, "worn": 70}, sd=4)
     """
@@ -44,11 +48,17 @@ class Gaussian(Sensor):
         variance: Any = None,
         covariance: Any = None,
         columns: Sequence[str] | None = None,
+        slopes: Mapping[str, Any] | None = None,
     ) -> None:
         if mean is None or sum(spread is not None for spread in (sd, variance, covariance)) != 1:
             raise ModelError("A Gaussian takes mean=, and one of sd=, variance= and covariance=.")
         super().__init__(
-            mean=mean, sd=sd, variance=variance, covariance=covariance, columns=columns
+            mean=mean,
+            sd=sd,
+            variance=variance,
+            covariance=covariance,
+            columns=columns,
+            slopes=slopes,
         )
 
     @property
@@ -180,6 +190,8 @@ class Gaussian(Sensor):
         return ReadingForecast(self, origin, beliefs, self._means, self.covariance)
 
     def _check(self) -> None:
+        if "slopes" in self._given:
+            raise ModelError(f"The sensor {self.name} has no continuous parent: leave out slopes=.")
         self.mean = self._by_state("mean", ())
         if self.mean.ndim > 2 or not self.mean.size:
             raise ModelError(f"The mean of {self.name} is a number or a vector for each state.")

@@ -1,13 +1,11 @@
 """What every kind of sensor provides."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from priory.core.numbers import floats, read_numbers
-from priory.core.rows import arrange_rows
+from priory.core.rows import numbers_by_state
 from priory.core.variable import Variable, check_name
 from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -15,7 +13,6 @@ from priory.display.showable import Showable
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
-from priory.runtime.wording import listing
 from priory.temporal.beliefs import Beliefs
 from priory.temporal.channels import Channel
 from priory.temporal.readings import Values
@@ -173,15 +170,7 @@ class Sensor(Immutable, Showable):
     def _by_state(self, argument: str, shared: tuple[int, ...] | None = None) -> Floats:
         """An argument with the states first. One value of the shape `shared` serves them all."""
         given, where = self._given[argument], f"The {argument} of {self.name}"
-        is_keyed = isinstance(given, Mapping) or hasattr(given, "iloc")
-        if is_keyed:
-            entries = (((state,), item) for state, item in given.items())
-            given = arrange_rows(self.name, [self.state], entries)
-        numbers = floats(read_numbers(given, where))
-        if not is_keyed and numbers.shape == shared:
-            numbers = np.array([numbers] * len(self.state))
-        if numbers.shape[:1] != (len(self.state),):
-            raise ModelError(f"{where} needs a value for each of {listing(self.state.states)}.")
+        numbers = numbers_by_state(self.name, [self.state], given, where, shared)
         self._arguments[argument] = frozen(numbers)
         return numbers
 
