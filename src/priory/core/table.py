@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,15 @@ from priory.runtime.errors import ModelError
 _BATCH = 1 << 16
 
 
+class Support(NamedTuple):
+    """The data behind a fitted table."""
+
+    cases: Floats
+    """For each row, the cases that showed the variable and all its parents."""
+    prior: float = 0.0
+    """How many cases the prior of each row was worth."""
+
+
 class Table(Node):
     """P(variable | parents): an axis for each parent, in order, and then the variable's own.
 
@@ -29,6 +38,8 @@ class Table(Node):
     """
 
     _impossible_rows: tuple[tuple[Label, ...], ...] = ()
+    support: Support | None = None
+    """The counts behind it, if it was fitted."""
 
     def __init__(
         self,
@@ -122,6 +133,12 @@ class Table(Node):
         """The table with other rows."""
         *parents, own = family or (*self.parent_variables, self.variable)
         return type(self)(own.name, own.states, parents, parameters[0])
+
+    def with_support(self, support: Support) -> Self:
+        """The same table, with the counts behind it."""
+        table = object.__new__(type(self))
+        table.__dict__.update(self.__dict__, support=support)
+        return table
 
     def describe_row(self, number: int) -> str:
         """The row's name, by the parents' states."""

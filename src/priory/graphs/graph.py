@@ -14,6 +14,7 @@ from priory.runtime.immutable import Immutable
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
+    from priory.graphs.comparison import GraphDifference
 
 Name = str | int
 OneOrMore = Name | Iterable[Name]
@@ -87,6 +88,12 @@ class Graph(Immutable, Showable):
         """
         sources, targets, observed = map(self.positions, (x, y, given))
         return self.d_connected(sources, set(observed)).isdisjoint(targets)
+
+    def compare(self, other: "Graph") -> "GraphDifference":
+        """The arcs that are `missing`, `extra` or `reversed` beside `other`, and the `shd`."""
+        from priory.graphs.comparison import compare
+
+        return compare(self, other)
 
     def explain_d_separation(self, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> "Worked":
         """Each path between `x` and `y`, and why it is active or blocked."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.numbers import floats, read_amount, read_count
-from priory.core.table import Table
+from priory.core.table import Support, Table
 from priory.core.variable import Variable
 from priory.data.counting import Families, check_table_sizes
 from priory.data.examples import Examples
@@ -115,7 +115,7 @@ def fit_tables(
         vector, counts, report = problem.count()
         priors = [parameters.rows(prior, v) for v in range(len(network.variables))]
     counts = frozen(counts)
-    tables = list(parameters.rebuilt(vector))
+    tables = list(map(Table.with_support, parameters.rebuilt(vector), problem.supports()))
     for v in fixed:
         tables[v] = network.tables[v]  # As it was typed, fractions and all.
     report.warn_unless_converged()
@@ -193,6 +193,14 @@ class _Estimation:
                 vector, counts = restored, counts_then
                 report = replace(report, log_likelihood=log_likelihood)
         return self._filled(vector, counts), counts, report
+
+    def supports(self) -> Iterator[Support]:
+        """Expected counts would overstate what is known, so only whole families count."""
+        rows, whole = self._parameters.rows, self._plain + self._placed(self._tally.others)
+        for v, table in enumerate(self._network.tables):
+            cases = rows(whole, v).sum(axis=-1) if table.is_counted else 0.0
+            prior = float(rows(self._prior, v).sum(axis=-1).max())
+            yield Support(frozen(np.array(cases)), prior)
 
     def annotated(self, report: FitReport, counts: Floats) -> FitReport:
         parameters, notes = self._parameters, []

@@ -189,6 +189,17 @@ class Questions(Conditioned["Belief"], Drawable):
 
         return sensitivity(self._model, self._findings, self._method, target, state)
 
+    def credible_interval(
+        self, variable: str, state: object, level: float = 0.95, seed: int = 0
+    ) -> tuple[float, float]:
+        """How far P(variable = state) could move, given the counts behind a fitted network.
+
+        Where the fit had no prior, ½ is added to each count. Tables that were typed stay fixed.
+        """
+        from priory.networks.intervals import credible_interval
+
+        return credible_interval(self._model, self._findings, variable, state, level, seed)
+
     def explain(
         self,
         *variables: str,
@@ -376,6 +387,71 @@ class NetworkModel(Questions, Immutable):
         targets = self._usual_targets() if targets is None else targets
         return predict(
             self._model, self._method, frame, targets, missing, backend, unknown, **options
+        )
+
+    @overload
+    def classify(
+        self,
+        frame: PandasLike,
+        target: str | None = None,
+        costs: Any = None,
+        *,
+        backend: None = None,
+        **options: Unpack[PredictOptions],
+    ) -> "pd.Series": ...
+    @overload
+    def classify(
+        self,
+        frame: ToPolars,
+        target: str | None = None,
+        costs: Any = None,
+        *,
+        backend: Polars = None,
+        **options: Unpack[PredictOptions],
+    ) -> "pl.Series": ...
+    @overload
+    def classify(
+        self,
+        frame: object,
+        target: str | None = None,
+        costs: Any = None,
+        *,
+        backend: Pandas,
+        **options: Unpack[PredictOptions],
+    ) -> "pd.Series": ...
+    @overload
+    def classify(
+        self,
+        frame: object,
+        target: str | None = None,
+        costs: Any = None,
+        *,
+        backend: str | None = None,
+        **options: Unpack[PredictOptions],
+    ) -> Any: ...
+    def classify(
+        self,
+        frame: Any,
+        target: str | None = None,
+        costs: Any = None,
+        *,
+        missing: Missing = None,
+        backend: str | None = None,
+        unknown: Unknown = "refuse",
+        **options: Unpack[TableOptions],
+    ) -> Any:
+        """A column with each row's likeliest `target`, or the state of least expected cost.
+
+        `costs` is `{(actual, chosen): cost}`, `{actual: {chosen: cost}}` or an array of actual by
+        chosen. Where it is silent, a mistake costs 1 and a right answer 0. A classifier has a
+        target of its own, and so may be given its costs second.
+        """
+        from priory.networks.classifying import classify
+
+        if (usual := self._usual_targets()) and not isinstance(target, str):
+            target, costs = usual[0], costs if target is None else target
+        return classify(
+            self._model, self._method, frame, target, costs, missing, backend, unknown, **options
         )
 
     def _usual_targets(self) -> Sequence[str]:

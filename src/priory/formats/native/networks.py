@@ -2,6 +2,7 @@
 
 from priory.core.factor import Factor
 from priory.core.variable import Names
+from priory.formats.native.counts import supported, take_counts, with_counts
 from priory.formats.native.documents import (
     Document,
     check_keys,
@@ -27,7 +28,8 @@ from priory.runtime.errors import ModelError
 def write_bayes_net(model: BayesNet) -> Document:
     """An entry for each variable."""
     edges = [list(edge) for edge in model.undirected_edges]
-    entries = {"variables": with_drawings(map(write_table, model.tables), model)}
+    tables = (with_counts(write_table(table), table) for table in model.tables)
+    entries = {"variables": with_drawings(tables, model)}
     return {"undirected_edges": edges} | entries if edges else entries
 
 
@@ -36,7 +38,9 @@ def read_bayes_net(document: Document) -> BayesNet:
     check_keys(document, "a bayes_net file", ("variables",), ("undirected_edges",))
     entries = named_entries(document, "variables")
     edges = list_at(document, "undirected_edges", "a bayes_net file")
-    return BayesNet(read_tables(entries), **read_drawing(entries), undirected_edges=edges)
+    counts = list(map(take_counts, entries))
+    tables = map(supported, read_tables(entries), entries, counts)
+    return BayesNet(tables, **read_drawing(entries), undirected_edges=edges)
 
 
 def write_markov_net(model: MarkovNet) -> Document:

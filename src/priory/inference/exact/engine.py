@@ -1,5 +1,6 @@
 """One model's plans, and the rule for running them without underflow."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -80,6 +81,13 @@ class Engine:
         inputs = np.arange(len(self.variables))
         problem = restrict(self.flat, self.all_factors, self.unobserved, inputs=inputs)
         return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs, may_halve=True)
+
+    def with_values(self, values: Floats) -> "Engine":
+        """The engine of a Bayesian network with other numbers in its tables. Plans are shared."""
+        engine = copy.copy(self)
+        with np.errstate(divide="ignore"):
+            engine.values, engine.log_values = values, np.log(values)
+        return engine
 
     def states(self, findings: Findings) -> Ints:
         """The observed state of each variable, for slicing."""
