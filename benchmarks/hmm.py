@@ -2,12 +2,13 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Sequence
 
 import jax
 import numpy as np
 from dynamax.hidden_markov_model import hmm_posterior_mode, hmm_smoother
-from hmmlearn.hmm import CategoricalHMM
+from hmmlearn.hmm import CategoricalHMM, GaussianHMM
 from jax import numpy as jnp
 
 import priory as pr
@@ -15,11 +16,13 @@ from benchmarks.harness import Comparison, seconds
 
 jax.config.update("jax_enable_x64", True)
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+warnings.filterwarnings("ignore", "The fit has not converged")  # Both sides stop early.
 
 STEPS = {2: 200_000, 4: 100_000, 8: 50_000, 32: 10_000, 128: 2_000, 512: 400}
 SHORT = 50
 SYMBOLS = 8
 ITERATIONS = 3
+LIFE = 206
 
 
 class Case:
@@ -36,7 +39,7 @@ class Case:
         self.rows = self.model.sample(steps, seed=0)["Reading"].to_numpy().reshape(-1, length)
         self.name = f"{states} states, {len(self.rows):,} × {length:,} steps"
         self.is_one = len(self.rows) == 1
-        self.data = self.rows[0] if self.is_one else list(self.rows)
+        self.data = self.rows[0] if self.is_one else self.rows
         self.stacked = self.rows.reshape(-1, 1), [length] * len(self.rows)
 
     def hmmlearn(self):
@@ -125,6 +128,35 @@ def baum_welch(case):
     return calls, np.asarray
 
 
+def engines(states, count):
+    """Baum-Welch on engines that wear from left to right, each read by four sensors."""
+    rng, wear = np.random.default_rng(states), np.linspace(0, 1, states)
+    leaves = states / LIFE
+    transition = np.eye(states) * (1 - leaves) + np.eye(states, k=1) * leaves
+    transition[-1, -1] = 1
+    means, variances = np.outer(wear**2, [6, -6, 8, -7]), np.ones((states, 4))
+    initial, lengths = np.eye(states)[0], rng.integers(130, 2 * LIFE - 130, count).tolist()
+    stages = [np.minimum((rng.random(n) < leaves).cumsum(), states - 1) for n in lengths]
+    runs = [rng.normal(means[own]) for own in stages]
+    model = pr.HMM(initial, transition, pr.Gaussian(0.8 * means, variance=variances))
+    stacked = np.vstack(runs)
+
+    def theirs():
+        peer = GaussianHMM(
+            states,
+            covars_prior=0,
+            implementation="scaling",
+            init_params="",
+            n_iter=ITERATIONS,
+            tol=-np.inf,
+        )
+        peer.startprob_, peer.transmat_ = initial.copy(), transition.copy()
+        peer.means_, peer.covars_ = 0.8 * means, variances.copy()
+        return peer.fit(stacked, lengths).means_
+
+    return lambda: model.fit(runs, max_iterations=ITERATIONS).emission.mean, theirs
+
+
 def main(quick=False):
     pr.settings.compile = "always"  # Both peers are timed warm too.
     sizes, budget = ({2: 200, 9: 100}, 0) if quick else (STEPS, 0.15)
@@ -143,6 +175,12 @@ def main(quick=False):
                 times = [seconds(peer, budget) for peer in peers]
                 name = ("hmmlearn", "dynamax")[np.argmin(times)]
                 table.add(f"{case.name} ({name})", seconds(ours, budget), min(times))
+    with Comparison(f"{ITERATIONS} left-to-right Baum-Welch iterations", "hmmlearn") as table:
+        for states, count in [(3, 5)] if quick else [(3, 1000), (5, 1000), (10, 1000), (20, 1000)]:
+            ours, theirs = engines(states, count)
+            np.testing.assert_allclose(ours(), theirs(), rtol=1e-7, atol=1e-9)
+            name = f"{states} states, {count:,} engines"
+            table.add(name, seconds(ours, 4 * budget), seconds(theirs, 4 * budget))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ UNIT = 2.0**-_BITS
 LOG_UNIT = -_BITS * math.log(2)
 
 _PAST_FLOATS = 8  # No quotient of mantissas shows in a float from this far down.
+_DEEPEST = 6.0
+_POWERS = np.append(UNIT ** np.arange(-2, _DEEPEST), 0)
 
 
 class Wide(NamedTuple):
@@ -78,9 +80,7 @@ def tidied(mantissa: float, depth: float) -> tuple[float, float]:
 
 @inlined
 def as_float(mantissa: float, depth: float) -> float:
-    """The nearest float to a number whose depth is not negative."""
-    if not depth < _PAST_FLOATS:
-        return 0.0
-    while depth > 0:
-        mantissa, depth = mantissa * UNIT, depth - 1
-    return mantissa
+    """The float for a number whose depth is -2 or more; 0 if that is below 1e-300 or so."""
+    place = max(depth, -2.0) if depth < _DEEPEST else _DEEPEST  # Vast depths have lost digits.
+    power: float = _POWERS[np.uint64(int(place) + 2)]
+    return mantissa * power

@@ -85,6 +85,15 @@ def test_many_sequences_of_unequal_length(states, zeros):
     check_symbols(hmm, [drawn(hmm, rng, length) for length in lengths])
 
 
+@pytest.mark.usefixtures("both_kernels")
+@pytest.mark.parametrize(("states", "zeros"), [(2, 0), (3, 0.5)])
+def test_sequences_side_by_side(states, zeros, monkeypatch):
+    monkeypatch.setattr(schedule, "_WORTH_UNROLLING", 1)
+    rng = np.random.default_rng(states)
+    hmm = pr.HMM(*random_model(rng, states, zeros))
+    check_symbols(hmm, [drawn(hmm, rng, length) for length in [*rng.integers(0, 6, 170), 40]])
+
+
 @pytest.mark.usefixtures("both_kernels", "small_blocks")
 @pytest.mark.parametrize(("states", "zeros"), [(2, 0), (3, 0.5), (9, 0)])
 def test_sequences_cut_into_blocks(states, zeros):

@@ -17,8 +17,11 @@ from priory.temporal.hmm.arrays import BACKWARD, FORWARD, HMMArrays
 from priory.temporal.hmm.forward_backward import impossible, scratch
 from priory.temporal.hmm.recursions import Runs, Unrolled
 from priory.temporal.hmm.schedule import Job, StepBlock
+from priory.temporal.hmm.viterbi_lanes import Lanes, sweep_lanes
 from priory.temporal.moves import Moves
 from priory.temporal.readings import Readings
+
+_FEWEST_LANES, _LANES = 16, 128
 
 
 def best_paths(model: HMMArrays, readings: Readings) -> tuple[NDArray[np.int32], Floats]:
@@ -38,9 +41,13 @@ class _Trellis:
     def solve(self, job: Job) -> None:
         path = self.path[job.steps]
         require_memory(8 * len(path) * len(self.model.state), "Finding the likeliest path")
-        scores = np.empty((len(path), len(self.model.state)))
-        solve = self._from_both_ends if len(job.blocks) > 1 else self._from_the_start
-        logs = (self._by_moves if self.model.has_few_moves else solve)(job, scores, path)
+        if self.model.has_few_moves:
+            solve = self._by_moves
+        elif self.schedule.unrolled and len(job.sequences) >= _FEWEST_LANES:
+            solve = self._side_by_side
+        else:
+            solve = self._from_both_ends if len(job.blocks) > 1 else self._from_the_start
+        logs = solve(job, np.empty((len(path), len(self.model.state))), path)
         if logs.min(initial=0) == -np.inf:
             raise impossible(self.model, self.readings, self.schedule, job)
         self.log_probabilities[job.sequences[: len(logs)]] = logs
@@ -61,6 +68,24 @@ class _Trellis:
         lasts = (firsts + lengths - 1)[lengths > 0]
         logs: Floats = scores[lasts, path[lasts]] + taken[: len(lasts)]
         return logs
+
+    def _side_by_side(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
+        model, (block,), n = self.model, job.blocks, len(self.model.state)
+        table, offsets, codes, _ = model.likelihoods(self.readings.values, block.steps, True)
+        logs, room = np.zeros(len(block.lengths)), scores.reshape(-1).view(np.uint8)
+        lanes = Lanes(np.empty((n, _LANES)), np.empty((n, _LANES)), room)
+        sweep_lanes.sized(self.schedule.cost)(
+            self.schedule.unrolled,
+            model.log_into[FORWARD],
+            model.log_start[FORWARD],
+            table,
+            codes,
+            Runs(block.firsts, block.lengths, FORWARD),
+            lanes,
+            path,
+            logs,
+        )
+        return (logs + _taken(block, offsets, codes))[block.lengths > 0]
 
     def _from_the_start(self, job: Job, scores: Floats, path: NDArray[np.int32]) -> Floats:
         _, firsts, lengths = job.blocks[0]
@@ -215,13 +240,21 @@ def trace_back(
 def _best(unrolled: Unrolled, row: Floats, after: Floats) -> int:
     if len(unrolled) == 2:
         return int(row[1] + after[1] > row[0] + after[0])
-    top = row[0] + after[0]
-    for i in range(1, len(unrolled) or len(row)):
-        top = _larger(top, row[i] + after[i])
-    state = 0
+    state, top = 0, _top(unrolled, row, after)
     while row[state] + after[state] < top:  # A second pass mispredicts only once.
         state += 1
     return state
+
+
+@inlined
+def _top(unrolled: Unrolled, row: Floats, after: Floats) -> float:
+    """The largest sum, by two running maxima so that neither waits long for itself."""
+    last = (len(unrolled) or len(row)) - 1
+    one, other = row[0] + after[0], row[last] + after[last]
+    for i in range(1, last // 2 + 1):
+        one = _larger(one, row[i] + after[i])
+        other = _larger(other, row[last - i] + after[last - i])
+    return _larger(one, other)
 
 
 @inlined
@@ -233,10 +266,7 @@ def _larger(a: float, b: float) -> float:
 def _extend_few(unrolled: Unrolled, matrix: Floats, row: Floats, best: Floats) -> None:
     n = len(unrolled)
     for j in range(n):
-        top = row[0] + matrix[0, j]
-        for i in range(1, n):
-            top = _larger(top, row[i] + matrix[i, j])
-        best[j] = top
+        best[j] = _top(unrolled, row, matrix[:, j])
 
 
 @inlined

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import inlined, lean_kernel
 from priory.temporal.hmm.recursions import COUNT, FILTER, SCORE, STORE, Duty, Runs
-from priory.temporal.wide import LOG_UNIT, Wide, as_float, plus, tidied
+from priory.temporal.wide import LOG_UNIT, UNIT, Wide, as_float, plus, tidied
 
 
 class WideMoves(NamedTuple):
@@ -118,9 +118,10 @@ def _condition(left: Wide, right: Wide, product: Wide) -> float:
     """Multiply, and give the least depth."""
     least = np.inf
     for j in range(len(left.depths)):
-        mantissa, depth = tidied(
-            left.mantissas[j] * right.mantissas[j], left.depths[j] + right.depths[j]
-        )
+        mantissa = left.mantissas[j] * right.mantissas[j]
+        is_low = mantissa < UNIT
+        mantissa *= 1 / UNIT if is_low else 1.0
+        depth = left.depths[j] + right.depths[j] + (1.0 if is_low else 0.0)
         product.mantissas[j], product.depths[j] = mantissa, depth
         least = depth if depth < least else least
     return least
@@ -147,9 +148,6 @@ def _count(
             scale = 1 / predicted.mantissas[j]
             for move in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
                 i = sources[move]
-                share, depth = tidied(
-                    before.mantissas[i] * chances.mantissas[move] * scale,
-                    before.depths[i] + chances.depths[move] - predicted.depths[j],
-                )
-                # Rounding can leave a whole share just over 1, which is then one depth up.
-                counts[move] += smoothed[j] * (as_float(share, depth) if depth >= 0 else 1.0)
+                share = before.mantissas[i] * chances.mantissas[move] * scale
+                depth = before.depths[i] + chances.depths[move] - predicted.depths[j]
+                counts[move] += smoothed[j] * as_float(share, depth)

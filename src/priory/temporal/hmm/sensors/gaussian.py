@@ -9,6 +9,7 @@ from priory.core.gaussian import TypedGaussian
 from priory.core.variable import Names, check_name
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import ModelError
+from priory.runtime.kernel import lean_kernel
 from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit, Sensor
 from priory.temporal.readings import Values
 from priory.temporal.results import Origin
@@ -19,6 +20,7 @@ _LARGEST = 1e150  # Squares must not overflow.
 # that settles on one value has infinite likelihood.
 LEAST_VARIANCE = 1e-10
 
+_ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
 _SURVEYED = 20_000
 _TIED_IF_ROUNDED = 0.75
 
@@ -103,13 +105,16 @@ class Gaussian(Sensor, TypedGaussian):
     def log_likelihoods(self, values: Values) -> Floats:
         """A new array of states by steps. Parts that were not read are integrated out."""
         logs = np.zeros((len(self.state), len(values)))
+        if not self._is_joint:
+            spreads, columns = self.sd.reshape(self._means.shape), np.array(values.T, order="C")
+            _add_logs.sized(len(logs) * values.size)(columns, self._means, spreads, logs)
+            return logs
         for steps, seen in _patterns(values):
             lower = np.linalg.cholesky(self.covariance[:, seen][:, :, seen])
             scales = np.diagonal(lower, axis1=1, axis2=2)
             apart = values[steps].T[seen] - self._means[:, seen, None]
             with np.errstate(over="ignore"):
-                is_scalar = seen.sum() == 1
-                white = apart / lower if is_scalar else np.linalg.inv(lower) @ apart
+                white = np.linalg.inv(lower) @ apart
                 terms = np.square(white, out=white).sum(axis=1)
             terms += (np.log(2 * np.pi) + 2 * np.log(scales)).sum(axis=1, keepdims=True)
             terms *= -0.5
@@ -125,9 +130,13 @@ class Gaussian(Sensor, TypedGaussian):
         sums = np.zeros((len(self.state), size + 1, size + 1))
         for steps, seen in _patterns(values):
             weight = np.ascontiguousarray(weights[steps].T)
-            apart = values[steps].T[seen] - self._means[:, seen, None]
-            weighted, total = apart * weight[:, None], weight.sum(axis=1)
-            first, second = weighted.sum(axis=2)[:, :, None], weighted @ apart.mT
+            columns, means = (
+                np.array(a, order="C") for a in (values[steps].T[seen], self._means[:, seen])
+            )
+            total, count = weight.sum(axis=1), len(columns)
+            first, second = np.zeros((len(total), count, 1)), np.zeros((len(total), count, count))
+            moments = _add_moments.sized(weight.size * count)
+            moments(columns, means, weight, self._is_joint, first, second)
             if not seen.all():
                 across = self.covariance[:, seen]
                 slopes = np.linalg.solve(across[:, :, seen], across).mT
@@ -197,6 +206,7 @@ class Gaussian(Sensor, TypedGaussian):
             raise ModelError(f"The mean of {self.name} is a number or a vector for each state.")
         self._means = self.mean.reshape(len(self.state), -1)
         self._identity = np.eye(self._means.shape[1])
+        self._is_joint = "covariance" in self._given and len(self._identity) > 1
         self._require(~self.faults(self.mean), f"the mean must be {self.expects}")
         self.covariance = frozen(self._read_covariance())
         parts = [f"{self.name}[{i}]" for i in range(len(self._identity))]
@@ -240,6 +250,37 @@ class Gaussian(Sensor, TypedGaussian):
 
     def _parameters(self) -> tuple[Floats, ...]:
         return (self.mean, self.covariance)
+
+
+@lean_kernel
+def _add_logs(columns: Floats, means: Floats, spreads: Floats, logs: Floats) -> None:
+    """Add to each state's row the log density of each independent part that was read."""
+    for state in range(len(logs)):
+        for part in range(len(columns)):
+            row, read, mean = logs[state], columns[part], means[state, part]
+            scale, peak = 1 / spreads[state, part], -np.log(spreads[state, part] * _ROOT_TWO_PI)
+            for t in range(len(row)):
+                score = (read[t] - mean) * scale
+                row[t] += 0.0 if np.isnan(score) else peak - 0.5 * score * score
+
+
+@lean_kernel
+def _add_moments(
+    columns: Floats, means: Floats, weights: Floats, is_joint: bool, first: Floats, second: Floats
+) -> None:
+    """Each state's weighted sums of the readings less its means, and of their products."""
+    for state in range(len(weights)):
+        weight = weights[state]
+        for i in range(len(columns)):
+            for j in range(0 if is_joint else i, i + 1):
+                x, y, x_mean, y_mean = columns[i], columns[j], means[state, i], means[state, j]
+                total = products = 0.0
+                for t in range(len(weight)):
+                    weighted = weight[t] * (x[t] - x_mean)
+                    total += weighted
+                    products += weighted * (y[t] - y_mean)
+                first[state, i, 0] = total
+                second[state, i, j] = second[state, j, i] = products
 
 
 def _patterns(values: Floats) -> Iterator[tuple[slice | Ints, Flags]]:
