@@ -7,8 +7,9 @@ import numpy as np
 
 from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block
-from priory.runtime.arrays import Floats, frozen
-from priory.temporal.readings import Readings
+from priory.inference.sampling.uniforms import Uniforms
+from priory.runtime.arrays import Floats, frozen, logarithm
+from priory.temporal.readings import Readings, Values
 from priory.temporal.results import ByStep, Origin, Several, answer_by_rows
 
 
@@ -44,3 +45,30 @@ def residuals_by_step(
     return answer_by_rows(
         readings, lambda span, origin: Residuals(columns, values[span], origin), log_likelihoods
     )
+
+
+def normal_score(below: Floats, above: Floats) -> Floats:
+    """The normal quantile that has these two tails, which are given as logarithms."""
+    from scipy.special import ndtri_exp
+
+    # The smaller tail keeps its digits, however far out the reading is.
+    scores: Floats = ndtri_exp(np.minimum(below, above)) * np.where(below < above, 1, -1)
+    return scores
+
+
+def label_scores(predicted: Floats, codes: Values, uniforms: Floats) -> Floats:
+    """The normal scores of labels in their declared order, from a distribution for each step."""
+    places, codes = np.arange(predicted.shape[1]), codes.astype(np.int64)[:, None]
+    below, equal, above = (
+        predicted.sum(axis=1, where=where)
+        for where in (places < codes, places == codes, places > codes)
+    )
+    scores = normal_score(
+        logarithm(below + uniforms * equal), logarithm(above + (1 - uniforms) * equal)
+    )
+    return np.where(codes[:, 0] < 0, np.nan, scores)
+
+
+def tie_breakers(seed: int | None, channel: int, steps: int) -> Floats:
+    """A uniform number for each step, unrelated to those of a sample that has the same seed."""
+    return Uniforms(seed).block((channel, 0), steps)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
@@ -174,3 +175,22 @@ def test_counting_with_some_labels_unknown():
 def test_refusals(call, message):
     with pytest.raises(pr.PrioryError, match=message):
         call()
+
+
+def test_fractional_readings_are_gaussian_in_any_form():
+    runs = np.random.default_rng(0).normal(size=(4, 30, 2)) + 8 * (np.arange(30) > 14)[:, None]
+    table = pd.DataFrame(runs.reshape(-1, 2), columns=["x", "y"]).assign(
+        unit=np.repeat(range(4), 30)
+    )
+    forms = [(runs, {}), (runs[:, :, 0], {}), (table, {"by": "unit"}), (table.groupby("unit"), {})]
+    for data, options in forms:
+        sensor, *_ = pr.HMM.learn(data, 2, restarts=1, **options).sensors.values()
+        np.testing.assert_allclose(sensor.centres, [0, 8], atol=0.4)
+
+
+def test_labels_follow_their_rows_into_time_order():
+    table = {"unit": [1, 2, 1, 2, 1], "t": [3, 2, 1, 1, 2], "heat": [9.5, 9.1, 0.5, 0.1, 0.2]}
+    for data, labels in ((table, list("BBAAA")), (table | {"mode": list("BBAAA")}, "mode")):
+        counted = pr.HMM.count(data, labels, by="unit", time="t")
+        np.testing.assert_allclose(counted.transition["A"], [1 / 3, 2 / 3])
+        np.testing.assert_allclose(counted.emission.mean, [0.8 / 3, 9.3])

@@ -23,11 +23,13 @@ from priory.temporal.chain.paths import after, log_probability
 from priory.temporal.chain.structure import Transitions
 from priory.temporal.hmm.arrays import HMMArrays
 from priory.temporal.hmm.forward_backward import filter_states, smooth_states
+from priory.temporal.hmm.normal_scores import predictions
 from priory.temporal.hmm.online import hmm_tracker
 from priory.temporal.hmm.prediction import forecasts
 from priory.temporal.hmm.sensors.sets import revealing_sensor
 from priory.temporal.moves import Walker
 from priory.temporal.readings import Reader, Readings
+from priory.temporal.residuals import Residuals, label_scores, residuals_by_step, tie_breakers
 from priory.temporal.results import Several
 from priory.temporal.step_reader import StepReader
 from priory.temporal.time_model import TimeModel, steps_read
@@ -192,6 +194,42 @@ class MarkovChain(Transitions, TimeModel):
     ) -> float:
         """The log probability of a path or several; with no start, given each one's first state."""
         return self._score(observations, start, missing=missing, **options)[0]
+
+    @overload
+    def residuals(
+        self,
+        observations: OneSequence,
+        start: Any = None,
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Residuals: ...
+    @overload
+    def residuals(
+        self,
+        observations: Sequence[Any],
+        start: Any = None,
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Several[Residuals]: ...
+    def residuals(
+        self,
+        observations: Any,
+        start: Any = None,
+        *,
+        seed: int | None = 0,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> Residuals | Several[Residuals]:
+        """Each state as a normal score, given those before. The seed breaks the ties."""
+        paths = self._read(observations, missing, options)
+        model, log_start = self._as_hmm(paths, start)
+        predicted, logs = predictions(model, paths)
+        scores = label_scores(predicted, paths.values[0], tie_breakers(seed, 0, paths.steps))
+        if log_start:  # With no start, nothing predicts a path's first state.
+            scores[paths.bounds[:-1]] = np.nan
+        return residuals_by_step(paths, scores[:, None], logs - log_start)
 
     def probability(
         self,

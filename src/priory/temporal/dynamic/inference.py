@@ -18,6 +18,7 @@ from priory.temporal.dynamic.messages import Direction, block_length, carry, fir
 from priory.temporal.dynamic.plans import Messages, marginals
 from priory.temporal.dynamic.slices import Slice, Slices
 from priory.temporal.readings import Readings
+from priory.temporal.residuals import label_scores, tie_breakers
 
 
 class StepCodes(NamedTuple):
@@ -141,6 +142,18 @@ def beliefs(
                 part, steps.read, codes[:, own], messages, wanted
             )
     return out
+
+
+def normal_scores(model: Slices, steps: StepCodes, seed: int | None) -> Floats:
+    """Steps by the variables that were read: each against its prediction from the steps before."""
+    scores, first = np.empty(steps.codes.shape[::-1]), 0
+    if steps.read:
+        unread = steps._replace(read=(), codes=steps.codes[:0])
+        predicted = beliefs(model, unread, forward(model, steps), steps.read).T
+    for column, (v, codes) in enumerate(zip(steps.read, steps.codes, strict=True)):
+        own = predicted[:, first : (first := first + len(model.variables[v]))]
+        scores[:, column] = label_scores(own, codes, tie_breakers(seed, v, len(codes)))
+    return scores
 
 
 def log_likelihood(model: Slices, steps: StepCodes) -> float:

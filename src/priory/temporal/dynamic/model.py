@@ -11,6 +11,7 @@ from priory.core.table import Table
 from priory.data.frame_types import (
     Cell,
     Missing,
+    OneSequence,
     Pandas,
     PandasLike,
     Polars,
@@ -33,6 +34,7 @@ from priory.temporal.dynamic.simulation import draw_slices, particle_beliefs
 from priory.temporal.dynamic.slices import Slices, read_slices
 from priory.temporal.particles.swarm import Particles, read_method
 from priory.temporal.readings import Reader, Readings
+from priory.temporal.residuals import Residuals, residuals_by_step
 from priory.temporal.results import Origin, Several, answer, answer_by_rows, origin_of
 from priory.temporal.step_reader import StepReader
 from priory.temporal.time_model import TimeModel, steps_read
@@ -247,6 +249,35 @@ class DynamicNet(TimeModel):
     ) -> float:
         """Of the readings, summed over sequences; -inf if they are impossible."""
         return inference.log_likelihood(self._model, self._read(observations, missing, options))
+
+    @overload
+    def residuals(
+        self,
+        observations: OneSequence,
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Residuals: ...
+    @overload
+    def residuals(
+        self,
+        observations: Sequence[Any],
+        *,
+        seed: int | None = 0,
+        **options: Unpack[SequenceReadOptions],
+    ) -> Several[Residuals]: ...
+    def residuals(
+        self,
+        observations: Any,
+        *,
+        seed: int | None = 0,
+        missing: Missing = None,
+        **options: Unpack[SequenceOptions],
+    ) -> Residuals | Several[Residuals]:
+        """Each variable that is read as a normal score, given the steps before."""
+        steps = self._read(observations, missing, options)
+        scores = inference.normal_scores(self._model, steps, seed)
+        return residuals_by_step(steps.readings, scores, np.zeros(steps.readings.count))
 
     @overload
     def sample(

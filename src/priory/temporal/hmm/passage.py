@@ -17,6 +17,7 @@ from priory.temporal.moves import MOST_DENSE, Matrix
 
 _MOST_WORK = 1e10
 _MOST_DOUBLINGS = 1_024
+_NEGLIGIBLE = 1e-150  # Products of smaller numbers underflow, which is slow.
 _ROUNDING = 1e-12
 
 
@@ -52,6 +53,7 @@ class Passage:
             moves, arrives = self._leap(power)
             if taken + 2**power <= steps and (more := arrived + waiting @ arrives) < share:
                 taken, arrived, waiting = taken + 2**power, float(more), waiting @ moves
+                waiting[waiting < _NEGLIGIBLE] = 0
                 if not waiting.any():
                     break
             else:

@@ -143,7 +143,7 @@ class _Search:
         features = self._guesses.features
         apart = features - weight @ features / (weight.sum() or 1)
         axis = np.linalg.eigh(apart.T @ (apart * weight[:, None]))[1][:, -1]
-        return (apart @ axis > 0).astype(float)
+        return np.where(apart @ axis > 0, 1.0, 0.0)
 
     def _split_gains(self, weights: Floats, halves: Floats, logs: Floats) -> Floats:
         """How much better each state's steps are explained by its two halves."""

@@ -93,14 +93,6 @@ class Categorical(Sensor):
         sensor = Categorical(rows, self.symbols).under(self.name, self.state)
         return Refit(sensor, statistics.sum(axis=1) == 0)
 
-    def tails(self, values: Values, uniforms: Floats) -> Floats:
-        """The logarithms of the chances of an earlier symbol and of a later one."""
-        rows = self.probabilities
-        equal = np.where(values < 0, np.nan, rows[:, values])
-        before, after = rows.cumsum(axis=1) - rows, rows[:, ::-1].cumsum(axis=1)[:, ::-1] - rows
-        tails = before[:, values] + uniforms * equal, after[:, values] + (1 - uniforms) * equal
-        return logarithm(np.stack(tails))[:, None]
-
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""
         cumulative = cumulative_rows(self.probabilities)
