@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from priory.display.blocks import Block, Formula, Grid
-from priory.display.formulas import Math, Symbol, mapped
+from priory.display.formulas import Math, Matrix, Symbol, leaves, mapped
 from priory.display.notation import Notation, Phrase, Signed, Time, TruthColumn, phrase
 from priory.display.numbers import Numeral
-from priory.display.rounding import checked, related, written
+from priory.display.rounding import checked, fitting, related, written
 
 
 def notated(blocks: Sequence[Block], notation: Notation) -> list[Block]:
@@ -29,29 +29,35 @@ class _Writer:
 
     def block(self, block: Block) -> Block:
         if isinstance(block, Formula):
-            return Formula(related(checked(list(map(self._worded, block.sides)), self._notation)))
+            notation = self._notation
+            if isinstance(result := block.sides[-1], Matrix):
+                notation = fitting([*result.rows, *map(leaves, block.sides[:-1])], notation)
+            return Formula(related(checked(list(map(self._worded, block.sides)), notation)))
         if isinstance(block, Grid):
             header = [written(self._worded(title), self._notation) for title in block.header]
-            rows = [self._row(block.header, row) for row in block.rows]
+            notation = fitting(block.rows, self._notation)
+            rows = [self._row(block.header, row, notation) for row in block.rows]
             return Grid(header, rows, block.omitted)  # type: ignore[arg-type]
         return type(block)(str(self._worded(block.text)))
 
-    def _row(self, header: Sequence[object], row: Sequence[object]) -> list[object]:
+    def _row(
+        self, header: Sequence[object], row: Sequence[object], notation: Notation
+    ) -> list[object]:
         cells = [
             self._sign(title, title.truths[cell])
-            if self._notation.signs and isinstance(title, TruthColumn)
+            if notation.signs and isinstance(title, TruthColumn)
             else self._worded(cell)
             for title, cell in zip(header, row, strict=True)
         ]
         for i in range(len(cells) - 1):
             if isinstance(cells[i], Math) and isinstance(cells[i + 1], Fraction | float):
-                cells[i : i + 2] = checked(cells[i : i + 2], self._notation)
-        cells = [written(cell, self._notation) for cell in cells]
+                cells[i : i + 2] = checked(cells[i : i + 2], notation)
+        cells = [written(cell, notation) for cell in cells]
         # Where a whole column is rounded, ≈ in each cell would only clutter it.
         return [
             cell._replace(is_rounded=False)
             if isinstance(cell, Numeral)
-            and (self._notation.decimals is not None or isinstance(raw, float))
+            and (notation.decimals is not None or isinstance(raw, float))
             else cell
             for cell, raw in zip(cells, row, strict=True)
         ]

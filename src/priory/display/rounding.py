@@ -1,7 +1,8 @@
 """A solution's numbers in a notation, with the digits that it takes for each line to be true."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
@@ -13,6 +14,7 @@ from priory.display.numbers import Numeral, is_readable, short_decimal
 _PLACES = 4
 _MOST_GUARD_DIGITS = 16
 _UNCHECKED_GUARD_DIGITS = 3
+_WIDEST_FRACTIONS = 80  # Characters, in one row of a matrix or a table.
 _NEAREST_TO_ONE = 12  # Places.
 _WIDE = Context(prec=80, rounding=ROUND_HALF_UP, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _KEPT_BITS = 400
@@ -44,6 +46,17 @@ def numeral(value: Fraction | float, notation: Notation, extra: int = 0) -> Nume
 def written(part: object, notation: Notation, extra: int = 0) -> object:
     """Any part, with each of its numbers as a `Numeral`."""
     return mapped(part, lambda leaf: numeral(leaf, notation, extra) if _is_raw(leaf) else leaf)  # type: ignore[arg-type]
+
+
+def fitting(rows: Iterable[Iterable[object]], notation: Notation) -> Notation:
+    """The notation, or decimals if it leaves the choice and a row's fractions are too wide."""
+    if notation.fractions or notation.decimals is not None:
+        return notation
+    for row in rows:
+        ratios = (numeral(cell, notation).ratio for cell in row if isinstance(cell, Fraction))
+        if sum(len(str(ratio)) for ratio in ratios if ratio) > _WIDEST_FRACTIONS:
+            return replace(notation, decimals=_PLACES)
+    return notation
 
 
 def checked(sides: Sequence[object], notation: Notation) -> list[object]:

@@ -199,9 +199,9 @@ def _eliminated(
     header = ("Eliminate", "Sum of the product", "Entries", "New factor", "Entries")
     result: list[Grid | str] = ["No variable is hidden, so no factor is made."]
     if made:
-        key, largest = max(enumerate(made, len(scopes)), key=lambda pair: pair[1].size)
+        largest = max(made, key=lambda factor: factor.size)
         size = f"{format_count(largest.size)} {'entry' if largest.size == 1 else 'entries'}"
-        note = f"The largest new factor is {_name(key, largest.scope)}, with {size}."
+        note = f"The largest new factor comes from eliminating {largest.variable}, and has {size}."
         result = [grid(header, rows), note]
     return made, [
         step("Eliminate", *result),

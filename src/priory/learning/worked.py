@@ -7,7 +7,7 @@ import numpy as np
 
 from priory.core.numbers import exact_array
 from priory.core.table import Table
-from priory.core.tabulation import cases, labels, names
+from priory.core.tabulation import cases, headings, labels, names
 from priory.core.variable import Variable
 from priory.display.formulas import Ratio, math
 from priory.display.worked import Step, Worked, is_shown, require, skipped, step
@@ -102,5 +102,5 @@ def _ratios(
         return (*labels(axes, at), seen[at], working, fitted[at])
 
     symbol = chance([table.name], table.parents)
-    header: list[Any] = [*names(axes), math("N({})", commas(names(axes))), "Ratio", symbol]
+    header: list[Any] = [*headings(axes), math("N({})", commas(names(axes))), "Ratio", symbol]
     return step(f"Table of {table.name}", grid(header, map(row, cases(axes)), seen.size))

@@ -210,7 +210,8 @@ class Questions(Conditioned["Belief"], Drawable):
     ) -> "Worked":
         """The steps to a query's answer, in exact fractions.
 
-        A sampler can work from your own `samples` or `uniforms`, and a Gibbs step from a `state`.
+        A sampler can work from your own `samples` or `uniforms`. From a `state`, Gibbs sampling
+        shows one step or, with `uniforms`, a run.
         """
         from priory.networks.worked.choosing import explain
         from priory.networks.worked.question import Question

@@ -9,7 +9,10 @@ from pytest import approx  # noqa: PT013
 
 import priory as pr
 from priory import explain_d_separation, explain_independence
+from priory.display.blocks import Formula, Grid
+from priory.display.formulas import Ratio
 from priory.graphs import worked as separation
+from priory.networks.worked import events
 from tests.decisions.test_random_diagrams import case
 from tests.random_networks import brute_force, random_evidence, random_net, random_rows
 
@@ -74,6 +77,115 @@ def test_a_gibbs_step_is_the_conditional_given_the_rest(undirected):
         agrees(net.explain_gibbs_step(name, state), net.given(others).query(name))
 
 
+def picks(worked):
+    """For each sweep that is worked out, the state that each variable is given."""
+    return [
+        {
+            str(row[0])[2:].split(" |")[0].rstrip(")"): str(row[-1])
+            for row in step.blocks[-1].rows
+            if row[0]
+        }
+        for step in worked.steps
+        if step.title.startswith("Sweep")
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("undirected", [False, True])
+def test_the_sweeps_shown_are_those_of_the_querys_chains(undirected):
+    compared = tied = 0
+    for seed, _, belief, asked in beliefs(40, undirected):
+        if not belief.probability:
+            continue
+        method = pr.Gibbs(24, burn_in=0, chains=2, seed=seed)
+        worked = belief.explain(*asked, method=method)
+        (samples,) = (step.blocks[0] for step in worked.steps if step.title == "Samples")
+        for picked, row in zip(picks(worked), samples.rows, strict=False):
+            assert picked.items() <= dict(zip(samples.header, map(str, row), strict=True)).items()
+            compared += len(picked)
+        tied += "redrawn together" in str(worked)
+        if "would not trust" not in str(worked):
+            agrees(worked, belief.query(*asked, method=method))
+    assert compared > 100
+    assert tied > 3
+
+
+def test_a_textbook_chain_settles_on_the_posterior():
+    belief = pr.example("diamond").given(E=True)
+    worked = belief.explain_gibbs_run("A", sweeps=1200, burn_in=20, seed=3, order=["D", "C"])
+    assert float(worked.answer[True]) == approx(2 / 3, abs=0.07)
+    assert list(picks(worked)[0]) == ["D", "C", "A", "B"]
+    assert str(belief.explain_gibbs_run("A", seed=3)) == str(belief.explain_gibbs_run("A", seed=3))
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("small_table", [16, 0])
+def test_events_and_joint_tables(small_table, undirected, monkeypatch):
+    monkeypatch.setattr(events, "_SMALL_TABLE", small_table)
+    for seed, net, belief, asked in beliefs(25, undirected):
+        rng = np.random.default_rng(seed)
+        listed = [
+            {
+                name: {state for state in net.states(name) if rng.random() < 0.6}
+                for name in rng.permutation(net.variables)[: rng.integers(3)].tolist()
+            }
+            for _ in range(1 + seed % 3)
+        ]
+        if not belief.probability:
+            continue
+        joint = net.query(*net.variables)
+        for source in (belief, joint, joint.given(belief.evidence)):
+            worked = source.explain_probability_of(*listed)
+            assert float(worked.answer) == approx(source.probability_of(*listed), abs=1e-9)
+            assert worked.latex()
+        assert joint.given(belief.evidence).explain(*asked).answer == approx(
+            dict(belief.query(*asked))
+        )
+
+
+def test_a_bare_graph_makes_the_factors_that_its_network_does():
+    for seed in range(30):
+        net = random_net(seed, 7)
+        if len(net.variables) < 3:
+            continue
+        asked, seen, *rest = np.random.default_rng(seed).permutation(net.variables).tolist()
+        sizes = {name: net.states(name) for name in net.variables}
+        if all(table.is_counted for table in net.tables):
+            assert net.graph.explain_free_parameters(sizes).answer == net.free_parameters
+        order = [made.variable for made in net.graph.explain_elimination(asked, seen).answer][::-1]
+        belief = net.given({seen: net.query(seen).mode})
+        steps = belief.explain(asked, method=pr.Elimination(order)).steps
+        tables = [step.blocks[-1] for step in steps if step.title.startswith("Eliminate")]
+        made = net.graph.explain_elimination(asked, seen, order, sizes).answer
+        assert [(set(own.scope), own.size) for own in made] == [
+            (set(table.header) & {*rest, asked}, len(table.rows) + table.omitted)
+            for table in tables
+        ]
+
+
+def positive(cells):
+    return [cell for cell in cells if isinstance(cell, Fraction) and cell]
+
+
+def test_decisions_derive_the_probabilities_that_the_solver_uses():
+    compared = 0
+    for seed, decisions in itertools.product(range(15), (1, 2, 3)):
+        net, evidence = case(seed, decisions)
+        belief = net.given(evidence)
+        for step in belief.explain_solve().steps:
+            grids = [block for block in step.blocks if isinstance(block, Grid)]
+            if len(grids) == 3 and not grids[0].omitted and not grids[1].omitted:
+                derived, used = (
+                    positive(cell for row in g.rows for cell in row) for g in grids[:2]
+                )
+                lines = [b.sides for b in step.blocks if isinstance(b, Formula)]
+                posteriors = [sides[-1] for sides in lines if isinstance(sides[1], Ratio)]
+                derived = positive(posteriors) or derived
+                assert derived == used[: len(derived)]
+                compared += 1
+    assert compared > 20
+
+
 @pytest.mark.parametrize("most_paths", [40, 0])
 def test_a_path_is_active_exactly_when_the_graph_says_so(most_paths, monkeypatch):
     monkeypatch.setattr(separation, "_MOST_PATHS", most_paths)
@@ -136,6 +248,7 @@ def test_decisions(decisions):
             assert float(worked.answer) == approx(float(value), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_chains_and_hidden_markov_models():
     for seed in range(40):
         rng = np.random.default_rng(seed)
@@ -150,12 +263,22 @@ def test_chains_and_hidden_markov_models():
         readings = [None if rng.random() < 0.2 else reading for reading in readings]
         agrees(hmm.explain_filter(readings), hmm.filter(readings)[-1])
         assert hmm.explain_viterbi(readings).answer == hmm.viterbi(readings).states
+        smoothed = [[float(p) for p in own.values()] for own in hmm.explain_smooth(readings).answer]
+        assert np.array(smoothed) == approx(np.asarray(hmm.smooth(readings)))
+        every = itertools.product(hmm.states, repeat=len(readings[:3]))
+        total = sum(hmm.explain_probability(path, readings[:3]).answer for path in every)
+        assert float(total) == approx(np.exp(hmm.log_likelihood(readings[:3])))
+        path = [None if rng.random() < 0.3 else s for s in chain.sample(9, start, seed=seed)] + [0]
+        for first in (start, None):
+            expected = chain.probability(path, first)
+            assert float(chain.explain_probability(path, first).answer) == approx(expected)
 
 
 def test_a_model_with_a_continuous_sensor():
     hmm = pr.example("machine")
     readings = hmm.sample(30, seed=0).drop("State")
     assert hmm.explain_filter(readings).answer == approx(hmm.filter(readings)[-1].to_dict())
+    assert hmm.explain_smooth(readings).answer[3] == approx(hmm.smooth(readings)[3].to_dict())
     assert hmm.explain_viterbi(readings).answer == hmm.viterbi(readings).states
 
 
@@ -177,6 +300,7 @@ def test_kalman_steps():
         assert worked.latex()
 
 
+@pytest.mark.filterwarnings("ignore:The fit has not converged")
 def test_counts_with_priors_and_empty_rows():
     net = pr.example("diamond")
     cases = net.sample(12, seed=0)

@@ -27,6 +27,10 @@ def awkward():
         belief.explain(NAMES[1]),
         belief.explain(NAMES[1], method=pr.LikelihoodWeighting(3, seed=0)),
         net.explain_d_separation(NAMES[1], NAMES[2]),
+        net.graph.explain_elimination(NAMES[1], NAMES[2]),
+        net.explain_probability_of({NAMES[1]: NAMES[3]}, {NAMES[2]: NAMES[4]}),
+        belief.explain_gibbs_run(first, sweeps=1, seed=0),
+        pr.MarkovChain(rows, states=NAMES[3:]).explain_probability(NAMES[3:]),
         pr.MarkovChain(rows, states=NAMES[3:]).explain_stationary(),
     ]
     return together(solutions)
@@ -86,7 +90,9 @@ def test_every_kind_of_solution_compiles_and_fits_the_page(tmp_path):
     vehicle = pr.example("vehicle")
     inputs = [[1.0] * len(vehicle.inputs)] * 2 if vehicle.inputs else None
     track = vehicle.explain_filter([[1.0, 2.0], [None, 1.5], None], inputs)
-    assert "156" in compiled(together([track, *(row[0] for row in problems())]), tmp_path)
+    sheet = together([track, *(row[0] for row in problems())])
+    assert "156" in compiled(sheet, tmp_path)
+    assert "0.834" in compiled(sheet.using(pr.Notation(decimals=3, signs=True)), tmp_path)
 
 
 def test_names_stay_text_in_latex(tmp_path):
@@ -104,13 +110,41 @@ def test_names_stay_text_in_latex(tmp_path):
         ("decide wildcatter --format markdown", "### Decide Drill"),
         ("decide wildcatter --risk-tolerance 500", "15.26"),
         ("decide oil --value-of Survey", "26 − 10 = 16"),
+        ("decide oil --value-of Survey --notation VPI,signs", "VPI(Survey)"),
+        ("query diamond A -g E=1 --notation decimals=2 --notation signs", "P(+a | +e) ≈"),
+        ("query diamond A -g E=1 --method gibbs -n 10 --seed 1", "Sweep 2"),
+        ("query A->B->C,A->C C --order B,A --states B=3", "f₄(A, C)"),
+        ("independent A->B,A->C B C -g A", "common cause"),
+        ("info A->B,A->C --states 3 --states A=2", "1 + 4 + 4 = 9"),
+        ("info burglary", "P(Alarm | Burglary, Earthquake) × P(John | Alarm)"),
+        ("info A->C,B->C A", "Co-parents"),
     ],
 )
 def test_commands(arguments, expected):
     assert expected in run(*arguments.split(), "--explain").stdout
 
 
-@pytest.mark.parametrize("options", ["--format latex", "--explain --json", "--explain --format x"])
+def test_commands_on_bare_arcs():
+    described = run("info", "A->B, A->C").stdout
+    assert "P(A, B, C) = P(A) × P(B | A) × P(C | A)" in described
+    assert "1 + 2 + 2 = 5" in described
+    assert "Markov blanket  B, C" in run("info", "A->B, A->C", "A").stdout
+    assert run("independent", "A->B, A->C", "B", "C", "-g", "A").stdout.startswith("Yes")
+    assert "no numbers" in run("query", "A->B", "A").stderr
+    assert "cycle" in run("info", "A->B->A").stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--format latex",
+        "--explain --json",
+        "--explain --format x",
+        "--notation signs",
+        "--explain --notation latin",
+        "--explain --notation fractions,decimals=2",
+    ],
+)
 def test_wrong_calls(options):
     assert run("decide", "oil", *options.split()).returncode == 2
 
@@ -121,5 +155,6 @@ def test_track(tmp_path):
     command = ("track", tmp_path / "hmm.toml", tmp_path / "seen.csv", "--explain")
     assert "156/187" in run(*command).stdout
     assert "### Trace back" in run(*command, "--decode", "--format", "markdown").stdout
+    assert "Combine at step 3" in run(*command, "--smooth", "--notation", "time-from=1").stdout
     (tmp_path / "road.csv").write_text("gps,speedometer\n1,2\n")
     assert "100/101" in run("track", "vehicle", tmp_path / "road.csv", "--explain").stdout

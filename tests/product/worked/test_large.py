@@ -40,6 +40,11 @@ def test_a_noisy_table_with_200_parents():
         lambda: NOISY.explain("E", method=pr.Enumeration()),
         lambda: chain(5000).explain("X4999"),
         lambda: NOISY.explain("E", method=pr.Rejection(10**9)),
+        lambda: NOISY.explain_gibbs_run("C0", sweeps=10**9),
+        lambda: NOISY.explain_probability_of(*({cause: True} for cause in CAUSES)),
+        lambda: chain(5000).graph.explain_elimination("X4999"),
+        lambda: TWO_STATE.explain_smooth(["a"] * 100_000),
+        lambda: CHAIN.explain_probability(["A"] * 100_000),
         lambda: CHAIN.explain_after(10**9, "A"),
         lambda: TWO_STATE.explain_filter(["a"] * 100_000),
         lambda: pr.Kalman(0.9, 1, 1, 1, 0, 1).explain_filter([1.0] * 100_000),
@@ -64,6 +69,9 @@ def test_a_long_sequence_shows_its_ends():
     worked = TWO_STATE.explain_filter(readings)
     assert float(worked.answer["a"]) == pytest.approx(TWO_STATE.filter(readings)[-1]["a"])
     assert len(worked.steps) < 20
+    worked = TWO_STATE.explain_smooth(readings)
+    assert float(worked.answer[5]["a"]) == pytest.approx(TWO_STATE.smooth(readings)[5]["a"])
+    assert len(worked.steps) < 30
 
 
 def test_fractions_of_any_size_print():

@@ -25,11 +25,53 @@ def test_every_classroom_problem_has_its_exact_answer():
         (lambda: book.OIL.given(Oil=1).explain_value_of_information("Oil"), ["already known"]),
         (book.CHAIN.explain_stationary, ["π(A) = 0.9 × π(A) + 0.2 × π(B)", "π(A) = 2 × π(B)"]),
         (lambda: book.TWO_STATE.explain_filter(["a", None]), ["Nothing is read"]),
+        (lambda: book.CHAIN.explain_after(2, "A"), ["A      0.9     0.2", "0.9 × 0.9 + 0.2 × 0.1"]),
+        (book.CHAIN.explain_stationary, ["To  From A  From B"]),
+        (lambda: book.LINE.explain_elimination("A", given="B"), ["Drop C, D:"]),
+        (
+            book.DIAMOND.explain_factorisation,
+            ["P(A) × P(B | A) × P(C | A) × P(D | B, C) × P(E | D)"],
+        ),
+        (lambda: book.SKY.given(Air="hot").explain("Sky"), ["P(Air=hot) = 0.3 + 0.1 = 0.4"]),
+        (lambda: book.SKY.explain_probability_of({"Sky": "sun"}, {"Air": "hot"}), ["0.4 − 0.3"]),
+        (book.gibbs_run, ["Sweep 3", "38/43", "3      True   True   False"]),
+        (
+            lambda: book.OIL.explain_value_of_information("Survey"),
+            ["0.4 × 0.8 + 0.6 × 0.2", "0.32 / 0.44 = 8/11", "Σ_Oil P(Oil | Survey=True) ×"],
+        ),
+        (book.WILDCATTER.explain_solve, ["0.05 + 0.09 + 0.1 = 0.24", "0.05 / 0.24 = 5/24"]),
+        (
+            lambda: pr.example("vehicle").explain_filter([[1, 2], [2, None]]),
+            ["S⁻¹ = 1 / (18381/404) = 404/18381", "≈ [0.4505; 0.0164]"],
+        ),
     ],
 )
 def test_the_steps_say_why(solve, phrases):
     text = str(solve())
     assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+def test_the_diamonds_new_factors():
+    worked = book.DIAMOND.given(E=True).explain("A", method=pr.Elimination(list("DBC")))
+    made = [s.blocks[-1].rows for s in worked.steps if s.title.startswith("Eliminate")]
+    assert [[float(row[-1]) for row in rows] for rows in made] == [
+        [0.86, 0.5, 0.42, 0.14],
+        [0.728, 0.392, 0.508, 0.212],
+        [0.6608, 0.3304],
+    ]
+
+
+def test_an_order_may_name_a_variable_that_could_be_dropped():
+    worked = book.LINE.explain_elimination("A", order=["C", "B", "D"], states={"B": 3})
+    assert worked.answer == [("C", ("B", "D"), 6), ("B", ("A", "D"), 4), ("D", ("A",), 2)]
+    assert "does not need C, B, D" in str(worked)
+
+
+def test_a_joint_table_is_explained_as_it_was_typed():
+    rounded = pr.Distribution({"a": 0.333, "b": 0.333, "c": 0.333})
+    worked = rounded.given(X={"a", "b"}).given(X={"b", "c", "a"}).explain("X")
+    assert worked.answer == {"a": Fraction(1, 2), "b": Fraction(1, 2), "c": 0}
+    assert "0.333 / 0.666" in str(worked)
 
 
 def test_a_poor_order_is_compared_with_the_planners():
@@ -82,9 +124,37 @@ def test_a_best_path_that_is_not_the_likeliest_at_each_step():
         ({"samples": [(True, False)], "method": pr.LikelihoodWeighting()}, "disagrees"),
         ({"samples": [(True, True)], "method": pr.Enumeration()}, "go with Rejection"),
         ({"state": {"Alarm": False}}, "disagrees"),
+        ({"method": pr.Gibbs(), "uniforms": [[0.1, 0.2]]}, "Each sweep takes 1"),
+        ({"method": pr.Rejection(), "uniforms": [0.1], "state": {}}, "where Gibbs sampling starts"),
+        ({"samples": [(True, True)], "uniforms": [0.1]}, "without uniforms="),
         ({"method": "gibbs"}, "takes a value"),
     ],
 )
 def test_unusable_requests_are_refused(options, message):
     with pytest.raises(pr.PrioryError, match=message):
         book.FAULT.given(Alarm=True).explain("Fault", **options)
+
+
+@pytest.mark.parametrize(
+    ("solve", "message"),
+    [
+        (lambda: book.LINE.explain_free_parameters(states=0), "at least 1"),
+        (lambda: book.LINE.explain_free_parameters(states={"Z": 3}), "not a variable"),
+        (lambda: book.LINE.explain_elimination("A", given="A"), "named twice"),
+        (lambda: book.LINE.explain_elimination("A", order=["B", "B"]), "named twice"),
+        (lambda: book.LINE.explain_elimination([]), "nothing to explain"),
+        (lambda: book.SKY.explain("Wind"), "not a variable"),
+        (lambda: pr.Factor({"x": 0}).explain(), "cannot be normalised"),
+        (lambda: book.CHAIN.explain_probability([["A", "B"], ["B"]]), "one sequence"),
+        (lambda: book.TWO_STATE.explain_probability(["a"], ["a", "b"]), "a state for each step"),
+        (lambda: book.TWO_STATE.explain_probability(["z"], ["a"]), "not a state"),
+        (lambda: book.FAULT.explain_gibbs_run("Fault", uniforms=[0, 0], burn_in=1), "every sweep"),
+        (lambda: book.FAULT.explain_gibbs_run("Fault", uniforms=[0, 0], seed=1), "only one"),
+        (lambda: book.TRIAL.given(J=1, I=0).explain_gibbs_run("B"), "impossible"),
+        (lambda: book.TRIAL.given(J=1, I=0).explain("B", method=pr.Gibbs(5)), "impossible"),
+        (lambda: book.TRIAL.given(J=1, I=0).explain_probability_of({"B": 1}), "impossible"),
+    ],
+)
+def test_unusable_questions_are_refused(solve, message):
+    with pytest.raises(pr.PrioryError, match=message):
+        solve()

@@ -23,6 +23,12 @@ RARE = pr.BayesNet({"C": 0.001, "D | C": {True: 0.999, False: 0.001}})
 LOOP = pr.Graph(map(tuple, ["AC", "BC", "CD", "CE", "DF", "EF"]))
 WIDE = pr.Graph(map(tuple, ["AC", "AD", "BD", "BE", "CF", "DF", "DG", "EG"]))
 CHAIN = pr.MarkovChain([[0.9, 0.2], [0.1, 0.8]], states=["A", "B"], orient="columns")
+WEATHER = pr.Graph(map(tuple, ["WT", "WA", "TA", "TL", "AL"]))
+LINE = pr.Graph(map(tuple, ["AB", "BC", "CD"]))
+SKY = pr.Distribution(
+    {("sun", "hot"): 0.3, ("sun", "cold"): 0.2, ("rain", "hot"): 0.1, ("rain", "cold"): 0.4},
+    variables=["Sky", "Air"],
+)
 GAMBLE = pr.Lottery({100: 0.01, 0: 0.99})
 MACHINES = {
     "Fault": [True] * 10 + [False] * 90,
@@ -79,6 +85,13 @@ def level():
     return pr.Kalman(1, 1, 1, 1, mean=10, covariance=4).explain_filter([12])
 
 
+def gibbs_run():
+    """From a, c, d the three sweeps end in (a, ¬c, d), (¬a, c, d) and (a, c, ¬d)."""
+    numbers = [[0.3, 0.9, 0.5], [0.7, 0.1, 0.95], [0.87, 0.88, 0.995]]
+    seen, start = DIAMOND.given(B=True, E=True), dict.fromkeys("ACD", True)
+    return seen.explain("A", method=pr.Gibbs(), uniforms=numbers, state=start)
+
+
 def problems():
     """Rows of a solution, its answer, and what to take from `.answer` if not all of it."""
     count = lambda net: net.free_parameters  # noqa: E731
@@ -95,6 +108,25 @@ def problems():
         (rebuilt("MJABE"), 13, count),
         (rebuilt("MJEBA"), 31, count),
         (weather().explain_free_parameters(), 19),
+        (WEATHER.explain_free_parameters(states={"W": 4}), 19),
+        (BURGLARY.graph.explain_free_parameters(), 10),
+        (LINE.explain_free_parameters(states=3), 20),
+        (LINE.explain_factorisation(), {"A": (), "B": ("A",), "C": ("B",), "D": ("C",)}),
+        (
+            DIAMOND.graph.explain_elimination("A", given="E", order=list("DBC")),
+            [("D", ("B", "C"), 4), ("B", ("A", "C"), 4), ("C", ("A",), 2)],
+        ),
+        (LINE.explain_elimination("A", given="B"), []),
+        (SKY.explain("Air"), true(".4", ["hot", "cold"])),
+        (SKY.given(Air="cold").explain("Sky"), true("1/3", ["sun", "rain"])),
+        (pr.Factor({"x": 0.16, "y": 0.06}).explain(), true("8/11", "xy")),
+        (SKY.explain_probability_of({"Sky": "sun"}, {"Air": "hot"}), F(".6")),
+        (BURGLARY.explain_probability_of({"Burglary": 1}, {"Earthquake": 1}), F(".002998")),
+        (gibbs_run(), true("2/3")),
+        (CHAIN.explain_probability(list("AABB")), F(".072")),
+        (CHAIN.explain_probability(["A", None, "B"], start=[0.5, 0.5]), F(".085")),
+        (TWO_STATE.explain_probability(list("aab"), list("abb")), F(".016128")),
+        (TWO_STATE.explain_smooth(["a", "b"]), [true("114/145", "ab"), true("9/29", "ab")]),
         *(
             (explain_d_separation(LOOP, x, y, list(given)), answer)
             for x, y, given, answer in [

@@ -88,8 +88,7 @@ def _by_outcome(
     derived = derivation(diagram, findings, unknown, ())
     if not (derived and isinstance(derived[-1], Grid)):
         derived.append(by_state(axes, (chance(names(axes), known), chances)))
-    steps = [step("What may be seen", *derived)]
-    rows, values = [], []
+    steps, rows, values = [], [], []
     for number, at in enumerate(possible):
         given = {**findings, **dict(zip(unknown, at, strict=True))}
         solved, seen = stages(problem._replace(findings=given), budget), assigned(axes, at)
@@ -115,7 +114,7 @@ def _by_outcome(
         grid([*headings(axes), "Probability", "Best option", "MEU"], rows),
         equation(math("MEU_{}", commas(asked)), rule, dot(weights, values), total),
     )
-    return [*steps, summary], total
+    return [*steps, step("The chance of each outcome", *derived), summary], total
 
 
 def _why_zero(diagram: Diagram, findings: Findings, unknown: Scope, before: int) -> str:

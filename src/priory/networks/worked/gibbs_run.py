@@ -27,7 +27,14 @@ from priory.inference.sampling.uniforms import Uniforms, read_seed
 from priory.networks.worked import replays
 from priory.networks.worked.gibbs import read_current_state
 from priory.networks.worked.question import Question
-from priory.networks.worked.sampling import as_counted, check_draws, estimated, seed_for, seeded
+from priory.networks.worked.sampling import (
+    as_counted,
+    check_draws,
+    estimate_step,
+    estimated,
+    seed_for,
+    seeded,
+)
 from priory.runtime.errors import ModelError, NotConverged
 from priory.runtime.wording import listing
 
@@ -139,7 +146,7 @@ def explain_chains(question: Question, method: Gibbs) -> Worked:
         steps += [_samples("Samples", question, moved, counted, ("Chain", "Sweep")), tally]
     else:
         answer = as_counted(estimate, method.n)
-    steps.append(step("Estimate and its error", *([doubt] if doubt else estimate.blocks())))
+    steps.append(step("Caution", doubt) if doubt else estimate_step(estimate))
     return Worked(tuple(steps), answer)
 
 

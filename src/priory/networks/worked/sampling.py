@@ -45,6 +45,13 @@ def seeded(question: Question, method: Sampler, seed: int) -> Any:
     return repeatable.posteriors(question.network, question.findings, [question.targets])[0]
 
 
+def estimate_step(estimate: Any) -> Step:
+    """The query's estimate as it prints itself, under headings that a notation can read."""
+    table, *notes = estimate.blocks()
+    header = (*headings(estimate.axes), *table.header[len(estimate.axes) :])
+    return step("Estimate and its error", table._replace(header=header), *notes)
+
+
 def as_counted(estimate: Any, total: int) -> dict[Any, Any]:
     """An estimate in fractions, if it is a tally of `total` draws."""
     counts = np.asarray(estimate).ravel() * total
@@ -106,7 +113,7 @@ def explain_sampling(question: Question, method: Sampler, samples: Any, uniforms
         tally, answer = _tally(question, network, drawn, weights, is_weighted)
         steps += tally
     if estimate is not None:
-        steps.append(step("Estimate and its error", *estimate.blocks()))
+        steps.append(estimate_step(estimate))
     return Worked(tuple(steps), answer)
 
 
