@@ -9,7 +9,7 @@ from priory.display.blocks import Formula
 from priory.display.formulas import Math, Symbol, joined, math
 from priory.display.worked import ROWS, STEPS, Step, Worked, step
 from priory.display.working import chance, commas, equation, grid, plus, times
-from priory.graphs.graph import Graph, Name, OneOrMore
+from priory.graphs.acyclic import AcyclicGraph, Name, OneOrMore
 from priory.graphs.sizes import describe_sizes
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
@@ -22,11 +22,13 @@ _MOST_MOVES = 100_000
 
 def check_graph(graph: object) -> None:
     """Refuse a network, or anything else, in the place of a graph."""
-    if not isinstance(graph, Graph):
+    if not isinstance(graph, AcyclicGraph):
         raise ModelError("Give a Graph first, such as Graph(edges) or net.graph.")
 
 
-def explain_d_separation(graph: Graph, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> Worked:
+def explain_d_separation(
+    graph: AcyclicGraph, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()
+) -> Worked:
     """Each path between `x` and `y`, and why it is active or blocked. The answer is a bool."""
     check_graph(graph)
     sources, targets, known = map(graph.positions, (x, y, given))
@@ -73,7 +75,9 @@ def explain_d_separation(graph: Graph, x: OneOrMore, y: OneOrMore, given: OneOrM
 
 
 class _PathFinder:
-    def __init__(self, graph: Graph, sources: list[int], targets: list[int], known: list[int]):
+    def __init__(
+        self, graph: AcyclicGraph, sources: list[int], targets: list[int], known: list[int]
+    ):
         self.graph, self.observed, self.moves = graph, set(known), 0
         self.sources = [v for v in dict.fromkeys(sources) if v not in self.observed]
         self.targets = set(targets) - self.observed
@@ -170,7 +174,7 @@ def _status(is_active: bool) -> str:
     return "active" if is_active else "blocked"
 
 
-def explain_markov_blanket(graph: Graph, variable: Name) -> Worked:
+def explain_markov_blanket(graph: AcyclicGraph, variable: Name) -> Worked:
     """Parents, children and co-parents. The answer is the set of them all."""
     check_graph(graph)
     name = graph.variables[graph.names.index(variable)]
@@ -195,7 +199,7 @@ def explain_markov_blanket(graph: Graph, variable: Name) -> Worked:
     return Worked(steps, answer)
 
 
-def explain_factorisation(graph: Graph) -> Worked:
+def explain_factorisation(graph: AcyclicGraph) -> Worked:
     """The chain rule, cut down to the parents. The answer maps each variable to its parents."""
     order = [graph.variables[v] for v in graph.topological_order]
     answer = {name: graph.parents(name) for name in order}
@@ -227,7 +231,7 @@ def _conditional(name: str, parents: Sequence[str]) -> Math:
     return math("P({} | {})", name, joined(", ", parents, ROWS)) if parents else chance([name])
 
 
-def explain_free_parameters(graph: Graph, sizes: Sequence[int]) -> Worked:
+def explain_free_parameters(graph: AcyclicGraph, sizes: Sequence[int]) -> Worked:
     """The count for each variable's table, if it has this many states. The answer is their sum."""
     shapes = [[sizes[u] for u in (*own, v)] for v, own in enumerate(graph.parent_indexes)]
     tables = [(rows_by_numbers(shape), prod(shape[:-1]) * (shape[-1] - 1)) for shape in shapes]
@@ -240,7 +244,7 @@ def rows_by_numbers(shape: Sequence[int]) -> Math:
 
 
 def count_parameters(
-    graph: Graph, sizes: Sequence[int], tables: Sequence[tuple[object, int]], in_joint: int
+    graph: AcyclicGraph, sizes: Sequence[int], tables: Sequence[tuple[object, int]], in_joint: int
 ) -> Worked:
     """The solution, from the working and the count for each table."""
     counts = [Fraction(count) for _, count in tables]

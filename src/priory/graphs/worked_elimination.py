@@ -11,7 +11,7 @@ from priory.display.blocks import Grid
 from priory.display.formulas import Math, joined, math
 from priory.display.worked import ROWS, STEPS, Step, Worked, require, step
 from priory.display.working import chance, commas, equation, grid, times
-from priory.graphs.graph import Graph, OneOrMore
+from priory.graphs.acyclic import AcyclicGraph, OneOrMore
 from priory.graphs.joins import joins
 from priory.graphs.sizes import describe_sizes
 from priory.inference.exact.order import Heuristic, greedy_order
@@ -33,7 +33,7 @@ class NewFactor(NamedTuple):
 
 
 def relevant_tables(
-    graph: Graph, targets: Sequence[int], found: Iterable[int], observed: Collection[int]
+    graph: AcyclicGraph, targets: Sequence[int], found: Iterable[int], observed: Collection[int]
 ) -> list[int]:
     """The tables that a chain of shared hidden variables ties to the targets, if there are any.
 
@@ -55,7 +55,7 @@ def relevant_tables(
 
 
 def irrelevance_steps(
-    graph: Graph, asked: Iterable[int], observed: Container[int], used: Collection[int]
+    graph: AcyclicGraph, asked: Iterable[int], observed: Container[int], used: Collection[int]
 ) -> list[Step]:
     """The step that says why the other tables are not needed, if there are any."""
     ancestral, unused = graph.with_ancestors(asked), set(range(len(graph.variables))) - set(used)
@@ -109,7 +109,11 @@ def cost_step(
 
 
 def explain_elimination(
-    graph: Graph, query: OneOrMore, given: OneOrMore, order: OneOrMore | None, counts: list[int]
+    graph: AcyclicGraph,
+    query: OneOrMore,
+    given: OneOrMore,
+    order: OneOrMore | None,
+    counts: list[int],
 ) -> Worked:
     """Each factor's scope and size. The answer has a `NewFactor` for each variable eliminated."""
     names = graph.variables
@@ -182,7 +186,7 @@ def _planned(
 
 
 def _eliminated(
-    graph: Graph, scopes: Scopes, sizes: Mapping[str, int], order: list[str]
+    graph: AcyclicGraph, scopes: Scopes, sizes: Mapping[str, int], order: list[str]
 ) -> tuple[list[NewFactor], list[Step]]:
     """The new factors, and the steps that make them and multiply what remains."""
     remaining = {key: _name(key, scope) for key, scope in enumerate(scopes)}
