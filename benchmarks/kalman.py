@@ -1,6 +1,7 @@
-"""The Kalman filter and smoother against statsmodels and dynamax, and a step against filterpy."""
+"""Kalman filters, smoothers and fits against statsmodels, dynamax and filterpy."""
 
 import sys
+import warnings
 from functools import partial
 from itertools import cycle
 
@@ -8,14 +9,17 @@ import jax
 import numpy as np
 from dynamax.linear_gaussian_ssm import inference as dynamax
 from filterpy.kalman import KalmanFilter as FilterPy
+from filterpy.kalman import MerweScaledSigmaPoints, UnscentedKalmanFilter
 from statsmodels.tsa.statespace import kalman_filter, kalman_smoother
+from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 import priory as pr
-from benchmarks.harness import Comparison, seconds
+from benchmarks.harness import SHARED, Comparison, seconds
 
 jax.config.update("jax_enable_x64", True)
 
-SIZES = ((1, 1), (2, 1), (4, 2), (10, 5), (20, 10), (30, 15))
+SIZES = ((1, 1), (2, 1), (4, 2), (10, 5), (20, 10), (26, 1), (30, 15))
+STRUCTURES = ((True, None, 300), (False, 4, 200), (True, 7, 1000), (True, 24, 1000))
 
 
 def random_model(n, m):
@@ -122,6 +126,101 @@ def compare_steps(sizes, budget):
             table.add(f"{n} states, {m} readings", seconds(ours, budget), seconds(theirs, budget))
 
 
+def structural_series(quick):
+    """Each case's name, slope, seasons and readings."""
+    for name, slope, seasons in (("nile", False, None), ("co2", True, 12))[: 1 if quick else 2]:
+        if (path := SHARED / "data" / f"{name}.csv").exists():
+            yield name, slope, seasons, np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1]
+    for slope, seasons, steps in STRUCTURES[: 1 if quick else None]:
+        model = pr.Kalman.structural(slope, seasons)
+        shares = [{"level": 0.3, "slope": 0.003, "season": 0.1}.get(x, 0) for x in model.states]
+        truth = pr.Kalman(**model.arguments() | {"process_noise": np.diag(shares)})
+        name = f"{len(shares)} states, {steps:,} steps"
+        yield name, slope, seasons, truth.sample(steps, seed=0).readings[:, 0]
+
+
+def compare_fits(quick, budget):
+    """Both sides build the model, start it exactly diffuse, and give standard errors."""
+    with Comparison("Fitting a structural model", "statsmodels") as table:
+        for name, slope, seasons, readings in structural_series(quick):
+
+            def ours(slope=slope, seasons=seasons, readings=readings):
+                return pr.Kalman.structural(slope, seasons).fit(readings).fit_report.log_likelihood
+
+            def theirs(level="lltrend" if slope else "llevel", seasons=seasons, readings=readings):
+                peer = UnobservedComponents(
+                    readings, level, seasonal=seasons, use_exact_diffuse=True
+                )
+                with warnings.catch_warnings(action="ignore"):
+                    return peer.fit(disp=False).llf
+
+            assert -1e-6 < ours() - theirs() < 0.05
+            table.add(name, seconds(ours, budget), seconds(theirs, budget))
+
+
+def compare_unscented(axes, steps, budget):
+    """A target at constant velocity, read by its distance from each of some beacons."""
+    with Comparison(f"Unscented filter, {steps:,} steps", "filterpy") as table:
+        for count in axes:
+            n, m = 2 * count, count + 1
+            move, beacons = np.eye(n) + 0.1 * np.eye(n, k=count), 200 * np.eye(m, count) - 50
+            model = pr.NonlinearKalman(
+                lambda x, move=move: x @ move.T,
+                0.01 * np.eye(n),
+                lambda x, at=beacons: np.sqrt(((x[:, None, : len(at) - 1] - at) ** 2).sum(axis=2)),
+                np.eye(m),
+                np.zeros(n),
+                np.eye(n),
+            )
+            readings = model.sample(steps, seed=0).readings
+            theirs = partial(unscented_filterpy, model, move, beacons, readings)
+
+            def ours(model=model, readings=readings):
+                return with_priory(model, readings, "filter")
+
+            for own, other in zip(ours(), theirs(redraws=True), strict=True):
+                np.testing.assert_allclose(own, other, atol=1e-6)
+            table.add(f"{n} states, {m} readings", seconds(ours, budget), seconds(theirs, budget))
+
+
+def unscented_filterpy(model, move, beacons, readings, redraws=False):
+    """It is timed as it comes, and agrees once its points are redrawn to hold the process noise."""
+    n, m = len(move), len(beacons)
+    points = MerweScaledSigmaPoints(n, alpha=1, beta=2, kappa=0)
+
+    def distances(x):
+        return np.sqrt(((x[: m - 1] - beacons) ** 2).sum(axis=1))
+
+    peer = UnscentedKalmanFilter(n, m, 1, distances, lambda x, dt: move @ x, points)
+    peer.Q, peer.R = model.process_noise, model.observation_noise
+    means, covariances = [], []
+    for step, reading in enumerate(readings):
+        if step:
+            peer.predict()
+        if redraws or not step:
+            peer.sigmas_f = points.sigma_points(peer.x, peer.P)
+        peer.update(reading)
+        means.append(peer.x)
+        covariances.append(peer.P)
+    return means, covariances
+
+
+def compare_short_sequences(count, budget):
+    model = random_model(2, 1)
+    readings = np.random.default_rng(0).normal(size=(count, 10, 1))
+    with Comparison(f"Kalman, {count:,} sequences of 10 steps", "statsmodels") as table:
+        for question in ("filter", "smooth"):
+
+            def ours(question=question):
+                (whole,) = getattr(model, question)(readings).end_to_end()
+                return whole.means, whole.covariances
+
+            # Its time for one sequence, already bound, stands for each of them.
+            one = statsmodels_call(model, readings[0], question)
+            np.testing.assert_allclose(ours()[0][:10], one()[0], atol=1e-8)
+            table.add(question, seconds(ours, budget), count * seconds(one, budget))
+
+
 def main(quick=False):
     sizes, steps, budget = (SIZES[2:3], 100, 0) if quick else (SIZES, 5000, 0.3)
     before, pr.settings.compile = pr.settings.compile, "always"
@@ -130,6 +229,9 @@ def main(quick=False):
             for question in ("filter", "smooth"):
                 compare_sequences(question, gaps, sizes, steps, budget)
         compare_steps(sizes, budget)
+        compare_short_sequences(100 if quick else 100_000, budget)
+        compare_fits(quick, budget)
+        compare_unscented((2,) if quick else (1, 2, 3, 6), steps // 5, budget)
     finally:
         pr.settings.compile = before
 

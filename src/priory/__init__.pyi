@@ -65,8 +65,10 @@ from .temporal.hmm.sensors.categorical import Categorical as Categorical
 from .temporal.hmm.sensors.gaussian import Gaussian as Gaussian
 from .temporal.hmm.sensors.log_likelihoods import LogLikelihoods as LogLikelihoods
 from .temporal.hmm.sensors.poisson import Poisson as Poisson
+from .temporal.kalman.continuous import ContinuousKalman as ContinuousKalman
 from .temporal.kalman.model import Kalman as Kalman
 from .temporal.kalman.results import Estimates as Estimates
+from .temporal.nonlinear.model import NonlinearKalman as NonlinearKalman
 from .temporal.particles.model import ParticleFilter as ParticleFilter
 from .temporal.particles.swarm import Particles as Particles
 from .temporal.results import Several as Several

@@ -186,7 +186,7 @@ def test_an_interrupt_stops_the_sequence_on_another_thread(monkeypatch):
             raise KeyboardInterrupt
         has_started.set()
         while len(passes) < 20_000:
-            passes.append(run_filter(KALMAN._system, Series(np.ones((1, 1)), None), "nothing"))
+            passes.append(run_filter(KALMAN._system, Series.one(np.ones((1, 1))), "nothing"))
 
     with pytest.raises(KeyboardInterrupt):
         map_threads(job, range(2))

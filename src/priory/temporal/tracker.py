@@ -22,6 +22,8 @@ class Recursion(Generic[Prior, Posterior, B, F]):
     """A model's filter, as functions that change nothing. `B` is a belief, `F` a forecast."""
 
     takes_inputs = False
+    takes_times = False
+    """If so, what it gets as `inputs` is the time between steps."""
 
     def start(self) -> Prior:
         """The state at step 0, before it is read."""
@@ -83,23 +85,27 @@ class Tracker(Showable, Generic[B, F]):
     def step(self, reading: Any = None, inputs: Any = None, /, **named: Any) -> B:
         """The next row of `filter`: `elapse`, except at the very start, and then `observe`.
 
-        `inputs` are those that acted since the last step.
+        `inputs` are those that acted since the last step. For a model that takes times, `dt=` is
+        the time since then, which the first step does not need.
         """
+        dt = None
         if named:
-            reading, inputs = (
+            reading, inputs, dt = (
                 self._keyword("reading", reading, named),
                 self._keyword("inputs", inputs, named),
+                self._keyword("dt", None, named),
             )
         cells = self._source.step(reading, named, self._time + self._has_begun)
+        drive = self._drive(inputs, dt)
         if self._has_begun:
-            return self._advance(inputs, cells)
+            return self._advance(drive, cells)
         if inputs is not None:
             raise ModelError("No input acts before the first step. Give inputs from the second on.")
         return self._reach(0, self._prior, 0.0, cells)
 
-    def elapse(self, inputs: Any = None) -> B:
-        """Move on one step, under any inputs, without a reading."""
-        return self._advance(inputs, self._gap)
+    def elapse(self, inputs: Any = None, *, dt: Any = None) -> B:
+        """Move on one step, under any inputs or for a time `dt`, without a reading."""
+        return self._advance(self._drive(inputs, dt), self._gap)
 
     def observe(self, reading: Any = None, /, **named: Any) -> B:
         """Add readings to the present step. Nothing is read twice in a step."""
@@ -113,9 +119,11 @@ class Tracker(Showable, Generic[B, F]):
             cells = [new if is_blank(old) else old for _, old, new in both]
         return self._reach(self._time, self._prior, self._log_before, cells)
 
-    def forecast(self, steps: int = 1, inputs: Any = None, *, backend: str | None = None) -> F:
+    def forecast(
+        self, steps: int = 1, inputs: Any = None, *, dt: Any = None, backend: str | None = None
+    ) -> F:
         """What the model's `forecast` gives for the readings so far. `inputs[0]` acts from now."""
-        self._check_inputs(inputs)
+        inputs = self._drive(inputs, dt)
         start, style = self._time + self._has_begun, POLARS_STYLE.choosing(backend)
         rows = Origin(range(start, start + read_count(steps, "steps")), self.log_likelihood, style)
         return self._recursion.forecast(self._posterior if self._has_begun else None, inputs, rows)
@@ -125,8 +133,6 @@ class Tracker(Showable, Generic[B, F]):
         return self.belief.blocks()
 
     def _advance(self, inputs: Any, cells: list[Any]) -> B:
-        if inputs is not None:
-            self._check_inputs(inputs)
         time = self._time + 1
         prior = self._recursion.predict(self._posterior, time, inputs)
         return self._reach(time, prior, self._log_likelihood, cells)
@@ -138,11 +144,18 @@ class Tracker(Showable, Generic[B, F]):
         self._log_before, self._log_likelihood = log_before, log_before + gained
         return self._recursion.belief(self._posterior)
 
-    def _check_inputs(self, inputs: Any) -> None:
+    def _drive(self, inputs: Any, dt: Any) -> Any:
+        """What the recursion moves under: the inputs, or the time."""
         if inputs is not None and not self._recursion.takes_inputs:
             raise ModelError(
                 "This model takes no inputs. A Kalman model does, with a control matrix."
             )
+        if dt is not None and not self._recursion.takes_times:
+            raise ModelError(
+                "This model's steps are all of one length, so it takes no dt. "
+                "For readings at any times, use Kalman.continuous."
+            )
+        return inputs if dt is None else dt
 
     def _keyword(self, name: str, value: Any, named: dict[str, Any]) -> Any:
         """An argument may be given by keyword, unless the model reads something of its name."""

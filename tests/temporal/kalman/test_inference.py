@@ -96,7 +96,7 @@ def test_reusing_settled_covariances_changes_nothing(monkeypatch, n):
     varying = pr.Kalman(**parts | {"transition": np.tile(model.transition, (899, 1, 1))})
     for question in ("filter", "smooth"):
         one, other = getattr(model, question)(readings), getattr(varying, question)(readings)
-        assert sum(len(run.records) for run in one._runs) < 600
+        assert sum(len(np.unique(run.slots)) for run in one._track._runs) < 600
         np.testing.assert_allclose(one.means, other.means, atol=1e-11)
         np.testing.assert_allclose(one.covariances, other.covariances, atol=1e-11)
 

@@ -128,3 +128,24 @@ def test_the_tracker_gives_the_rows_of_filter_even_after_a_refusal():
 def test_refusals(call, message):
     with pytest.raises(pr.PrioryError, match=message):
         call()
+
+
+def test_a_step_that_few_particles_explain_is_retried_or_refused():
+    model = walk(1000, log_likelihood=lambda x, y: normal_log(x / 0.01, y / 0.01) - np.log(0.01))
+    sampled, exact = (
+        model.filter([10, 12, 11]),
+        pr.Kalman(1, 1, 1, 1e-4, 10, 4).filter([10, 12, 11]),
+    )
+    assert_allclose(sampled.means, exact.means, atol=0.003)
+    assert_allclose(sampled.deviations, exact.deviations, rtol=0.25)
+    assert sampled.log_likelihood == pytest.approx(exact.log_likelihood, abs=0.4)
+    with pytest.raises(pr.NotConverged, match=r"step 1 .*worth only"):
+        model.filter([10, 30])
+
+
+def test_a_table_is_cut_by_unit_and_put_in_time_order():
+    log = pl.DataFrame({"unit": [1, 2, 1, 2], "t": [1, 0, 0, 1], "y": [12.0, 9, 10, 8]})
+    model = walk(500)
+    results = model.filter(log, [0, 5, 1, 0], by="unit", time="t")
+    assert_allclose(results[0], model.filter([10, 12], [1]))
+    assert results.to_frame()["unit"].to_list() == [1, 1, 2, 2]

@@ -2,9 +2,9 @@
 
 from priory.formats.native.documents import Document, check_keys, write_numbers
 from priory.temporal.kalman.model import Kalman
-from priory.temporal.kalman.system import PARTS
 
 _NAMES = ("states", "readings", "inputs")
+_SHARED = ("observation", "observation_noise", "covariance")
 
 
 def write_kalman(model: Kalman) -> Document:
@@ -16,6 +16,10 @@ def write_kalman(model: Kalman) -> Document:
 
 
 def read_kalman(document: Document) -> Kalman:
-    """The model whose keywords are the document's keys."""
-    required = [part for part in PARTS if part != "control"]
-    return Kalman(**check_keys(document, "a kalman file", required, ("control", *_NAMES)))
+    """The model whose keywords are the document's keys. A `drift` puts it in continuous time."""
+    if document.keys() & {"drift", "diffusion"}:
+        keys = ("drift", "diffusion", *_SHARED), ("mean", "states", "readings")
+        what = "a kalman file in continuous time"
+        return Kalman.continuous(**check_keys(document, what, *keys))
+    required, optional = ("transition", "process_noise", *_SHARED), ("mean", "control", *_NAMES)
+    return Kalman(**check_keys(document, "a kalman file", required, optional))

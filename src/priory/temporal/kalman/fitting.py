@@ -1,178 +1,229 @@
-"""One iteration of EM (Shumway and Stoffer), as two regressions on the smoothed states.
+"""Fitting a Gaussian model by maximum likelihood, from its own numbers and the data's scale."""
 
-Each regression is of the present model's residuals, so it finds a correction. That keeps large
-means from swamping small noise, and lets a matrix that varies by step be held as it is.
-"""
-
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
-from priory.core.labels import Labels
-from priory.learning.em import Improvement
-from priory.runtime.arrays import Flags, Floats
-from priory.runtime.settings import require_memory
-from priory.runtime.threads import map_threads
+from priory.core.numbers import read_count, read_number
+from priory.learning.em import FitReport
+from priory.runtime.arrays import Floats
+from priory.runtime.errors import DataError, ImpossibleEvidence, ModelError, NotConverged
+from priory.runtime.kernel import expect_work
+from priory.runtime.progress import progress
 from priory.runtime.wording import listing
-from priory.temporal.kalman.passes import Series, covariances, run_smoother
-from priory.temporal.kalman.system import PARTS, System, apply, at, symmetric, weighted_square
+from priory.temporal.kalman.climb import Climb, Curvature, Place
+from priory.temporal.kalman.parameters import Choice, Parameters
+from priory.temporal.kalman.passes import work
+from priory.temporal.kalman.problem import Problem
+from priory.temporal.kalman.system import System
 
-_ROUNDING = 2.0**-48
-_NOISES = {
-    "transition": "process_noise",
-    "control": "process_noise",
-    "observation": "observation_noise",
-}
+Axes = dict[str, Sequence[Sequence[str]]]
+"""For each part, the names along each of its axes."""
 
-
-class Moments(NamedTuple):
-    """Expected sums over the cases of a regression of residuals `r` on regressors `x`."""
-
-    cases: int
-    rr: Floats
-    rx: Floats
-    xx: Floats
-    terms: Floats
-    """The size of the terms that the diagonal of `rr` was summed from."""
+_TRIAL_TOLERANCE = 1e-3
+_TRIAL_ITERATIONS = 100
+_USUAL_PASSES = 100
+_DIFFERENCE = 1e-5
+_QUIET = 0.03  # The share of their natural deviations that one start gives the states' noises.
 
 
-def free_parts(system: System, fixed: Iterable[str] | str) -> tuple[set[str], tuple[str, ...]]:
-    """The parts that EM may change, and a note on any that it must hold unasked."""
-    parts, free = Labels(PARTS, are_states=False), set(system.given)
-    for name in [fixed] if isinstance(fixed, str) else fixed or ():
-        if (position := parts.find(name)) is None:
-            raise parts.unknown(name, "a part of the model")
-        free.discard(PARTS[position])
-    held = [
-        name for name in PARTS if name in free and {name, _NOISES.get(name)} & set(system.lengths)
-    ]
-    note = f"Held fixed, because they or their noise vary by step: {listing(held)}."
-    return free - set(held), (note,) if held else ()
+def fit(
+    problem: Problem, system: System, choice: Choice, axes: Axes, limit: int, tolerance: float
+) -> tuple[dict[str, Floats], FitReport, int]:
+    """The fitted parts, the report, and how many numbers were free."""
+    limit, tolerance = (
+        read_count(limit, "max_iterations"),
+        read_number(tolerance, "tolerance") + 0.0,
+    )
+    if tolerance < 0:
+        raise ModelError(f"The tolerance cannot be negative, as {tolerance} is.")
+    if np.isnan(problem.readings.values[0]).all():
+        raise DataError("There are no readings to fit to.")
+    expect_work(_USUAL_PASSES * work(problem.readings.steps, system.m + system.n))
+    sizes = _natural_sizes(problem, system)
+    parameters = Parameters(system, choice, sizes)
+    if not len(parameters):
+        reason = "No part is free, so the model is as it was."
+        report = FitReport(problem.log_likelihood(system), reason=reason, notes=parameters.notes)
+        return {}, report, 0
+    with progress("Fitting") as show, np.errstate(all="ignore"):
+        visit = _visitor(problem, parameters, show)
+        own = visit(parameters.point({}))
+        are_scales = parameters.are_deviations & problem.has_gradient
+        best = Climb(visit, own, are_scales)
+        for tried, start in enumerate(
+            _starts(problem, parameters, sizes, own, visit) if limit else ()
+        ):
+            climb = Climb(visit, start, are_scales)
+            peak = best.place.point if tried else None
+            climb.approach(_TRIAL_TOLERANCE, min(limit, _TRIAL_ITERATIONS), peak)
+            best = max(climb, best, key=lambda climb: climb.place.value)
+        if best.place.value == -np.inf:
+            problem.log_likelihood(system)  # It says what is wrong.
+            raise NotConverged("The likelihood overflows. Start the fit from another model.")
+        best.finish(tolerance, limit)
+        report = _report(best, parameters, axes, limit, tolerance)
+    return parameters.parts(best.place.point), report, len(parameters)
 
 
-def improve(system: System, data: Sequence[Series], free: Collection[str]) -> Improvement[System]:
-    """The likelihood of the data, and the model with its `free` parts fitted to what it expects."""
-    scores, *groups = zip(*map_threads(lambda one: _expect(system, one), data), strict=True)
-    parts, n = dict(system.given), system.n
-    for moments, matrices, noise in zip(
-        groups,
-        (["mean"], ["transition", "control"], ["observation"]),
-        ("covariance", "process_noise", "observation_noise"),
-        strict=True,
-    ):
-        if not (cases := [one for some in moments for one in some]):
-            continue
-        total = Moments._make(map(sum, zip(*cases, strict=True)))
-        is_first = np.arange(len(total.xx)) < n
-        change, spread = _regress(total, np.where(is_first, matrices[0] in free, "control" in free))
-        for name, own in zip(matrices, (is_first, ~is_first), strict=False):
-            if name in free:
-                parts[name] = system.parts[name] + change[:, own].reshape(system.parts[name].shape)
-        if noise in free:
-            parts[noise] = spread
-    fitted = System(parts)
-    # Data with no noise in some direction have a likelihood with no peak. Stop short of the pole.
-    collapsed = [
-        name for name, noise in fitted.noises.items() if noise.rank < system.noises[name].rank
-    ]
-    if not collapsed:
-        return Improvement(sum(scores), fitted)
-    note = f"The data fit a singular {listing(collapsed)}, so it was not shrunk further."
-    kept = System(parts | {name: system.given[name] for name in collapsed})
-    return Improvement(sum(scores), kept, notes=(note,))
+def count_free(system: System, choice: Choice) -> int:
+    """How many numbers a fit would choose."""
+    ones = {name: np.ones(system.parts[name].shape[-1]) for name in choice.parts}
+    return len(Parameters(system, choice, ones))
 
 
-def _expect(
-    system: System, series: Series
-) -> tuple[float, list[Moments], list[Moments], list[Moments]]:
-    count, n = len(series.readings), system.n
-    if not count:
-        return 0.0, [], [], []
-    require_memory(8 * 4 * count * n * n, f"Fitting to a sequence of {count:,} steps")
-    lags = np.empty((count, n, n))
-    smoothed = run_smoother(system, series, lags)
-    means, spreads = smoothed.means, covariances(smoothed.runs, n)
-    offset = (means[0] - system.parts["mean"])[:, None]
-    start = Moments(1, offset @ offset.T + spreads[0], offset, np.ones((1, 1)), np.zeros(n))
-    moves = [_of_moves(system, series, means, spreads, lags[:-1])] if count > 1 else []
-    return smoothed.log_likelihood, [start], moves, _of_readings(system, series, means, spreads)
+def _visitor(
+    problem: Problem, parameters: Parameters, show: Callable[[float], None]
+) -> Callable[[Floats], Place]:
+    """The log-likelihood and its gradient: exact if the problem has it, or else by differences."""
+    visits = count()
+
+    def height(point: Floats) -> float:
+        return problem.log_likelihood(parameters.at(point))
+
+    def visit(point: Floats) -> Place:
+        show(next(visits))
+        with suppress(ImpossibleEvidence, ModelError, np.linalg.LinAlgError):
+            system = parameters.at(point)
+            value, by_parts = problem.gradient(system, parameters.spans)
+            slope = parameters.slope(point, system, by_parts)
+            for name, span in parameters.spans.items():
+                for k in range(span.start, span.stop) if name not in by_parts else ():
+                    nudge = _DIFFERENCE * (np.arange(len(point)) == k)
+                    slope[k] = (height(point + nudge) - height(point - nudge)) / (2 * _DIFFERENCE)
+            if np.isfinite(value + slope @ slope):
+                return Place(point, value, slope)
+        return Place(point, -np.inf, 0 * point)
+
+    return visit
 
 
-def _of_moves(
-    system: System, series: Series, means: Floats, spreads: Floats, lags: Floats
-) -> Moments:
-    steps, n = slice(len(lags)), system.n
-    transition, regressors = at(system.parts["transition"], steps), means[:-1]
-    residuals = means[1:] - apply(transition, regressors)
-    if series.inputs is not None:
-        residuals -= apply(at(system.parts["control"], steps), series.inputs[steps])
-        regressors = np.hstack([regressors, series.inputs[steps]])
-    old, new = spreads[:-1], spreads[1:].sum(axis=0)
-    if transition.ndim == 2:
-        old, lags = old.sum(axis=0, keepdims=True), lags.sum(axis=0, keepdims=True)
-    cross = lags - transition @ old
-    rr = residuals.T @ residuals + new - (cross @ transition.mT + transition @ lags.mT).sum(axis=0)
-    rx, xx = residuals.T @ regressors, regressors.T @ regressors
-    rx[:, :n] += cross.sum(axis=0)
-    xx[:n, :n] += old.sum(axis=0)
-    return Moments(len(residuals), rr, rx, xx, new.diagonal() + _terms(transition, old))
+def _starts(
+    problem: Problem,
+    parameters: Parameters,
+    sizes: dict[str, Floats],
+    own: Place,
+    visit: Callable[[Floats], Place],
+) -> Iterator[Place]:
+    """Noises of the data's own size, then quiet states, then the model if it is a rival."""
+    noises = {name: sizes[name] for name in ("process_noise", "observation_noise")}
+    mean = None
+    if "mean" in parameters.spans:
+        with suppress(ImpossibleEvidence, ModelError):
+            mean = problem.first_state(parameters.at(parameters.point(noises)))
+    points = [parameters.point(noises, mean)]
+    if "process_noise" in parameters.spans:
+        quiet = noises | {"process_noise": _QUIET * noises["process_noise"]}
+        points.append(parameters.point(quiet, mean))
+    places = sorted(map(visit, points), key=lambda place: -place.value)
+    # A model that explains each step far worse than a guess is no clue to another peak.
+    if own.value > places[0].value - problem.readings.steps / 2:
+        places.append(own)
+    return (place for place in places if place.value > -np.inf)
 
 
-def _of_readings(system: System, series: Series, means: Floats, spreads: Floats) -> list[Moments]:
-    """The moments for each pattern of gaps. A gap's noise is inferred from that of the others."""
-    observation, noise = system.parts["observation"], system.parts["observation_noise"]
-    if noise.ndim == 3:
-        return []
-    is_seen, moments = ~np.isnan(series.readings), []
-    residuals = np.where(is_seen, series.readings - apply(observation, means), 0)
-    order = np.lexsort(np.packbits(is_seen, axis=1).T)
-    for steps in np.split(order, 1 + np.flatnonzero(np.diff(is_seen[order], axis=0).any(axis=1))):
-        seen, spread = is_seen[steps[0]], spreads[steps]
-        if not seen.any():
-            continue
-        lift = np.diag(seen.astype(float))
-        lift[np.ix_(~seen, seen)] = noise[np.ix_(~seen, seen)] @ _inverse(noise[np.ix_(seen, seen)])
-        unexplained = (np.eye(system.m) - lift) @ noise @ (np.eye(system.m) - lift).T
-        own, states = residuals[steps] @ lift.T, means[steps]
-        loadings = lift @ (observation if observation.ndim == 2 else observation[steps])
-        if observation.ndim == 2:
-            spread = spread.sum(axis=0, keepdims=True)
-        cross = loadings @ spread
-        rr = own.T @ own + (cross @ loadings.mT).sum(axis=0) + len(steps) * unexplained
-        rx, xx = own.T @ states - cross.sum(axis=0), states.T @ states + spread.sum(axis=0)
-        moments.append(Moments(len(steps), rr, rx, xx, _terms(loadings, spread)))
-    return moments
+def _natural_sizes(problem: Problem, system: System) -> dict[str, Floats]:
+    """How large each entry or deviation would be if it alone accounted for much of the data."""
+    (rows,), usual = problem.readings.values, problem.typical_step(system)
+    readings = np.sqrt(_variances(system.parts["observation_noise"]))
+    readings = np.where(readings, readings, 1)
+    for k, column in enumerate(rows.T):
+        changes = np.diff(column[~np.isnan(column)])
+        readings[k] = np.sqrt(changes @ changes / max(len(changes), 1) / 4) or readings[k]
+    transition, view = (_middle(usual.parts[name]) for name in ("transition", "observation"))
+    reach, view = np.zeros(system.n), view / readings[:, None]
+    for _ in range(system.n):  # A state shows first in the readings some steps after it moves.
+        reach, view = np.where(reach, reach, np.abs(view).max(axis=0)), view @ transition
+        if reach.all():
+            break
+    # The step's noise may be another's effect, as a diffusion's is.
+    given, felt = (_variances(own.parts["process_noise"]) for own in (system, usual))
+    states = np.where(reach, 1 / np.where(reach, reach, 1), np.sqrt(np.where(felt, felt, 1)))
+    ratios = np.where(given * felt, given / np.where(felt, felt, 1), 1)
+    wide = (
+        states
+        if system.is_diffuse
+        else np.hypot(states, _variances(system.parts["covariance"]) ** 0.5)
+    )
+    return {
+        "transition": states[:, None] / states / 4,
+        "process_noise": states * np.sqrt(ratios),
+        "observation": readings[:, None] / states / 4,
+        "observation_noise": readings,
+        "mean": wide,
+        "covariance": states,
+        "control": np.outer(states, np.ones(system.k)),
+    }
 
 
-def _terms(matrix: Floats, spreads: Floats) -> Floats:
-    terms: Floats = (matrix**2 @ spreads.diagonal(0, 1, 2)[..., None]).sum(axis=(0, 2))
-    return terms
+def _middle(matrix: Floats) -> Floats:
+    return matrix if matrix.ndim == 2 else np.abs(matrix).sum(axis=0) / max(len(matrix), 1)
 
 
-def _regress(moments: Moments, is_free: Flags) -> tuple[Floats, Floats]:
-    """The best change to the free coefficients, and the covariance of what is then left."""
-    change = np.zeros_like(moments.rx)
-    change[:, is_free] = moments.rx[:, is_free] @ _inverse(moments.xx[np.ix_(is_free, is_free)])
-    left = symmetric(moments.rr - change @ moments.rx.T)
-    # What is within rounding of zero is zero, so a singular noise stays singular and valid.
-    terms = moments.terms + np.abs(moments.rr.diagonal())
-    scales = np.sqrt(terms) * (left.diagonal() > _ROUNDING * terms)
-    values, vectors = _eigen(left, scales)
-    return change, weighted_square(vectors.T * scales, values / moments.cases)
+def _variances(covariance: Floats) -> Floats:
+    return _middle(covariance).diagonal()
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """A generalised inverse of a positive semidefinite matrix, whatever its units."""
-    scales = np.sqrt(matrix.diagonal())
-    values, vectors = _eigen(matrix, scales)
-    return weighted_square(vectors.T * _reciprocal(scales), _reciprocal(values))
+def _report(
+    climb: Climb, parameters: Parameters, axes: Axes, limit: int, tolerance: float
+) -> FitReport:
+    iterations, curvature = len(climb.history) - 1, climb.curvature
+    errors: dict[str, float] = {}
+    notes = parameters.notes
+    if curvature:
+        reason = f"Converged: less than {tolerance:g} is left to gain in log-likelihood."
+        errors, more = _standard_errors(climb.place.point, curvature, parameters, axes)
+        notes += more
+    elif iterations >= limit:
+        reason = f"Stopped at max_iterations={limit}. Fit again from this model to go on."
+    else:
+        reason = (
+            "The likelihood has no peak here: it still rises, but no step gains. Readings that "
+            "the model can fit exactly do that. Hold a noise with fixed=, or give more data."
+        )
+    return FitReport(
+        log_likelihood=climb.place.value,
+        iterations=iterations,
+        converged=curvature is not None,
+        reason=reason,
+        history=tuple(climb.history),
+        notes=notes,
+        standard_errors=errors,
+    )
 
 
-def _eigen(matrix: Floats, scales: Floats) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(matrix * _reciprocal(scales) * _reciprocal(scales)[:, None])
-    return np.where(values > _ROUNDING, values, 0), vectors
+def _standard_errors(
+    point: Floats, curvature: Curvature, parameters: Parameters, axes: Axes
+) -> tuple[dict[str, float], tuple[str, ...]]:
+    """From the observed information, by the delta method. Where that fails, NaN and a note."""
+    entries = parameters.labelled(axes)
 
+    def numbers(point: Floats) -> Floats:
+        parts = parameters.at(point).parts
+        return np.array([parts[name].flat[flat] for _, name, flat in entries])
 
-def _reciprocal(values: Floats) -> Floats:
-    return 1 / np.where(values > 0, values, np.inf)
+    nudges, values = 1e-7 * np.eye(len(point)), numbers(point)
+    jacobian = np.array([numbers(point + nudge) - values for nudge in nudges]).T / 1e-7
+    along, is_flat = jacobian @ curvature.directions, curvature.is_flat
+    errors = np.sqrt((along[:, ~is_flat] ** 2 / curvature.values[~is_flat]).sum(axis=1))
+    is_open = (along[:, is_flat] ** 2).sum(axis=1) > 1e-4 * (along**2).sum(axis=1)
+    is_open |= ~(errors > 0)
+    is_variance = np.array(
+        [
+            name in parameters.covariances and flat % (len(axes[name][0]) + 1) == 0
+            for _, name, flat in entries
+        ]
+    )
+    is_zero = is_variance & (values < 1e-3 * errors)
+    labels = np.array([label for label, _, _ in entries], object)
+    notes = (
+        (is_zero, "The best fit has no variance in {}, so there is no standard error."),
+        (is_open & ~is_zero, "The data do not settle {}: other values fit as well."),
+    )
+    errors[is_zero | is_open] = np.nan
+    return (
+        dict(zip(labels, errors.tolist(), strict=True)),
+        tuple(text.format(listing(labels[which])) for which, text in notes if which.any()),
+    )

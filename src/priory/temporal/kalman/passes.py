@@ -1,110 +1,92 @@
-"""The passes over a sequence, in blocks: forward, backward, and a run drawn from the model."""
+"""The passes over sequences, in blocks and on threads: forward, and then backward."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ImpossibleEvidence, ModelError, PrioryError
-from priory.runtime.kernel import lean_kernel
 from priory.runtime.settings import require_memory
-from priory.runtime.threads import spans, stop_if_interrupted
-from priory.temporal.kalman.recursions import IMPOSSIBLE, OVERFLOW, Kept, backward, expand, forward
-from priory.temporal.kalman.stages import before, stages, workspace
-from priory.temporal.kalman.system import System, apply, at
+from priory.runtime.threads import map_threads, spans, stop_if_interrupted
+from priory.temporal.kalman.recursions import IMPOSSIBLE, PLAIN, REJECTED, Kept, forward
+from priory.temporal.kalman.rounding import MEAN, STATE_ROWS
+from priory.temporal.kalman.series import Series as Series
+from priory.temporal.kalman.smoothers import Slopes, adjoint, backward
+from priory.temporal.kalman.stages import stages, workspace
+from priory.temporal.kalman.system import System
 
-_BLOCK_NUMBERS = 1 << 21
+_BLOCK_NUMBERS = 1 << 24
 _ADVICE = "log_likelihood and a tracker need no memory per step."
+_INDEPENDENT = 1e-6  # The least share of its variance that a state must have to itself.
 
-NO_VECTORS, NO_MATRICES, NO_SLOTS = np.empty((0, 0)), np.empty((0, 0, 0)), np.empty(0, np.int64)
-_SIMULATED_NUMBERS = 1 << 26
+NO_GATE, NO_VECTORS, NO_MATRICES = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
+NO_MARKS, NO_SLOTS = np.empty(0, np.int8), np.empty(0, np.int64)
+NOTHING = Kept(NO_VECTORS, NO_VECTORS, NO_VECTORS, NO_MARKS, NO_SLOTS, NO_MATRICES, NO_MATRICES)
+_NO_SLOPES = Slopes(NO_VECTORS, NO_MATRICES, NO_MATRICES)
 
-
-class Series(NamedTuple):
-    """A row of readings for each step, with NaN for a gap, and the inputs between the steps."""
-
-    readings: Floats
-    inputs: Floats | None
+Keep = Literal["nothing", "states", "gains", "both", "links"]
 
 
-class FactorBlock(NamedTuple):
-    """The factors of a block of steps. Steps whose covariance has settled share one."""
+class Records(NamedTuple):
+    """The matrices of a block of rows. Steps whose covariance has settled share one."""
 
     span: slice
     slots: Ints
-    records: Floats
+    spreads: Floats
+    gains: Floats = NO_MATRICES
 
 
 class Pass(NamedTuple):
-    """What a pass over the steps leaves."""
+    """What a pass leaves. The first two are for each sequence, and the rest for each row."""
 
-    log_likelihood: float
-    state: Floats
-    """At the last step: the factor, the mean, and the scale of the mean's rounding."""
+    log_likelihoods: Floats
+    states: Floats
     means: Floats
-    runs: list[FactorBlock]
-    pulls: Floats = NO_VECTORS
-    """How far each reading moves the sources of the state before it."""
+    residuals: Floats
+    marks: NDArray[np.int8]
+    pulls: Floats
+    runs: list[Records]
+
+    def kept(self, run: Records) -> Kept:
+        """One block, as the kernels take it."""
+        rows = run.span
+        return Kept(
+            self.means[rows], self.residuals[rows], self.pulls[rows], self.marks[rows], *run[1:]
+        )
 
 
 def run_filter(
-    system: System,
-    series: Series,
-    keep: Literal["nothing", "states", "gains", "smoothing"],
-    start: int = 0,
-    state: Floats | None = None,
+    system: System, series: Series, keep: Keep, gate: Floats = NO_GATE, states: Floats | None = None
 ) -> Pass:
-    """Filter a series whose first row is step `start`, from the `state` of the step before.
-
-    Its inputs begin at that step too.
-    """
-    (readings, inputs), n, m, smoothing = series, system.n, system.m, keep == "smoothing"
-    count, width = len(readings), m + n + n * smoothing
-    corner, size = {"nothing": (0, 0), "gains": (0, width)}.get(keep, (m, width - m))
-    held = 8 * count * (n + n * smoothing + 1) if size else 0
-    require_memory(held, f"A sequence of {count:,} steps", _ADVICE)
-    state = np.zeros((n + 2, n)) if state is None else state.copy()
-    means = np.empty((count, n)) if size else NO_VECTORS
-    pulls = np.empty((count, n)) if smoothing else NO_VECTORS
-    scratch, log_likelihood, runs = workspace(n, width), 0.0, []
-    block = max(2, _BLOCK_NUMBERS // (width**2 * (8 if system.lengths else 1)))
-    for span in spans(count, block):
-        stop_if_interrupted()
-        steps, length = slice(start + span.start, start + span.stop), span.stop - span.start
-        moves = span if start else before(span)
-        laid_out = stages(system, steps, None if inputs is None else inputs[moves], smoothing)
-        records = np.empty((length, size, size))
-        slots = np.empty(length, np.int64) if size else NO_SLOTS
-        rows = np.require(readings[span], np.float64, ("C", "W"))
-        gained, used, step, status = forward.sized(work(count, width))(
-            laid_out, rows, state, Kept(means[span], pulls[span], records, slots, corner), scratch
-        )
-        if status:
-            raise refusal(status, steps.start + step)
-        log_likelihood += gained
-        if size:
-            runs.append(FactorBlock(span, slots, trimmed(records, used)))
-            held += runs[-1].records.nbytes
-            require_memory(held, f"Reaching step {steps.stop:,} of {count:,}", _ADVICE)
-    return Pass(float(log_likelihood), state, means, runs, pulls)
+    """Filter each sequence, from its state at the step before if it is under way."""
+    require_memory(
+        _held(system, series, keep), f"Filtering {len(series.readings):,} steps", _ADVICE
+    )
+    return _by_groups(
+        series,
+        lambda part, own: _filter(
+            system, part, keep, gate, None if states is None else states[own]
+        ),
+    )
 
 
-def run_forecast(system: System, state: Floats | None, steps: range, inputs: Floats | None) -> Pass:
-    """The states at these steps, given the `state` and the `inputs` from the step before them."""
-    count = steps.stop - steps.start
-    require_memory(8 * count * system.n, f"A forecast of {count:,} steps")
-    gaps = Series(np.broadcast_to(np.nan, (count, system.m)), inputs)
-    return run_filter(system, gaps, "states", steps.start, state)
+def run_smoother(system: System, series: Series, gate: Floats = NO_GATE) -> Pass:
+    """Smooth each sequence."""
+    count = len(series.readings)
+    require_memory(_held(system, series, "links"), f"Smoothing {count:,} steps", _ADVICE)
+    return _by_groups(series, lambda part, _: _smooth(system, part, gate))
+
+
+def unbegun(count: int, n: int) -> Floats:
+    """The states of this many sequences, before their first steps."""
+    return np.zeros((count, n + STATE_ROWS, n))
 
 
 def work(steps: int, width: int) -> int:
     """About how many inner-loop steps a pass takes."""
-    return steps * (60 + 10 * width**2 + width**3 // 2)
-
-
-def trimmed(records: Floats, used: int) -> Floats:
-    """The records in use, without holding on to much more."""
-    return records[:used] if 2 * used > len(records) else records[:used].copy()
+    return steps * (80 + 10 * width**2 + width**3 // 8)
 
 
 def refusal(status: int, step: int) -> PrioryError:
@@ -121,76 +103,167 @@ def refusal(status: int, step: int) -> PrioryError:
     )
 
 
-def covariances(runs: list[FactorBlock], n: int) -> Floats:
-    """The covariance at each step, from runs of the state's factors."""
-    count = runs[-1].span.stop if runs else 0
-    require_memory(8 * count * n * n, f"A covariance for each of {count:,} steps")
-    matrices = np.empty((count, n, n))
-    for span, slots, factors in runs:
-        expand.sized(count * n * n * (n + 2) / 2)(factors, slots, matrices[span], np.empty(n))
-    return matrices
+def _by_groups(series: Series, run: Callable[[Series, slice], Pass]) -> Pass:
+    """Run each group of sequences. A refusal's `number` says which sequence it is about."""
+    groups = series.groups()
+    if len(groups) <= 1:
+        return run(series, slice(None))
+
+    def job(own: slice) -> Pass:
+        try:
+            return run(series.some(own), own)
+        except PrioryError as fault:
+            fault.__dict__["number"] = own.start + getattr(fault, "number", 0)
+            raise
+
+    done = map_threads(job, groups)
+    runs = [
+        run._replace(span=slice(first + run.span.start, first + run.span.stop))
+        for first, one in zip([int(series.bounds[own.start]) for own in groups], done, strict=True)
+        for run in one.runs
+    ]
+    arrays = zip(*(one[:-1] for one in done), strict=True)
+    return Pass._make([*map(np.concatenate, arrays), runs])
 
 
-def gains(system: System, series: Series) -> Floats:
-    """At each step, how far a unit of surprise in each reading moves each state."""
-    count, n, m = len(series.readings), system.n, system.m
-    require_memory(8 * count * n * m, f"A gain for each of {count:,} steps")
-    matrices = np.empty((count, n, m))
-    for span, slots, joints in run_filter(system, series, "gains").runs:
-        rows = joints[:, :m, m:].copy()
-        for i in reversed(range(m - 1)):  # The rows are for each reading given the earlier ones.
-            rows[:, i] -= np.einsum("tk,tkj->tj", joints[:, i, i + 1 : m], rows[:, i + 1 :])
-        matrices[span] = rows.mT[slots]
-    return matrices
+def _held(system: System, series: Series, keep: Keep) -> int:
+    each = 0 if keep == "nothing" else system.n * (1 + (keep == "links")) + system.m + 2
+    return 8 * (len(series.readings) * each + len(series.starts) * (system.n + STATE_ROWS) ** 2)
 
 
-def run_smoother(system: System, series: Series, lags: Floats = NO_MATRICES) -> Pass:
-    """Smooth a series. `lags`, if given, is filled with Cov(state t + 1, state t) for each t."""
-    filtered, n = run_filter(system, series, "smoothing"), system.n
-    # At the last step, the sources are as the filter left them: independent, with mean 0.
-    sources = np.eye(n + 1, n) * filtered.state.diagonal()
-    link, scratch, means, runs = np.zeros((n, n)), workspace(n, n), filtered.means, []
-    while filtered.runs:
+def _filter(
+    system: System, series: Series, keep: Keep, gate: Floats, states: Floats | None = None
+) -> Pass:
+    n, m, count, has_links = system.n, system.m, len(series.readings), keep == "links"
+    width, size = m + n + n * has_links, {"states": n, "both": n, "links": 2 * n}.get(keep, 0)
+    has_gains, rows = keep in ("gains", "both"), 0 if keep == "nothing" else count
+    done = Pass(
+        np.zeros(len(series.starts)),
+        unbegun(len(series.starts), n) if states is None else states.copy(),
+        np.empty((rows, n)),
+        np.empty((rows, m)),
+        np.empty(rows, np.int8),
+        np.empty((rows * has_links, n)),
+        [],
+    )
+    scratch, held = workspace(n, m, width), _held(system, series, keep)
+    numbers = width**2 * (32 if system.lengths else 1) + 32 * (series.inputs is not None)
+    for span in spans(count, max(2, _BLOCK_NUMBERS // numbers)):
         stop_if_interrupted()
-        span, slots, records = filtered.runs.pop()
-        factors = np.empty((len(slots), n, n))
-        used = backward.sized(work(len(means), 2 * n))(
-            Kept(means[span], filtered.pulls[span], records, slots, 0),
-            sources,
-            link,
-            factors,
-            lags[span],
+        length = span.stop - span.start
+        run = Records(
+            span,
+            np.empty(length if rows else 0, np.int64),
+            np.empty((length if size else 0, size, size)),
+            np.empty((length * has_gains, m, m + n)),
+        )
+        used, row, status = forward.sized(work(count, width))(
+            stages(system, series, span, has_links),
+            np.require(series.readings[span], np.float64, ("C", "W")),
+            series.bounds_in(span),
+            gate,
+            done.states,
+            done.log_likelihoods,
+            done.kept(run),
             scratch,
         )
-        runs.append(FactorBlock(span, slots, trimmed(factors, used)))
-    return Pass(filtered.log_likelihood, filtered.state, means, runs[::-1])
+        if status:
+            row += span.start
+            fault = refusal(status, int(series.steps_and_places(slice(row, row + 1))[0][0]))
+            fault.__dict__["number"] = int(series.bounds.searchsorted(row, side="right")) - 1
+            raise fault
+        if rows:
+            if 2 * used < length:
+                run = run._replace(spreads=run.spreads[:used].copy(), gains=run.gains[:used].copy())
+            done.runs.append(run)
+            held += run.spreads.nbytes + run.gains.nbytes
+            require_memory(held, f"Reaching step {span.stop:,} of {count:,}", _ADVICE)
+    return done
 
 
-def simulate(system: System, normals: Floats, inputs: Floats | None) -> tuple[Floats, Floats]:
-    """A run of the model. Each step takes a standard normal number for each state and reading."""
-    n, parts, steps, moves = system.n, system.parts, slice(len(normals)), slice(len(normals) - 1)
-    states = np.empty((len(normals), n))
-    if not len(normals):
-        return states, np.empty((0, system.m))
-    states[0] = parts["mean"] + normals[0, :n] @ system.prior.scaled_rows()
-    states[1:] = apply(at(system.process.scaled_rows(), moves).mT, normals[1:, :n])
-    if inputs is not None:
-        states[1:] += apply(at(parts["control"], moves), inputs[moves])
-    for span in spans(len(states) - 1, max(1, _SIMULATED_NUMBERS // n**2)):
-        transitions = at(parts["transition"], span).reshape(-1, n, n).copy()
-        _carry.sized(states.size * n)(transitions, states[span.start : span.stop + 1])
-    if not np.isfinite(states).all():
-        raise refusal(OVERFLOW, int(np.isfinite(states).all(axis=1).argmin()))
-    noise = apply(at(system.sensor.scaled_rows(), steps).mT, normals[:, n:])
-    return states, apply(at(parts["observation"], steps), states) + noise
+def _smooth(system: System, series: Series, gate: Floats) -> Pass:
+    """The quick way back as far as it keeps its digits, and the careful way from there."""
+    n, m, is_one = system.n, system.m, len(series.starts) == 1
+    if system.is_diffuse and not is_one:
+        return _smooth_carefully(system, series, gate)
+    done = _filter(system, series, "both", gate)
+    if not is_one and (done.marks % REJECTED != PLAIN).any():
+        return _smooth_carefully(system, series, gate)
+    carried, scratch = np.zeros((len(series.starts), n + 1, n)), workspace(n, m, m + n)
+    for place, run in reversed(list(enumerate(done.runs))):
+        stop_if_interrupted()
+        has_room = len(run.spreads) == len(run.slots)
+        smoothed = run.spreads if has_room else np.empty((len(run.slots), n, n))
+        first, row = adjoint.sized(work(len(done.means), m + n))(
+            stages(system, series, run.span),
+            series.bounds_in(run.span),
+            carried,
+            done.kept(run),
+            smoothed,
+            _NO_SLOPES,
+            scratch,
+        )
+        span = slice(run.span.start + row + 1, run.span.stop)
+        done.runs[place] = _used(span, run.slots[row + 1 :], smoothed, first)
+        if row >= 0:
+            later = [run for run in done.runs[place:] if len(run.slots)]
+            joined = _with_careful_start(system, series, gate, done, later) if is_one else None
+            return joined or _smooth_carefully(system, series, gate)
+    return done
 
 
-@lean_kernel
-def _carry(transitions: Floats, states: Floats) -> None:
-    for t in range(len(states) - 1):
-        transition = transitions[min(t, len(transitions) - 1)]
-        for i in range(states.shape[1]):
-            total = 0.0
-            for j in range(states.shape[1]):
-                total += transition[i, j] * states[t, j]
-            states[t + 1, i] += total
+def _with_careful_start(
+    system: System, series: Series, gate: Floats, done: Pass, later: list[Records]
+) -> Pass | None:
+    """Smooth the rows before `later` carefully, from the smoothed state at its first."""
+    if not later:
+        return None
+    n, row = system.n, later[0].span.start
+    head = series._replace(readings=series.readings[: row + 1], bounds=np.array([0, row + 1]))
+    filtered = _filter(system, head, "links", gate)
+    factor = filtered.states[0, :n]
+    root, variances = np.triu(factor, 1) + np.eye(n), factor.diagonal()
+    if not (variances > _INDEPENDENT * (variances @ root**2)).all():
+        return None
+    to_sources = np.linalg.inv(root)
+    try:
+        lower = np.linalg.cholesky(to_sources.T @ later[0].spreads[later[0].slots[0]] @ to_sources)
+    except np.linalg.LinAlgError:
+        return None
+    carried = np.empty((1, n + 1, n))
+    carried[0, :n] = (lower / lower.diagonal()).T
+    np.fill_diagonal(carried[0, :n], lower.diagonal() ** 2)
+    carried[0, n] = (done.means[row] - filtered.states[0, n + MEAN]) @ to_sources
+    *earlier, last = _go_back(head, filtered, carried).runs
+    done.means[:row] = filtered.means[:row]
+    last = last._replace(span=slice(last.span.start, row), slots=last.slots[:-1])
+    return done._replace(runs=[*earlier, last, *later])
+
+
+def _smooth_carefully(system: System, series: Series, gate: Floats) -> Pass:
+    filtered, n = _filter(system, series, "links", gate), system.n
+    # At the last step, the sources are as the filter left them: independent, with mean 0.
+    carried = np.eye(n + 1, n) * filtered.states.diagonal(0, 1, 2)[:, None]
+    return _go_back(series, filtered, np.ascontiguousarray(carried))._replace(
+        pulls=np.empty((0, n))
+    )
+
+
+def _go_back(series: Series, filtered: Pass, carried: Floats) -> Pass:
+    n = carried.shape[2]
+    scratch = workspace(n, 0, n)
+    for place in reversed(range(len(filtered.runs))):
+        stop_if_interrupted()
+        run = filtered.runs[place]
+        smoothed = np.empty((len(run.slots), n, n))
+        first = backward.sized(work(len(filtered.means), 2 * n))(
+            series.bounds_in(run.span), carried, filtered.kept(run), smoothed, scratch
+        )
+        filtered.runs[place] = _used(run.span, run.slots, smoothed, first)
+    return filtered
+
+
+def _used(span: slice, slots: Ints, smoothed: Floats, first: int) -> Records:
+    """The end of a stack, without holding on to much more."""
+    spreads = smoothed[first:]
+    return Records(span, slots - first, spreads.copy() if first > len(spreads) else spreads)

@@ -1,52 +1,86 @@
-"""The steps of the filter and the smoother, and the one factorisation that both are made of.
+"""The filter's steps.
 
 A step factors the joint covariance of the readings and the new state. The rows of the readings are
-then the gain, and what is left is the factor of the state given them. To smooth, the sources of
-the old state join in as further columns. Their rows say how the old sources depend on the new
-ones, which is a contraction, so the backward pass inverts nothing and cannot amplify errors.
-
-Every test compares like with like, so that nothing depends on the units.
+then the gain, and what is left is the state's covariance given them. While few digits cancel, that
+is kept as a plain matrix; otherwise it is factored too. For the careful smoother, the sources of
+the old state join in as further columns.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import inlined, lean_kernel
+from priory.temporal.kalman.factors import (
+    DIFFUSE,
+    KEPT,
+    VAST,
+    add_rows,
+    add_to,
+    copy_corner,
+    eliminate,
+    factor_joint,
+    is_same_factor,
+    is_same_matrix,
+    product,
+    subtract_symmetric,
+    to_covariance,
+    to_factor,
+    unpack,
+)
+from priory.temporal.kalman.rounding import (
+    EPSILON,
+    FORM,
+    MEAN,
+    contradicts,
+    follow_rounding,
+    is_certain,
+    measure_terms,
+)
 
 FINE, IMPOSSIBLE, OVERFLOW = range(3)
 
-CANCELLED = 2.0**-44
-"""A sum this much smaller than its terms is nothing but their rounding."""
+UNBEGUN, FACTOR, PLAIN = range(3)
+"""The forms of a state's matrix."""
 
-_KEPT = 1e-4  # The least share of a variance that elimination may leave and still be trusted.
-_SETTLED = 2.0**-49
-_AGREEMENT = 1e-8  # How nearly a reading must equal a value that the model is certain of.
-_LOG_TWO_PI = float(np.log(2 * np.pi))
+REJECTED = 4
+"""Added to a step's form, in its mark, if the gate set its readings aside."""
+
+LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
 class Stages(NamedTuple):
-    """For each step, `columns = state @ loadings + shift + noise`. The last entry repeats."""
+    """`columns = state @ loadings + shift + noise`: a first and a later stage, or one a row."""
 
     loadings: Floats
     noise_rows: Floats
     noise_variances: Floats
     noises: Floats
+    floors: Floats
+    """The variance of each reading's own noise, given that of the others."""
     shifts: Floats
+    vary: bool
+    shifts_vary: bool
+    is_diffuse: bool
 
 
 class Kept(NamedTuple):
-    """What the forward pass keeps of each step. A part of length 0 is not wanted."""
+    """What the forward pass keeps. A part of length 0 is not wanted."""
 
     means: Floats
+    residuals: Floats
+    """Each reading's error given those before it, in deviations; NaN if it tells nothing."""
     pulls: Floats
     """How far each reading moves the sources of the state before it."""
-    records: Floats
-    """The joint factors, from row and column `corner` on. Steps that have settled share one."""
+    marks: NDArray[np.int8]
     slots: Ints
-    """Each step's record."""
-    corner: int
+    """Each step's place in the two stacks below. Steps that have settled share one."""
+    spreads: Floats
+    """The state's covariance or, for the careful smoother, its factor with the old sources."""
+    gains: Floats
+    """The readings' rows of the joint factor."""
 
 
 class Scratch(NamedTuple):
@@ -56,324 +90,194 @@ class Scratch(NamedTuple):
     sources: Floats
     joint: Floats
     vectors: Floats
+    explained: Floats
+    """Readings by states."""
 
 
 @lean_kernel
 def forward(
-    stages: Stages, readings: Floats, state: Floats, kept: Kept, scratch: Scratch
-) -> tuple[float, int, int, int]:
-    """Move `state` through the readings. Give the log-likelihood, records used, step and status."""
-    loadings, noise_rows, noise_variances, noises, shifts = stages
-    (means, pulls, records, slots, corner), (roots, sources, joint, vectors) = kept, scratch
-    n, m, width = state.shape[1], readings.shape[1], len(joint)
-    root, variances, seen, levels = roots[0], vectors[0], vectors[1], vectors[2]
-    centre, errors, precisions, mean = vectors[5], vectors[6], vectors[7], state[n]
-    log_likelihood = log_scale = 0.0
-    count, is_settled, is_singular = 0, False, False
+    stages: Stages,
+    readings: Floats,
+    bounds: Ints,
+    gate: Floats,
+    states: Floats,
+    scores: Floats,
+    kept: Kept,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """Move each sequence's state through its readings, and add to its log-likelihood.
+
+    `gate` has the largest squared distance to accept for each number of readings, or is empty.
+    Gives the slots used, the row reached and the status.
+    """
+    (means, residuals, pulls, marks, slots, spreads, gains) = kept
+    roots, sources, joint, vectors, _ = scratch
+    n, m, width = states.shape[2], readings.shape[1], len(joint)
+    root, fresh, variances, seen, levels = roots[0], roots[1], vectors[0], vectors[1], vectors[2]
+    centre, errors, precisions, sizes = vectors[5], vectors[6], vectors[7], vectors[8]
+    logs, wanted = vectors[10], vectors[11]
+    count, form, is_delicate, is_changed, distance, scale = 0, UNBEGUN, False, False, 0.0, 0.0
     for j in range(width):
         seen[j] = 1
-    for t in range(len(readings)):
-        stage, shift = min(t, len(loadings) - 1), shifts[min(t, len(shifts) - 1)]
-        for i in range(m):
-            if seen[i] != (readings[t, i] == readings[t, i]):
-                seen[i], is_settled = 1 - seen[i], False
-        if not is_settled:
-            _unpack(state, 0, root, variances)
-            noise = noise_rows[stage], noise_variances[stage], noises[stage]
-            if not _factor(root, loadings[stage], m + n, noise, sources, joint, vectors):
-                return log_likelihood, count, t, OVERFLOW
-            is_settled = stage == len(loadings) - 1 and _is_same(joint, m, root, variances, levels)
-            _copy(joint, m, state, n)
-            if len(slots):
-                _copy(joint, corner, records[count], records.shape[1])
-                count += 1
-            log_scale, is_singular = 0.0, False
-            for i in range(m + n):
-                is_singular |= joint[i, i] == 0 and seen[i] == 1
+    for sequence in range(len(states)):
+        state = states[sequence]
+        matrix, mean, is_settled, score = state[:n], state[n + MEAN], False, 0.0
+        for t in range(bounds[sequence], bounds[sequence + 1]):
+            old_form = int(state[n + FORM, 0])
+            stage = t if stages.vary else min(old_form, 1)
+            shift = stages.shifts[t if stages.shifts_vary else min(old_form, 1)]
+            loadings, floors, is_rejected = stages.loadings[stage], stages.floors[stage], False
             for i in range(m):
-                precisions[i] = 1 / np.sqrt(joint[i, i]) if joint[i, i] > 0 else 0
-                log_scale += np.log(joint[i, i]) + _LOG_TWO_PI if joint[i, i] > 0 else 0
-        for j in range(width):
-            centre[j] = shift[j]
-        _add_rows(centre, mean, loadings[stage], n, 0)
-        surprise = log_scale
-        for i in range(m):
-            errors[i] = error = readings[t, i] - centre[i] if seen[i] else 0.0
-            surprise += (error * precisions[i]) ** 2
-            for j in range(np.uint64(i + 1), np.uint64(m)):
-                centre[j] += error * joint[i, j]
-        if is_singular and not _is_possible(loadings[stage], shift, joint, m, state, vectors):
-            return log_likelihood, count, t, IMPOSSIBLE
-        _add_rows(centre, errors, joint, m, m)
-        log_likelihood -= surprise / 2
-        total = 0.0
-        for j in range(n):
-            mean[j] = centre[np.uint64(m + j)]
-            total += 0 * mean[j]
-        if total != 0:
-            return log_likelihood, count, t, OVERFLOW
-        if len(slots):
-            slots[t] = count - 1
-        for j in range(n if len(means) else 0):
-            means[t, j] = mean[j]
-        for j in range(n if len(pulls) else 0):
-            pulls[t, j] = centre[np.uint64(m + n + j)]
-    return log_likelihood, count, len(readings), FINE
-
-
-@lean_kernel
-def backward(
-    kept: Kept, state: Floats, link: Floats, factors: Floats, lags: Floats, scratch: Scratch
-) -> int:
-    """Turn filtered `means` into smoothed ones, point `slots` at `factors`, and count those used.
-
-    `state` is the smoothed factor and mean of the filtered state's sources. Unless it is empty,
-    `lags` gets the covariance of the next state with each; `link` carries that between steps.
-    """
-    (means, pulls, records, slots, _), (roots, sources, joint, vectors) = kept, scratch
-    n = state.shape[1]
-    root, filtered, carry, noise = roots[0], roots[1], roots[2], (roots[3], vectors[7], roots[4])
-    variances, levels, moved, mean = vectors[0], vectors[2], vectors[5], state[n]
-    count, slot, is_settled = 0, -1, False
-    for j in range(n):
-        vectors[1, j] = 1
-    for t in range(len(slots) - 1, -1, -1):
-        if slots[t] != slot:
-            slot, is_settled = slots[t], False
-            _unpack(records[slot], 0, filtered, moved)
-            _unpack(records[slot], n, noise[0], noise[1])
-            for i in range(n):
-                for j in range(n):
-                    carry[i, j], noise[2][i, j] = records[slot, i, np.uint64(n + j)], 0
-                _add_cross(noise[2][i], noise[0], i, noise[1], noise[0], i, moved)
-        if len(lags):
-            _product(link, filtered, lags[t])
-        if not is_settled:
-            _unpack(state, 0, root, variances)
-            _factor(root, carry, n, noise, sources, joint, vectors)
-            is_settled = _is_same(joint, 0, root, variances, levels)
-            _copy(joint, 0, state, n)
-            _product(root, filtered, factors[count])
-            for i in range(n if len(lags) else 0):
-                for j in range(n):
-                    link[i, j] = 0
-                _add_cross(link[i], factors[count], i, variances, sources, 0, moved)
-            for i in range(n):
-                factors[count, i, i] = variances[i]
-            count += 1
-        slots[t] = count - 1
-        _add_rows(means[t], mean, filtered, n, 0)
-        for j in range(n):
-            moved[j] = pulls[t, j]
-        _add_rows(moved, mean, carry, n, 0)
-        for j in range(n):
-            mean[j] = moved[j]
-    return count
-
-
-@lean_kernel
-def expand(factors: Floats, slots: Ints, covariances: Floats, weights: Floats) -> None:
-    """Write out, exactly symmetric, the covariance of the factor that each slot points at."""
-    n = factors.shape[1]
-    flat = covariances.shape[1] * covariances.shape[2]
-    for t in range(len(slots)):
-        factor, covariance = factors[slots[t]], covariances[t]
-        if t and slots[t] == slots[t - 1]:
-            new, old = covariance.flat, covariances[t - 1].flat
-            for j in range(flat):
-                new[j] = old[j]
-            continue
-        for i in range(n):
-            for k in range(i):
-                weights[k] = factor[k, i] * factor[k, k]
-            for j in range(np.uint64(i), np.uint64(n)):
-                covariance[i, j] = factor[i, i] * factor[i, j]
-            covariance[i, i] = factor[i, i]
-            _add_rows(covariance[i], weights, factor, i, i)
-            for j in range(i):
-                covariance[i, j] = covariance[j, i]
-
-
-def _factor(
-    root: Floats,
-    loadings: Floats,
-    loaded: int,
-    noise: tuple[Floats, Floats, Floats],
-    rows: Floats,
-    joint: Floats,
-    vectors: Floats,
-) -> bool:
-    """Factor the covariance of `state @ loadings + noise` into `joint`; False if it overflows.
-
-    Columns from `loaded` on stand for the state's own sources. Those not seen are left as zero.
-    """
-    n, width = len(root), len(joint)
-    variances, seen, levels, row, sizes = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    noise_rows, noise_variances, noise_covariance = noise
-    _product(root, loadings, rows)
-    for i in range(width - loaded):
-        rows[i, loaded + i] = 1
-    for j in range(loaded):
-        if noise_covariance[j, j] == 0:  # With no noise over it, rounding would pass for variance.
-            for i in range(n):
-                size = 0.0
-                for k in range(np.uint64(i), np.uint64(n)):
-                    size += abs(root[i, k] * loadings[k, j])
-                rows[i, j] = rows[i, j] if abs(rows[i, j]) >= CANCELLED * size else 0
-    for i in range(width):
-        for j in range(width):
-            joint[i, j] = noise_covariance[i, j]
-        if seen[i]:
-            _add_cross(joint[i], rows, i, variances, rows, i, row)
-        levels[i] = joint[i, i] if seen[i] else 0
-        if not levels[i] < np.inf:
-            return False
-    if not _eliminate(joint, seen, levels, row):
-        for i in range(width):
-            for j in range(width):
-                joint[i, j] = 0
-        for i in range(len(noise_rows)):
-            _absorb(joint, noise_rows[i], noise_variances[i], seen, row, sizes)
-        for i in range(n):
-            _absorb(joint, rows[i], variances[i], seen, row, sizes)
-    return True
+                wanted[i] = readings[t, i] == readings[t, i]
+            while True:  # Again, if some readings prove to be no better than gaps.
+                for i in range(m):
+                    if seen[i] != wanted[i]:
+                        seen[i], is_settled = wanted[i], False
+                is_changed = not is_settled
+                if is_changed:
+                    form, is_delicate = PLAIN, False
+                    if old_form == PLAIN and _plain_step(stages, stage, matrix, scratch):
+                        is_settled = is_same_matrix(fresh, matrix, levels)
+                    else:
+                        if old_form == PLAIN:
+                            to_factor(matrix, levels)
+                            old_form = FACTOR
+                        unpack(matrix, 0, root, variances)
+                        noise = (
+                            stages.noise_rows[stage],
+                            stages.noise_variances[stage],
+                            stages.noises[stage],
+                        )
+                        largest = factor_joint(
+                            root, loadings, m + n, noise, sources, joint, vectors
+                        )
+                        if largest == np.inf:
+                            return count, t, OVERFLOW
+                        is_delicate = not (largest > 0 and _is_sound(floors, levels, n))
+                        if is_delicate or width > m + n:
+                            form = FACTOR
+                            is_settled = is_same_factor(joint, m, root, variances, levels)
+                        else:
+                            copy_corner(joint, m, root)
+                            to_covariance(root, fresh, levels)
+                    is_settled &= old_form != UNBEGUN and not stages.vary
+                    _weigh_readings(joint, m, stages.is_diffuse, precisions, logs)
+                for j in range(width):
+                    centre[j] = shift[j]
+                add_rows(centre, mean, loadings, n, 0)
+                for i in range(m):
+                    errors[i] = error = readings[t, i] - centre[i] if seen[i] else 0.0
+                    for j in range(np.uint64(i + 1), np.uint64(m)):
+                        centre[j] += error * joint[i, j]
+                if is_delicate:
+                    measure_terms(loadings, shift, joint, m, state, vectors)
+                distance, scale, told, is_possible, is_final = 0.0, 0.0, 0, True, True
+                for i in range(m):
+                    residual = np.nan
+                    if is_delicate and not floors[i] and is_certain(joint[i, i], sizes[i], state):
+                        is_possible &= not contradicts(errors[i], sizes[i], state)
+                        if 0 < np.sqrt(joint[i, i]) < EPSILON * sizes[i]:
+                            wanted[i], is_final = 0, False  # Its gain would act on rounding alone.
+                    else:
+                        scale += logs[i]
+                        if precisions[i]:
+                            residual = errors[i] * precisions[i]
+                            distance, told = distance + residual * residual, told + 1
+                    if len(residuals):
+                        residuals[t, i] = residual
+                if not (is_possible or len(gate)):
+                    return count, t, IMPOSSIBLE
+                if not is_possible or (len(gate) and distance > gate[told]):
+                    is_rejected = True
+                    for i in range(m):
+                        wanted[i] = 0
+                elif is_final:
+                    break
+            add_rows(centre, errors, joint, m, m)
+            if is_delicate and follow_rounding(loadings, joint, m, state, vectors):
+                is_settled, is_changed = False, True
+            score -= (distance + scale) / 2
+            total = 0.0
+            for j in range(n):
+                mean[j] = centre[np.uint64(m + j)]
+                total += 0 * mean[j]
+            if total != 0:
+                return count, t, OVERFLOW
+            if is_changed:
+                state[n + FORM, 0] = form
+                copy_corner(fresh if form == PLAIN else joint, 0 if form == PLAIN else m, matrix)
+                if len(spreads) and width > m + n:
+                    copy_corner(joint, m, spreads[count])
+                elif len(spreads) and form == PLAIN:
+                    copy_corner(matrix, 0, spreads[count])
+                elif len(spreads):
+                    to_covariance(matrix, spreads[count], levels)
+                if len(gains):
+                    copy_corner(joint, 0, gains[count])
+                count += 1
+            if len(slots):
+                slots[t] = count - 1
+            if len(marks):
+                marks[t] = form + REJECTED * is_rejected
+            for j in range(n if len(means) else 0):
+                means[t, j] = mean[j]
+            for j in range(n if len(pulls) else 0):
+                pulls[t, j] = centre[np.uint64(m + n + j)]
+        scores[sequence] += score
+    return count, len(readings), FINE
 
 
 @inlined
-def _eliminate(joint: Floats, seen: Floats, levels: Floats, weights: Floats) -> bool:
-    """The quick way: Cholesky's method in place. It gives up if digits cancel."""
-    width = len(joint)
-    for i in range(width):
-        row = joint[i]
-        if levels[i] == 0:
-            for j in range(width):
-                row[j] = 0
-            continue
-        for k in range(i):
-            weights[k] = -joint[k, i] * joint[k, k]
-        _add_rows(row, weights, joint, i, i)
-        if not (row[i] > _KEPT * levels[i] and 1 / row[i] < np.inf):
-            return False
-        scale = 1 / row[i]
-        for j in range(np.uint64(i + 1), np.uint64(width)):
-            row[j] *= scale * seen[j]
-    return True
-
-
-def _absorb(
-    factor: Floats, source: Floats, variance: float, seen: Floats, row: Floats, sizes: Floats
-) -> None:
-    """The careful way: add one source to a factor by Gentleman's root-free rotations."""
-    width = len(factor)
-    for j in range(width):
-        row[j] = source[j] if seen[j] else 0
-        sizes[j] = abs(row[j])
-    for i in range(width):
-        if variance == 0:
-            return
-        lead = row[i]
-        added = (variance * lead) * lead
-        if added == 0:
-            continue
-        total = factor[i, i] + added
-        old, new = factor[i, i] / total, added / total / lead
-        factor[i, i], variance = total, variance * old
-        for j in range(np.uint64(i + 1), np.uint64(width)):
-            explained, kept, taken = lead * factor[i, j], old * factor[i, j], new * row[j]
-            rest, size = row[j] - explained, max(sizes[j], abs(explained))
-            factor[i, j] = kept + taken if abs(kept + taken) >= CANCELLED * abs(kept) else 0
-            row[j], sizes[j] = rest if abs(rest) >= CANCELLED * size else 0, size
-
-
-@inlined
-def _is_same(joint: Floats, corner: int, root: Floats, variances: Floats, levels: Floats) -> bool:
-    """Whether a new factor differs from the old by no more than the rounding of its making."""
-    n = len(root)
-    for i in range(n):
-        level = min(levels[corner + i], variances[i] / _KEPT)
-        if not abs(joint[corner + i, corner + i] - variances[i]) <= n * _SETTLED * level:
-            return False
-        levels[corner + i] = np.sqrt(level)
-    for i in range(n):
-        own = levels[corner + i]
-        for j in range(i + 1, n):
-            change = abs(joint[corner + i, corner + j] - root[i, j]) * variances[i]
-            if not change <= n * _SETTLED * own * (levels[corner + j] + own * abs(root[i, j])):
-                return False
-    return True
-
-
-def _is_possible(
-    loadings: Floats, shift: Floats, joint: Floats, m: int, state: Floats, vectors: Floats
-) -> bool:
-    """Whether each reading that has no variance left equals its prediction, up to rounding.
-
-    The last row of `state` remembers the largest terms that each mean was summed from.
-    """
-    n = state.shape[1]
-    errors, sizes, mean, extent = vectors[6], vectors[4], state[n], state[n + 1]
+def _plain_step(stages: Stages, stage: int, covariance: Floats, scratch: Scratch) -> bool:
+    """The textbook's step, which leaves the new covariance in a root. False if digits cancel."""
+    roots, sources, joint, vectors, explained = scratch
+    loadings, noise, floors = stages.loadings[stage], stages.noises[stage], stages.floors[stage]
+    (m, n), seen, levels = explained.shape, vectors[1], vectors[2]
+    product(covariance, loadings, sources)
+    product(loadings.T, sources, joint)
+    add_to(joint, noise)
     for j in range(m + n):
-        sizes[j] = abs(shift[j])
-        for k in range(n):
-            sizes[j] += abs(loadings[k, j]) * max(abs(mean[k]), extent[k] if j < m else 0.0)
-        for k in range(min(j, m)):
-            sizes[j] += abs(errors[k] * joint[k, j])
-        if j < m and joint[j, j] == 0 and abs(errors[j]) > _AGREEMENT * sizes[j]:
-            return False
+        levels[j] = noise[j, j]
     for k in range(n):
-        extent[k] = max(extent[k], sizes[m + k])
+        variance = covariance[k, k]
+        for j in range(m + n):
+            levels[j] += loadings[k, j] * variance * loadings[k, j]
+    for j in range(m + n):
+        levels[j] *= seen[j]
+        if not (KEPT * levels[j] <= (floors[j] if j < m else joint[j, j]) and levels[j] < VAST):
+            return False
+    if not eliminate(joint, m, seen, levels, vectors[3]):
+        return False
+    for i in range(m):
+        deviation = np.sqrt(joint[i, i])
+        for j in range(n):
+            explained[i, j] = deviation * joint[i, np.uint64(m + j)]
+    product(explained.T, explained, roots[2])
+    subtract_symmetric(joint, m, roots[2], roots[1])
     return True
 
 
 @inlined
-def _unpack(factor: Floats, corner: int, root: Floats, variances: Floats) -> None:
-    for i in range(len(root)):
-        for j in range(len(root)):
-            root[i, j] = factor[corner + i, np.uint64(corner + j)] if j > i else 0
-        root[i, i], variances[i] = 1, factor[corner + i, corner + i]
+def _is_sound(floors: Floats, levels: Floats, n: int) -> bool:
+    """Whether no state is certain, and no reading so sharp that it could make one nearly so."""
+    m, is_sound = len(floors), True
+    for i in range(m):
+        is_sound &= floors[i] > 4 * KEPT * levels[i]
+    for j in range(m, m + n):
+        is_sound &= levels[j] > 0
+    return is_sound
 
 
 @inlined
-def _copy(source: Floats, corner: int, target: Floats, size: int) -> None:
-    for i in range(size):
-        for j in range(size):
-            target[i, j] = source[corner + i, np.uint64(corner + j)]
-
-
-@inlined
-def _add_rows(target: Floats, weights: Floats, rows: Floats, count: int, start: int) -> None:
-    """Add `weights[:count] @ rows[:count]` to `target` from `start` on, four rows at a time."""
-    first, last, whole = np.uint64(start), np.uint64(rows.shape[1]), count - count % 4
-    for k in range(0, whole, 4):
-        a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        p, q, r, s = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
-        if a == 0 and b == 0 and c == 0 and d == 0:  # Triangles and gaps then cost nothing.
-            continue
-        for j in range(first, last):
-            target[j] += (a * p[j] + b * q[j]) + (c * r[j] + d * s[j])
-    for k in range(whole, count):
-        a, p = weights[k], rows[k]
-        for j in range(first, last):
-            target[j] += a * p[j]
-
-
-def _product(left: Floats, right: Floats, out: Floats) -> None:
-    for i in range(len(left)):
-        for j in range(right.shape[1]):
-            out[i, j] = 0
-        _add_rows(out[i], left[i], right, len(right), 0)
-
-
-def _add_cross(
-    target: Floats,
-    left: Floats,
-    column: int,
-    variances: Floats,
-    right: Floats,
-    start: int,
-    weights: Floats,
+def _weigh_readings(
+    joint: Floats, m: int, is_diffuse: bool, precisions: Floats, logs: Floats
 ) -> None:
-    """Add a row of `left.T @ diag(variances) @ right` to `target`, from `start` on."""
-    for k in range(len(left)):
-        weights[k] = variances[k] * left[k, np.uint64(column)]
-    _add_rows(target, weights, right, len(left), start)
+    """One over each reading's deviation, and its density's constant, as Durbin and Koopman's."""
+    for i in range(m):
+        variance = joint[i, i]
+        if variance == 0:
+            precisions[i] = logs[i] = 0
+        elif is_diffuse and variance > VAST:
+            precisions[i], logs[i] = 0, np.log(variance / DIFFUSE) + LOG_TWO_PI
+        else:
+            precisions[i], logs[i] = 1 / np.sqrt(variance), np.log(variance) + LOG_TWO_PI

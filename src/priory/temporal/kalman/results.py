@@ -1,7 +1,6 @@
 """What a Kalman model answers with."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
@@ -9,22 +8,22 @@ import numpy as np
 from priory.core.variable import Names
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
-from priory.runtime.arrays import Floats
-from priory.temporal.kalman import passes
-from priory.temporal.kalman.passes import FactorBlock, Pass, Series
-from priory.temporal.kalman.system import System, apply, at, symmetric
+from priory.runtime.arrays import Flags, Floats
+from priory.runtime.wording import listing
 from priory.temporal.results import MeanAndSpread, MeansByStep, Origin
-
-_ONLY_SLOT = np.zeros(1, np.int64)
 
 
 class GaussianBelief(MeanAndSpread):
     """A Gaussian belief about the state. As an array, or indexed by state, it is the mean."""
 
-    __slots__ = ("_factor", "_mean", "_names")
+    __slots__ = ("_covariance", "_mean", "_names", "is_rejected")
 
-    def __init__(self, names: Names, mean: Floats, factor: Floats) -> None:
-        self._names, self._mean, self._factor = names, mean, factor
+    def __init__(
+        self, names: Names, mean: Floats, covariance: Floats, is_rejected: bool = False
+    ) -> None:
+        self._names, self._mean, self._covariance = names, mean, covariance
+        self.is_rejected = is_rejected
+        """Whether a gate set this step's readings aside."""
 
     @property
     def names(self) -> Names:
@@ -39,34 +38,54 @@ class GaussianBelief(MeanAndSpread):
     @property
     def covariance(self) -> Floats:
         """The states' covariance matrix."""
-        run = FactorBlock(slice(0, 1), _ONLY_SLOT, self._factor[None])
-        covariance: Floats = passes.covariances([run], len(self._mean))[0]
+        return self._covariance.copy()
+
+
+class Track:
+    """A filter's or a smoother's arrays, with a row for each step of every sequence.
+
+    `Estimates` and `Filtered` say what each is. A subclass may work them out when asked.
+    """
+
+    log_likelihoods: Floats
+    """One for each sequence."""
+    means: Floats
+    are_rejected: Flags
+    residuals: Floats
+
+    def covariance(self, row: int) -> Floats:
+        """The states' covariance matrix at one row."""
+        covariance: Floats = self.array("covariances")[row]
         return covariance
+
+    def array(self, name: str) -> Floats:
+        """What a result gives under this name."""
+        array: Floats = getattr(self, name)
+        return array
+
+
+def _rows(name: str, meaning: str) -> Any:
+    return property(lambda self: self._track.array(name)[self._span], doc=meaning)
 
 
 class Estimates(MeansByStep):
-    """An `GaussianBelief` for each step. As an array it is the means, steps by states."""
+    """A `GaussianBelief` for each step. As an array it is the means, steps by states."""
 
-    def __init__(self, names: Names, system: System, result: Pass, origin: Origin) -> None:
-        self._names, self._system, self._runs, self._origin = names, system, result.runs, origin
-        self.means = result.means
+    covariances: Floats = _rows("covariances", "The states' covariance matrix at each step.")
+    reading_means: Floats = _rows("reading_means", "The mean of a fresh reading at each step.")
+    reading_covariances: Floats = _rows(
+        "reading_covariances", "The covariance of a fresh reading at each step, with its noise."
+    )
 
-    @cached_property
-    def covariances(self) -> Floats:
-        """The states' covariance matrix at each step."""
-        return passes.covariances(self._runs, self._system.n)
+    def __init__(self, names: Names, track: Track, span: slice, origin: Origin) -> None:
+        self._names, self._track, self._span, self._origin = names, track, span, origin
+        self.means = track.means[span]
 
-    @cached_property
-    def reading_means(self) -> Floats:
-        """The mean of a fresh reading at each step."""
-        return apply(self._part("observation"), self.means)
-
-    @cached_property
-    def reading_covariances(self) -> Floats:
-        """The covariance of a fresh reading at each step, with its noise."""
-        observation = self._part("observation")
-        spread = observation @ self.covariances @ observation.mT
-        return symmetric(spread + self._part("observation_noise"))
+    @property
+    def rejected(self) -> list[int]:
+        """The steps whose readings the gate set aside."""
+        steps: list[int] = np.flatnonzero(self._track.are_rejected[self._span]).tolist()
+        return steps
 
     @overload
     def __getitem__(self, step: int) -> GaussianBelief: ...
@@ -75,67 +94,54 @@ class Estimates(MeansByStep):
     def __getitem__(self, step: int | slice) -> GaussianBelief | list[GaussianBelief]:
         if isinstance(step, slice):
             return [self[each] for each in range(len(self))[step]]
-        step = range(len(self))[step]
-        span, slots, factors = self._runs[step // self._runs[0].span.stop]
-        return GaussianBelief(self._names, self.means[step], factors[slots[step - span.start]])
+        track, row = self._track, (self._span.start or 0) + range(len(self))[step]
+        is_rejected = bool(track.are_rejected[row])
+        return GaussianBelief(self._names, track.means[row], track.covariance(row), is_rejected)
 
     def __iter__(self) -> Iterator[GaussianBelief]:
         return (self[step] for step in range(len(self)))
 
+    def blocks(self) -> list[Block]:
+        """A row for each step, and the steps that the gate set aside."""
+        steps = self.rejected
+        return super().blocks() + [Paragraph(f"Rejected steps: {listing(steps)}")] * bool(steps)
+
     def _first_deviations(self) -> Floats:
         variances = [own.covariance.diagonal() for own in self[:SHOWN_ROWS]]
-        return np.sqrt(np.reshape(variances, (-1, self._system.n)))
-
-    def _part(self, name: str) -> Floats:
-        return at(self._system.parts[name], slice(self.steps.start, self.steps.stop))
+        return np.sqrt(np.reshape(variances, (-1, len(self.states))))
 
 
 class Filtered(Estimates):
     """The state at each step given the readings so far, with the filter's working on request."""
 
-    def __init__(self, names: Names, system: System, series: Series, origin: Origin) -> None:
-        result = passes.run_filter(system, series, "states")
-        super().__init__(
-            names, system, result, origin._replace(log_likelihood=result.log_likelihood)
-        )
-        # Copies, because the caller's arrays may change before the working is asked for.
-        readings, inputs = series
-        self._series = Series(readings.copy(), None if inputs is None else inputs.copy())
-
-    @cached_property
-    def gains(self) -> Floats:
-        """The Kalman gain at each step, states by readings. A gap's column is 0."""
-        return passes.gains(self._system, self._series)
-
-    @cached_property
-    def predicted_means(self) -> Floats:
-        """The state's mean at each step, before that step's reading."""
-        means, inputs = apply(self._move("transition"), self.means[:-1]), self._series.inputs
-        if inputs is not None:
-            means += apply(self._move("control"), inputs[: len(means)])
-        return np.vstack([self._system.parts["mean"], means])[: len(self)]
-
-    @cached_property
-    def predicted_covariances(self) -> Floats:
-        """The state's covariance at each step, before that step's reading."""
-        transition = self._move("transition")
-        later = transition @ self.covariances[:-1] @ transition.mT + self._move("process_noise")
-        return symmetric(np.vstack([[self._system.parts["covariance"]], later]))[: len(self)]
-
-    @property
-    def innovations(self) -> Floats:
-        """Each reading less its prediction; 0 in a gap."""
-        errors = self._series.readings - apply(self._part("observation"), self.predicted_means)
-        return np.where(np.isnan(errors), 0, errors)
-
-    def _move(self, name: str) -> Floats:
-        return at(self._system.parts[name], slice(max(len(self) - 1, 0)))
+    gains: Floats = _rows(
+        "gains", "The Kalman gain at each step, states by readings. A gap's column is 0."
+    )
+    predicted_means: Floats = _rows(
+        "predicted_means", "The state's mean at each step, before that step's reading."
+    )
+    predicted_covariances: Floats = _rows(
+        "predicted_covariances", "The state's covariance at each step, before that step's reading."
+    )
+    innovations: Floats = _rows("innovations", "Each reading less its prediction; 0 in a gap.")
+    innovation_covariances: Floats = _rows(
+        "innovation_covariances", "The covariance of each step's readings, before they are seen."
+    )
 
 
 class Sample(Showable, tuple[Floats, ...]):
     """A run of the model: the pair of its `states` and its `readings`."""
 
     names: tuple[Sequence[str], Sequence[str]]
+
+    @classmethod
+    def of(
+        cls, states: Floats, readings: Floats, names: tuple[Sequence[str], Sequence[str]]
+    ) -> "Sample":
+        """The pair, with the names of its columns."""
+        sample = cls((states, readings))
+        sample.names = names
+        return sample
 
     @property
     def states(self) -> Floats:

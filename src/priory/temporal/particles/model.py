@@ -1,25 +1,25 @@
 """The bootstrap particle filter, for a user's own model."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack, overload
 
 from priory.core.numbers import read_count
 from priory.core.variable import Names, check_name
 from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.matching import as_names
-from priory.runtime.errors import DataError, ModelError
+from priory.runtime.errors import DataError, ModelError, NotConverged
 from priory.runtime.immutable import Immutable
 from priory.temporal.channels import numbers_channel
 from priory.temporal.particles.functions import Functions
 from priory.temporal.particles.online import (
     ParticleRecursion,
     WholeReadings,
-    inputs_into,
-    step_rows,
 )
 from priory.temporal.particles.results import Cloud, Summaries
+from priory.temporal.particles.runs import Run, inputs_into, read_runs
 from priory.temporal.particles.swarm import Particles
-from priory.temporal.results import Origin
+from priory.temporal.readings import Readings
+from priory.temporal.results import Origin, Several, answer, origin_of
 from priory.temporal.step_reader import StepReader
 from priory.temporal.tracker import Tracker
 
@@ -58,26 +58,57 @@ class ParticleFilter(Immutable):
             if not callable(function):
                 raise ModelError(f"{name} must be a function, not {function!r:.60}.")
         self.method = Particles(n, seed, resampling=resampling, threshold=threshold)
-        names = None if readings is None else Names(map(check_name, as_names(readings)))
+        self._names = names = (
+            None if readings is None else Names(map(check_name, as_names(readings)))
+        )
         self._channels = None if names is None else numbers_channel(names, is_named=True)
 
+    @overload
     def filter(
         self,
         observations: Any,
         inputs: Any = None,
         *,
-        missing: Missing = None,
-        **options: Unpack[SequenceOptions],
-    ) -> Summaries:
+        by: Literal[False] | None = None,
+        **options: Any,
+    ) -> Summaries: ...
+    @overload
+    def filter(
+        self, observations: Any, inputs: Any = None, *, by: str | Sequence[str], **options: Any
+    ) -> Several[Summaries]: ...
+    def filter(
+        self, observations: Any, inputs: Any = None, *, missing: Missing = None, **options: Any
+    ) -> Summaries | Several[Summaries]:
         """`.means`, `.covariances` and `.effective_samples` by step, and `.log_likelihood`."""
-        (rows, style), tracker = (
-            step_rows(observations, self._channels, missing, **options),
-            self._tracker(),
-        )
-        beliefs = map(tracker.step, rows, inputs_into(inputs, len(rows)))
-        clouds = ((cloud, tracker.log_likelihood) for cloud in beliefs)
-        return Summaries(tracker.belief, clouds, Origin(range(len(rows)), 0.0, style))
 
+        def filtered(run: Run, origin: Origin) -> Summaries:
+            tracker = self._tracker()
+            beliefs = map(tracker.step, run.rows, inputs_into(run.inputs, len(run.rows)))
+            clouds = ((cloud, tracker.log_likelihood) for cloud in beliefs)
+            return Summaries(tracker.belief, clouds, origin)
+
+        return _each(filtered, *read_runs(observations, inputs, self._names, missing, **options))
+
+    @overload
+    def forecast(
+        self,
+        observations: Any = (),
+        steps: int = 1,
+        inputs: Any = None,
+        *,
+        by: Literal[False] | None = None,
+        **options: Any,
+    ) -> Summaries: ...
+    @overload
+    def forecast(
+        self,
+        observations: Any = (),
+        steps: int = 1,
+        inputs: Any = None,
+        *,
+        by: str | Sequence[str],
+        **options: Any,
+    ) -> Several[Summaries]: ...
     def forecast(
         self,
         observations: Any = (),
@@ -85,19 +116,21 @@ class ParticleFilter(Immutable):
         inputs: Any = None,
         *,
         missing: Missing = None,
-        **options: Unpack[SequenceOptions],
-    ) -> Summaries:
+        **options: Any,
+    ) -> Summaries | Several[Summaries]:
         """As `filter`, for the steps after the readings. Inputs must reach to the last of them."""
-        (rows, style), tracker = (
-            step_rows(observations, self._channels, missing, **options),
-            self._tracker(),
-        )
-        inputs = None if inputs is None else step_rows(inputs)[0]
-        pushes = inputs_into(inputs, len(rows) + read_count(steps, "steps"))
-        for reading in rows:
-            tracker.step(reading, next(pushes))
-        later = None if inputs is None else inputs[tracker.time :]
-        return tracker.forecast(steps, later, backend=style.backend)
+        steps = read_count(steps, "steps")
+
+        def ahead(run: Run, origin: Origin) -> Summaries:
+            tracker, pushes = self._tracker(), inputs_into(run.inputs, len(run.rows) + steps)
+            for reading in run.rows:
+                tracker.step(reading, next(pushes))
+            later = None if run.inputs is None else run.inputs[tracker.time :]
+            forecast = tracker.forecast(steps, later)
+            forecast._origin = origin._replace(log_likelihood=tracker.log_likelihood).after(steps)
+            return forecast
+
+        return _each(ahead, *read_runs(observations, inputs, self._names, missing, **options))
 
     def log_likelihood(
         self,
@@ -107,8 +140,10 @@ class ParticleFilter(Immutable):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> float:
-        """An estimate for the readings, whose exponential is unbiased."""
-        return self.forecast(observations, 0, inputs, missing=missing, **options).log_likelihood
+        """An estimate for the readings, summed over sequences."""
+        reading: dict[str, Any] = {"missing": missing, **options}
+        found = self.forecast(observations, 0, inputs, **reading)
+        return sum(one.log_likelihood for one in (found if isinstance(found, Several) else [found]))
 
     def tracker(
         self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
@@ -125,3 +160,20 @@ class ParticleFilter(Immutable):
 
     def __repr__(self) -> str:
         return f"ParticleFilter({self.method!r})"
+
+
+def _each(
+    ask: Callable[[Run, Origin], Summaries], readings: Readings, runs: list[Run]
+) -> Summaries | Several[Summaries]:
+    """A result for each sequence. A refusal says which it is about."""
+    results = []
+    for number, run in enumerate(runs):
+        try:
+            with readings.sequences.naming(number):
+                results.append(ask(run, origin_of(readings, number)))
+        except NotConverged as fault:
+            if readings.sequences.are_several:
+                fault.sequence = number
+                fault.args = (f"Sequence {readings.sequences.name(number) or number}: {fault}",)
+            raise
+    return answer(readings, results)

@@ -1,28 +1,20 @@
 """The bootstrap particle filter for a user's own model, one step at a time."""
 
 import copy
-import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.core.labels import number_key
-from priory.core.variable import Names
-from priory.data.frame_types import Missing, SequenceOptions
-from priory.data.frames import FrameStyle
-from priory.data.sequences import is_table, split_sequences
-from priory.data.source import is_frame
 from priory.inference.sampling.uniforms import Uniforms
 from priory.runtime.errors import DataError
 from priory.runtime.wording import listing
-from priory.temporal.channels import Channels, numbers_channel, require_inputs
 from priory.temporal.particles.functions import Functions, is_gap
 from priory.temporal.particles.results import Cloud, Summaries
-from priory.temporal.particles.swarm import Particles, Swarm
-from priory.temporal.readings import Reader
+from priory.temporal.particles.runs import flat, inputs_into
+from priory.temporal.particles.swarm import Particles, Swarm, resample, too_few
 from priory.temporal.results import Origin
 from priory.temporal.step_reader import StepReader
 from priory.temporal.tracker import Recursion
@@ -33,6 +25,15 @@ class _Moment(NamedTuple):
     swarm: Swarm
     random_state: Any
     """Where the generator stood, so that a refused step or a forecast uses up no numbers."""
+    source: "tuple[_Moment, Any] | None" = None
+    """Before a reading: the moment and the inputs that it came from, to draw more from."""
+
+
+_COLLAPSED = 1 / 20
+_ENOUGH = 100
+_FEWEST = 10
+_MOST_DRAWS = 1 << 21
+_MOST_ROUNDS = 1000
 
 
 class ParticleRecursion(Recursion[_Moment, _Moment, Cloud, Summaries]):
@@ -58,16 +59,55 @@ class ParticleRecursion(Recursion[_Moment, _Moment, Cloud, Summaries]):
         moved = self._functions.move(
             swarm.survivors(posterior.particles), swarm.generator, inputs, step
         )
-        return _Moment(moved, swarm, bits.state)
+        return _Moment(moved, swarm, bits.state, (posterior._replace(source=None), inputs))
 
     def condition(self, prior: _Moment, cells: list[Any], step: int) -> tuple[_Moment, float]:
-        """Weigh each particle by the reading."""
+        """Weigh each particle by the reading, and draw more if very few of them explain it."""
         if cells[0] is None:
             return prior, 0.0
-        swarm = copy.copy(prior.swarm)
+        method, swarm = self._method, copy.copy(prior.swarm)
+        logs = self._functions.weigh(prior.particles, cells[0], step)
+        # With a threshold of 0, the user has asked that particles never be replaced.
+        least = min(_COLLAPSED * method.n, _ENOUGH) if method.threshold else 0
         swarm.log_likelihood = 0.0
-        swarm.weigh(self._functions.weigh(prior.particles, cells[0], step), step)
-        return prior._replace(swarm=swarm), swarm.log_likelihood
+        if logs.max() > -np.inf or least <= 1:
+            swarm.weigh(logs, step)
+            if swarm.effective_samples >= least:
+                return prior._replace(swarm=swarm), swarm.log_likelihood
+        return self._retried(prior, cells[0], step, least)
+
+    def _retried(
+        self, prior: _Moment, reading: Any, step: int, least: float
+    ) -> tuple[_Moment, float]:
+        """The step again, in rounds of fresh particles, until together they are worth enough.
+
+        Each place in the new cloud is a reservoir, so the rounds need no more memory than one.
+        """
+        n, generator = self._method.n, prior.swarm.generator
+        generator.bit_generator.state = prior.random_state
+        kept, total, squares, worth, rounds = prior.particles, -np.inf, -np.inf, 0.0, 0
+        while worth < 4 * least and rounds < max(min(_MOST_DRAWS // n, _MOST_ROUNDS), 10):
+            if prior.source is None:
+                drawn = self._functions.start(self._method, generator)
+            else:
+                earlier, inputs = prior.source
+                parents = resample(earlier.swarm.weights, generator.random(1))
+                drawn = self._functions.move(earlier.particles[parents], generator, inputs, step)
+            logs, rounds = self._functions.weigh(drawn, reading, step), rounds + 1
+            if (top := logs.max()) == -np.inf:
+                continue
+            with np.errstate(under="ignore"):
+                weights = np.exp(logs - top)
+                own = top + np.log(weights.sum())
+                total = np.logaddexp(total, own)
+                squares = np.logaddexp(squares, 2 * top + np.log(weights @ weights))
+                is_new = generator.random(n) < np.exp(own - total)
+            kept, worth = kept.astype(np.result_type(kept, drawn)), np.exp(2 * total - squares)
+            kept[is_new] = drawn[resample(weights, generator.random(1))[is_new]]
+        if worth < min(least, _FEWEST):
+            raise too_few(step, rounds * n, worth)
+        gained = float(total - np.log(rounds * n))
+        return _Moment(kept, prior.swarm.renewed(gained), generator.bit_generator.state), gained
 
     def belief(self, posterior: _Moment) -> Cloud:
         """The particles and their weights."""
@@ -97,54 +137,9 @@ class WholeReadings:
     def step(self, reading: Any, named: Mapping[str, Any], number: int) -> list[Any]:
         """The one cell."""
         if self._reader:
-            reading = _flat(np.array([self._reader.step(reading, named, number)], float))[0]
+            reading = flat(np.array([self._reader.step(reading, named, number)], float))[0]
         elif named:
             raise DataError(
                 f"To give {listing(named)} by name, build the filter with readings=[...]."
             )
         return [None if is_gap(reading) else reading]
-
-
-def step_rows(
-    data: Any,
-    channels: Channels | None = None,
-    missing: Missing = None,
-    **options: Unpack[SequenceOptions],
-) -> tuple[Any, FrameStyle]:
-    """An item for each step. A table's rows become arrays, or numbers if it has one column."""
-    sequences = split_sequences(data, lambda _: True)
-    (item,), style = sequences.items, sequences.style(0)
-    if channels is None and is_table(item):
-        if is_frame(item) and missing is None and not options:
-            return _flat(np.asarray(item.collect() if hasattr(item, "collect") else item)), style
-        headings = Reader(Channels([]), missing, **options).headings(item) or ()
-        if any(number_key(heading) is not None for heading in headings) and isinstance(
-            item, str | os.PathLike
-        ):
-            raise DataError(
-                f"If {item} starts with readings, add a first row that names the columns."
-            )
-        channels = numbers_channel(Names(headings), is_named=True)
-    if channels is not None:
-        return _flat(Reader(channels, missing, **options).encode(item)[0]), style
-    if missing is not None:
-        raise DataError(
-            "missing= is for tables, and for a filter that is built with readings=[...]."
-        )
-    if isinstance(item, np.ma.MaskedArray):
-        return np.where(item.mask, np.nan, item.data), style
-    if isinstance(item, list | tuple | np.ndarray):
-        return item, style
-    return item.to_pylist() if hasattr(item, "to_pylist") else list(item), style
-
-
-def inputs_into(inputs: Any, steps: int) -> Iterator[Any]:
-    """The input that leads into each step. The first has none."""
-    rows = None if inputs is None else step_rows(inputs)[0]
-    if rows is not None:
-        require_inputs(len(rows), steps)
-    return (rows[step - 1] if step and rows is not None else None for step in range(steps))
-
-
-def _flat(rows: NDArray[Any]) -> NDArray[Any]:
-    return rows[:, 0] if rows.shape[1] == 1 else rows

@@ -83,7 +83,7 @@ class Swarm:
     def each(cls, method: Particles, sequences: Sequences) -> Iterator["Swarm"]:
         """A swarm for each sequence, with random numbers of its own."""
         uniforms = Uniforms(method.seed)
-        for number in range(len(sequences.items)):
+        for number in range(sequences.size):
             yield cls(method, uniforms.generator(number), number if sequences.are_several else None)
 
     def survivors(self, particles: NDArray[Any]) -> NDArray[Any]:
@@ -100,13 +100,7 @@ class Swarm:
         logs = self._logs + log_likelihoods
         top = logs.max()
         if top == -np.inf:
-            place = "" if self._sequence is None else f" of sequence {self._sequence}"
-            fault = NotConverged(
-                f"No particle can explain the readings at step {step}{place} (counted from "
-                f"0). Either they are impossible, or {len(logs):,} particles are too few: use more."
-            )
-            fault.step, fault.sequence = step, self._sequence
-            raise fault
+            raise too_few(step, len(logs), 0, self._sequence)
         logs -= top
         with np.errstate(under="ignore"):
             weights = np.exp(logs)
@@ -114,6 +108,12 @@ class Swarm:
             self.weights, self._logs = weights / total, logs - math.log(total)
             self.effective_samples = effective_size(self.weights)
         self.log_likelihood += float(top) + math.log(total)
+
+    def renewed(self, log_likelihood: float) -> "Swarm":
+        """A swarm of equal weights, for particles that have just been drawn afresh."""
+        swarm = Swarm(self._method, self.generator, self._sequence)
+        swarm.log_likelihood = log_likelihood
+        return swarm
 
     def shares(self, states: Ints, size: int) -> Floats:
         """The weight in each state."""
@@ -125,6 +125,21 @@ class Swarm:
         n = self._method.n
         self.weights, self._logs = np.full(n, 1 / n), np.full(n, -math.log(n))
         self.effective_samples = float(n)
+
+
+def too_few(step: int, count: int, worth: float, sequence: int | None = None) -> NotConverged:
+    """The refusal of a step at which `count` particles are worth next to none."""
+    place = f"step {step}" + ("" if sequence is None else f" of sequence {sequence}")
+    fault = NotConverged(
+        f"The readings at {place} (counted from 0) leave {count:,} particles worth only "
+        f"{worth:.1f}, so any estimate would be far too sure. Use more particles, allow for "
+        "outliers in log_likelihood, or try NonlinearKalman."
+        if worth
+        else f"No particle can explain the readings at {place} (counted from 0). Either they are "
+        f"impossible, or {count:,} particles are too few: use more."
+    )
+    fault.step, fault.sequence = step, sequence
+    return fault
 
 
 def effective_size(weights: Floats) -> float:

@@ -1,0 +1,1 @@
+"""Extended and unscented Kalman filters and smoothers."""
