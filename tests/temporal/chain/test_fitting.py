@@ -71,6 +71,17 @@ def test_gaps_reach_the_maximum(seed):
     assert np.diff(report.history).min() > -1e-9
 
 
+def test_a_gap_far_longer_than_the_path():
+    def loss(chances):
+        p, q = chances
+        return -np.log((1 - p) * p * (1 - q) ** 2 * q**2 * p / (p + q))
+
+    chain = pr.MarkovChain.fit([*"aabba", *[None] * 100_000, *"bba"])
+    best = optimize.minimize(loss, [0.5, 0.5], bounds=[(0.01, 0.99)] * 2, tol=1e-12)
+    assert chain.fit_report.converged
+    np.testing.assert_allclose([chain.matrix[0, 1], chain.matrix[1, 0]], best.x, atol=1e-3)
+
+
 def test_many_states_are_fitted_sparsely():
     rng = np.random.default_rng(0)
     path = rng.choice([0, 1], 60_000, p=[0.25, 0.75]).cumsum() % 1500

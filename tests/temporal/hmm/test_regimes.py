@@ -55,7 +55,7 @@ def test_zeros_scattered_over_the_regimes(means, tmp_path):
     data[np.random.default_rng(0).random(400) < 0.2] = 0
     hmm = pr.HMM.learn(data, 2, restarts=2)
     np.testing.assert_allclose([hmm.emission.mean, hmm.emission.sd], [means, [1, 1]], atol=0.25)
-    np.testing.assert_allclose(hmm.emission.share, 0.2, atol=0.06)
+    np.testing.assert_allclose(hmm.emission.shares, 0.2, atol=0.06)
     assert hmm.fit_report.log_likelihood == pytest.approx(hmm.log_likelihood(data))
     pr.save(hmm, tmp_path / "hmm.toml")
     assert pr.load(tmp_path / "hmm.toml") == hmm
@@ -63,6 +63,14 @@ def test_zeros_scattered_over_the_regimes(means, tmp_path):
     assert stats.kstest(np.ravel(hmm.residuals(run)), "norm").pvalue > 0.01
     far = hmm.forecast(steps=300).reading
     assert (far.mean[-1], far.sd[-1]) == pytest.approx((run.mean(), run.std()), abs=0.3)
+
+
+def test_dropouts_and_a_code_for_overload():
+    data, uniforms = drawn(levels([10, 20], sd=2), 500, 0), np.random.default_rng(0).random(500)
+    data[uniforms < 0.15], data[uniforms > 0.97] = 0, 99
+    learned = pr.HMM.learn(data, 2, restarts=2).emission
+    assert learned.spikes.tolist() == [0, 99]
+    np.testing.assert_allclose([learned.mean, learned.sd], [[10, 20], [2, 2]], atol=0.4)
 
 
 def test_zeros_that_are_a_regime():

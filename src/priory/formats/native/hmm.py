@@ -42,7 +42,7 @@ _TYPES: dict[str, type[Sensor]] = {
     "log_likelihoods": LogLikelihoods,
 }
 _SPREADS = ("sd", "variance", "covariance")
-_SPIKE = ("spike", "spike_width")
+_SPIKE = ("spikes", "spike_width")
 
 
 def write_hmm(model: HMM) -> Document:
@@ -82,7 +82,7 @@ def _write_sensor(sensor: Sensor) -> Document:
     if "columns" in sensor.given:
         entry["columns"] = list(sensor.columns)
     if isinstance(sensor, SpikedGaussian):
-        entry |= {key: getattr(sensor, key) for key in _SPIKE}
+        entry |= {key: write_numbers(getattr(sensor, key)) for key in _SPIKE}
     if numbers := sensor.arguments():
         entry["rows"] = [
             {"given": [state], **{key: write_numbers(array[i]) for key, array in numbers.items()}}
@@ -132,7 +132,7 @@ def _build(kind: type[Sensor], entry: Document, state: Variable) -> Sensor:
     )
     rows = list_at(entry, "rows", what)
     keys = ["rate"] if kind is Poisson else ["mean", _spread(rows, what)]
-    keys = ["mean", "variance", "share"] if shared else keys
+    keys = ["mean", "variance", "shares"] if shared else keys
     for row in rows:
         check_keys(row, f"a row of {name}", ("given", *keys))
     arguments = {key: _column(name, state, rows, key) for key in keys}

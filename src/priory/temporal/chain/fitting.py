@@ -53,6 +53,7 @@ class ChainFit:
             require_matrix(size)
         self._is_empty = np.bincount(hops.sources, minlength=size) == 0
         self._is_left = np.bincount(hops.sources, hops.sources != hops.targets, size) > 0
+        self._is_mostly_gaps = bool(hops.counts @ hops.lengths > 4 * hops.counts.sum())
         self._has_gaps = bool((hops.lengths > 1).any())
 
     def _counts(self) -> Any:
@@ -138,13 +139,35 @@ class ChainFit:
 
     def _improve(self, matrix: Matrix, known: Any, gaps: Hops) -> Improvement[Matrix]:
         expected, log_likelihood = self._expected(matrix, gaps)
+        better = self._rows(known + expected)
+        if isinstance(better, np.ndarray) and self._is_mostly_gaps:
+            better = self._further(np.asarray(matrix), better)
         moves = self._hops.where(self._hops.lengths == 1)
         if len(moves.counts):
             log_likelihood += float(moves.counts @ logarithm(matrix[moves.sources, moves.targets]))
-        log_prior = 0.0
-        if self.pseudo_count and isinstance(matrix, np.ndarray):
-            log_prior = float(self.pseudo_count) * float(logarithm(matrix).sum())
-        return Improvement(log_likelihood, self._rows(known + expected), log_prior=log_prior)
+        return Improvement(log_likelihood, better, log_prior=self._log_prior(matrix))
+
+    def _further(self, old: Floats, new: Floats) -> Floats:
+        """EM's step, lengthened while that helps. Long gaps echo the old chain, and shorten it."""
+
+        def objective(matrix: Floats) -> float:
+            logs = logarithm(Bridges(matrix).chances(self._hops))
+            return float(self._hops.counts @ logs) + self._log_prior(matrix)
+
+        step = logarithm(np.divide(new, old, out=np.ones(old.shape), where=old > 0))
+        best, stretch = objective(new), 2.0
+        while stretch * np.abs(step[new > _NEGLIGIBLE]).max() < 1:
+            further = old * np.exp(np.minimum(stretch * step, 1))
+            further /= further.sum(axis=1, keepdims=True)
+            if not (score := objective(further)) > best:
+                break
+            new, best, stretch = further, score, 2 * stretch
+        return new
+
+    def _log_prior(self, matrix: Matrix) -> float:
+        if not self.pseudo_count:
+            return 0.0
+        return float(self.pseudo_count) * float(logarithm(np.asarray(matrix)).sum())
 
     def _expected(self, matrix: Matrix, gaps: Hops) -> tuple[Any, float]:
         expected, log_likelihood = Bridges(matrix).expected_moves(gaps)

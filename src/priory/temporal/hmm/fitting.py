@@ -101,8 +101,9 @@ def learn(
         model, last = ordered, iteration.improve(ordered)  # The report names states.
         report = replace(report, empty_rows=last.empty_rows, notes=last.notes)
     spikes = tuple(
-        f"Many readings of {own.name} are exactly {own.spike:g}, and not as a regime of their own. "
-        "Each state gives that value a share, and its mean and variance describe the others."
+        f"Many readings of {own.name} are exactly {' or '.join(map(str, own.spikes.tolist()))}, "
+        "and not as a regime. Each state gives those a share, and its mean and variance describe "
+        "the others."
         for own in model.sensors
         if isinstance(own, SpikedGaussian)
     )

@@ -19,8 +19,8 @@ from priory.temporal.hmm.baum_welch import BaumWelch, expected_counts
 from priory.temporal.hmm.forward_backward import smooth_states
 from priory.temporal.hmm.sensors.gaussian import Gaussian
 from priory.temporal.hmm.sensors.sensor import Sensor
-from priory.temporal.hmm.sensors.spiked import SpikedGaussian, with_spike
-from priory.temporal.hmm.starts import Guesses, joint_logs
+from priory.temporal.hmm.sensors.spiked import SpikedGaussian, with_spikes
+from priory.temporal.hmm.starts import Guesses, joint_logs, pooled_start
 from priory.temporal.time_model import steps_read
 
 _TRIAL_ITERATIONS = 200
@@ -49,7 +49,7 @@ def best_model(
     """
     readings = iteration.readings
     sensors = [
-        with_spike(sensor, values) if isinstance(sensor, Gaussian) else sensor
+        with_spikes(sensor, values) if isinstance(sensor, Gaussian) else sensor
         for sensor, values in zip(pooled.sensors, readings.values, strict=True)
     ]
     spikes = {i: own for i, own in enumerate(sensors) if isinstance(own, SpikedGaussian)}
@@ -57,9 +57,10 @@ def best_model(
     plain = _Search(pooled, iteration, iterations, spikes).run(restarts, seed)
     if not spikes:
         return plain.model
-    pooled = HMMArrays(pooled.state, pooled.initial, pooled.transition, sensors)
-    spiked = _Search(pooled, iteration, iterations, {}).run(restarts, seed)
-    price = len(spikes) * len(pooled.state) * math.log(steps_read(readings)) / 2
+    spiked = _Search(pooled_start(pooled.state, sensors, readings), iteration, iterations, {}).run(
+        restarts, seed
+    )
+    price = sum(own.shares.size for own in spikes.values()) * math.log(steps_read(readings)) / 2
     return spiked.model if spiked.merit - price > plain.merit else plain.model
 
 
@@ -108,8 +109,9 @@ class _Search:
             if isinstance(sensor, Gaussian) and isinstance(pooled, Gaussian):
                 sums = counts.sensors[position]
                 is_undue = is_passing & sensor.refit(sums, 0, self._iteration.floors[position]).held
-                if spike := self._spikes.get(position):
-                    is_undue &= np.abs(sensor.mean - spike.spike) > spike.spike_width
+                if own := self._spikes.get(position):  # A regime there is judged against spikes.
+                    apart = np.abs(sensor.mean[:, None] - own.spikes).min(axis=1)
+                    is_undue &= apart > own.spike_width
                 volumes = np.linalg.slogdet(np.stack([pooled.covariance, sensor.covariance]))[1]
                 total += (sums[:, 0, 0] * np.maximum(volumes[0] - volumes[1], 0))[is_undue].sum()
         return total / 2

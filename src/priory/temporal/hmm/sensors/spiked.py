@@ -1,11 +1,12 @@
-"""A Gaussian sensor that sometimes reads one exact value, as a dropout reads 0."""
+"""A Gaussian sensor that sometimes reads exact values, as a dropout reads 0."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from priory.core.numbers import read_number
-from priory.runtime.arrays import Flags, Floats, Ints, logarithm
+from priory.core.numbers import floats, read_number, read_numbers
+from priory.runtime.arrays import Floats, Ints, frozen, logarithm
 from priory.runtime.errors import ModelError
 from priory.temporal.hmm.sensors.gaussian import LEAST_VARIANCE, Gaussian
 from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit
@@ -13,126 +14,135 @@ from priory.temporal.readings import Values
 from priory.temporal.results import Origin
 
 _MOSTLY = 0.95
-_LEAST_SHARE = 0.05
-_FEWEST_TIES = 5
+_LEAST_SHARE = 0.01
 _OVER_NEIGHBOURS = 3
+_MOST_SPIKES = 3
 
 
 class SpikedGaussian(Gaussian):
-    """A number that is exactly `spike` with the chance `share`, and is otherwise normal.
+    """A number that is exactly one of the `spikes` with each state's `shares`, or else normal.
 
-    `spike_width` is the rounding that the spike stands for, which turns its chance into a density.
+    `spike_width` is the rounding that a spike stands for, which turns its chance into a density.
     """
 
-    share: Floats
-    spike: float
+    shares: Floats
+    spikes: Floats
     spike_width: float
 
     def __init__(
-        self, mean: Any, *, variance: Any, share: Any, spike: float, spike_width: float
+        self, mean: Any, *, variance: Any, shares: Any, spikes: Sequence[float], spike_width: float
     ) -> None:
         super().__init__(mean, variance=variance)
-        self._given |= {"share": share, "spike": spike, "spike_width": spike_width}
+        self._given |= {"shares": shares, "spikes": spikes, "spike_width": spike_width}
 
     @property
     def free_parameters(self) -> int:
-        """A mean, a variance and a share for each state."""
-        return 3 * len(self.state)
+        """In each state a mean, a variance and the shares."""
+        return 2 * len(self.state) + self.shares.size
 
     @property
     def centres(self) -> Floats:
-        """The normal part's mean, unless the state reads little but the spike."""
-        return np.where(self.share > _MOSTLY, self.spike, self.mean)
+        """The normal part's mean, unless the state reads little but spikes."""
+        return np.where(self._rest < 1 - _MOSTLY, self.shares @ self.spikes, self.mean)
 
     def numbers(self, values: Values) -> Floats:
-        """The readings, with gaps for those at the spike."""
-        return np.where(values == self.spike, np.nan, values)
+        """The readings, with gaps for those at a spike."""
+        return np.where(np.isin(values, self.spikes), np.nan, values)
 
     def log_likelihoods(self, values: Values) -> Floats:
         """A new array of states by steps, with 0 at a gap."""
         logs = super().log_likelihoods(values)
-        np.add(logs, logarithm(1 - self.share)[:, None], out=logs, where=~np.isnan(values.T))
-        logs[:, values[:, 0] == self.spike] = np.logaddexp(*self._at_spike())[:, None]
+        np.add(logs, logarithm(self._rest)[:, None], out=logs, where=~np.isnan(values.T))
+        steps, spikes = np.nonzero(values == self.spikes)
+        logs[:, steps] = np.logaddexp(*self._at_spikes())[:, spikes]
         return logs
 
     def statistics(self, values: Values, weights: Floats) -> Floats:
-        """As a Gaussian's, with the spike's own weight in the corner that they leave empty."""
-        is_tied, (spike, normal) = values[:, 0] == self.spike, self._at_spike()
+        """As a Gaussian's, with a further column whose top is each spike's own weight."""
+        is_tied, (exact, normal) = values == self.spikes, self._at_spikes()
         with np.errstate(invalid="ignore"):
-            own = np.nan_to_num(np.exp(spike - np.logaddexp(spike, normal)))
-        sums = super().statistics(values, weights * (1 - np.outer(is_tied, own)))
-        sums[:, 0, 1] = own * weights[is_tied].sum(axis=0)
+            own = np.nan_to_num(np.exp(exact - np.logaddexp(exact, normal)))
+        sums = np.zeros((len(own), 2, 2 + len(self.spikes)))
+        sums[:, :, :2] = super().statistics(values, weights * (1 - is_tied @ own.T))
+        sums[:, 0, 2:] = own * (weights.T @ is_tied)
         return sums
 
     def refit(self, statistics: Floats, pseudo_count: float, floor: Floats | float = 0.0) -> Refit:
         """The sensor of greatest likelihood."""
-        refit, totals = super().refit(statistics, pseudo_count, floor), statistics[:, 0].sum(axis=1)
-        share = np.divide(statistics[:, 0, 1], totals, out=self.share.copy(), where=totals > 0)
-        given: dict[str, Any] = self._given | refit.sensor.arguments() | {"share": share}
+        refit = super().refit(statistics[:, :, :2], pseudo_count, floor)
+        totals = statistics[:, 0].sum(axis=1, keepdims=True)
+        shares = np.divide(statistics[:, 0, 2:], totals, out=self.shares.copy(), where=totals > 0)
+        given: dict[str, Any] = self._given | refit.sensor.arguments() | {"shares": shares}
         sensor = SpikedGaussian(**given).under(self.name, self.state)
-        return refit._replace(sensor=sensor, empty=totals == 0)
+        return refit._replace(sensor=sensor, empty=totals[:, 0] == 0)
 
     def tails(self, values: Values, uniforms: Floats) -> Floats:
-        """The spike's share is split at random between the two."""
-        below = np.where(values == self.spike, uniforms[:, None], values > self.spike).T[:, None]
-        spike = logarithm(np.stack([below, 1 - below]) * self.share[:, None])
-        normal = super().tails(values, uniforms) + logarithm(1 - self.share)[:, None]
+        """A spike's share is split at random between the two."""
+        below = np.where(values == self.spikes, uniforms[:, None], values > self.spikes).T
+        exact = logarithm(self.shares @ np.stack([below, 1 - below]))[:, None]
+        normal = super().tails(values, uniforms) + logarithm(self._rest)[:, None]
         with np.errstate(invalid="ignore"):
-            logs: Floats = np.logaddexp(spike, normal)
+            logs: Floats = np.logaddexp(exact, normal)
         return logs
 
     def draw(self, states: Ints, generator: "np.random.Generator") -> Values:
         """A reading for each of these states."""
-        is_tied = generator.random(len(states)) < self.share[states]
-        return np.where(is_tied[:, None], self.spike, super().draw(states, generator))
+        passed = self.shares.cumsum(axis=1)[states] <= generator.random((len(states), 1))
+        exact = np.append(self.spikes, np.nan)[passed.sum(axis=1), None]
+        return np.where(np.isnan(exact), super().draw(states, generator), exact)
 
     def forecast(self, beliefs: Floats, origin: Origin) -> ReadingForecast:
-        """The mean and variance of the reading at each step, spike included."""
-        apart, rest = self.mean - self.spike, 1 - self.share
-        means, variances = self.spike + rest * apart, rest * (self.variance + self.share * apart**2)
+        """The mean and variance of the reading at each step, spikes included."""
+        means = self._rest * self.mean + self.shares @ self.spikes
+        variances = self._rest * (self.variance + (self.mean - means) ** 2)
+        variances += (self.shares * (self.spikes - means[:, None]) ** 2).sum(axis=1)
         return ReadingForecast(self, origin, beliefs, means[:, None], variances[:, None, None])
 
-    def _at_spike(self) -> tuple[Floats, Floats]:
-        """The logarithms of the spike's density and of the normal's, at the spike."""
-        normal = super().log_likelihoods(np.array([[self.spike]]))[:, 0]
-        return logarithm(self.share / self.spike_width), logarithm(1 - self.share) + normal
+    def _at_spikes(self) -> tuple[Floats, Floats]:
+        """As states by spikes, the logarithms of a spike's own density and of the normal's."""
+        normal = super().log_likelihoods(self.spikes[:, None]) + logarithm(self._rest)[:, None]
+        return logarithm(self.shares / self.spike_width), normal
 
     def _check(self) -> None:
         super()._check()
-        self.share = self._by_state("share", ())
-        self.spike, self.spike_width = (
-            float(read_number(self._given[key], f"The {key} of {self.name}"))
-            for key in ("spike", "spike_width")
-        )
-        if self.mean.ndim > 1 or self.share.ndim > 1 or self.spike_width <= 0:
-            raise ModelError(f"The spike of {self.name} is of one number, with a positive width.")
-        is_sound: Flags = (self.share >= 0) & (self.share <= 1)
-        self._require(is_sound, "the share must be between 0 and 1")
+        where = f"The spikes of {self.name}"
+        self.spikes = frozen(floats(read_numbers(self._given["spikes"], where)))
+        self.spike_width = float(read_number(self._given["spike_width"], where))
+        self.shares = self._by_state("shares", self.spikes.shape)
+        is_listed = np.unique(self.spikes).shape == self.spikes.shape == self.shares.shape[1:]
+        if self.mean.ndim > 1 or not is_listed or self.spike_width <= 0:
+            raise ModelError(f"{where} are different numbers, with a width and a share for each.")
+        totals = self.shares.sum(axis=1)
+        is_sound = (self.shares >= 0).all(axis=1) & (totals <= 1 + 1e-12)
+        self._require(is_sound, "the sum of the shares must be between 0 and 1")
+        self._rest = np.maximum(1 - totals, 0)
 
     def _shown(self) -> dict[str, Floats]:
-        return super()._shown() | {f"P({self.name}={self.spike:g})": self.share}
+        headings = (f"P({self.name}={spike:.15g})" for spike in self.spikes)
+        return super()._shown() | dict(zip(headings, self.shares.T, strict=True))
 
     def _parameters(self) -> tuple[Floats, ...]:
-        return (*super()._parameters(), self.share, np.array([self.spike, self.spike_width]))
+        return (*super()._parameters(), self.shares, self.spikes, np.array(self.spike_width))
 
 
-def with_spike(pooled: Gaussian, values: Values) -> Gaussian:
-    """The sensor with a spike, if far more readings share one value than rounding explains."""
+def with_spikes(pooled: Gaussian, values: Values) -> Gaussian:
+    """The sensor with spikes, if far more readings share some values than rounding explains."""
     if pooled.width is not None:
         return pooled
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) <= len(pooled.state):
         return pooled
     beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-    tied = counts * (counts > _OVER_NEIGHBOURS * beside)
-    if tied.max() < max(_FEWEST_TIES, _LEAST_SHARE * counts.sum()):
+    is_common = counts >= _LEAST_SHARE * counts.sum()
+    tied = np.flatnonzero(is_common & (counts > _OVER_NEIGHBOURS * (beside + 1)))
+    if not len(tied := np.sort(tied[counts[tied].argsort()[-_MOST_SPIKES:]])):
         return pooled
-    # As narrow as a Gaussian that has settled on the value, so that the two can be compared.
+    # As narrow as a Gaussian that has settled on one value, so that the two can be compared.
     least = np.maximum(pooled.floor(values), LEAST_VARIANCE * pooled.variance[0])
     return SpikedGaussian(
         pooled.mean,
         variance=pooled.variance,
-        share=tied.max() / counts.sum(),
-        spike=distinct[tied.argmax()].item(),
+        shares=counts[tied] / counts.sum(),
+        spikes=distinct[tied].tolist(),
         spike_width=np.sqrt(2 * np.pi * least).item(),
     ).under(pooled.name, pooled.state)
