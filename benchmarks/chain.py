@@ -43,7 +43,7 @@ def main(quick=False):
                     f"{size:,} states, {name}", seconds(ours, budget), seconds(theirs, budget)
                 )
     with Comparison("Stationary distribution of a sparse queue", "QuantEcon") as table:
-        for size in (60,) if quick else (2000, 4000, 100_000):
+        for size in (60,) if quick else (2000, 100_000):
             matrix, peer = queue(size), None
 
             def ours(matrix=matrix):
