@@ -91,3 +91,34 @@ def test_an_option_that_would_do_nothing_is_refused(command, line, message):
     run(sample, "machine -n 20 --seed 0 -o run.csv")
     done = run(command, line)
     assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_the_published_structural_models(shared):
+    nile = fitted("structural {} --time year", shared / "data" / "nile.csv")
+    assert nile.observation_noise.item() == pytest.approx(15_099, rel=1e-3)
+    assert nile.process_noise.item() == pytest.approx(1469.1, rel=1e-3)
+    path = shared / "data" / "co2.csv"
+    fitted("structural {} --slope --seasons 12", path)
+    run(track, "fitted.toml {} --forecast 24 -o ahead.csv", path)
+    last = pl.read_csv("ahead.csv").row(-1, named=True)
+    assert last["date"] == "2003-12-01"
+    assert (last["co2_mean"], last["co2_sd"]) == pytest.approx((374.01, 1.24), abs=0.01)
+
+
+def test_a_model_in_continuous_time_takes_uneven_times_and_a_gate():
+    walk = pr.Kalman.continuous(0, 0.5, 1, 1, 0, 10, states=["y"], readings=["y"])
+    pr.save(walk, "walk.toml")
+    times = [f"2024-01-01 00:00:{second:02}" for second in (9, 0, 2, 3)]
+    pl.DataFrame({"at": times, "y": [1, 0, 90, 2]}).write_csv("r.csv")
+    run(track, "walk.toml r.csv --gate 0.999 -o out.csv")
+    table = pl.read_csv("out.csv")
+    assert table["rejected"].to_list() == [False, False, True, False]
+    expected = walk.filter([0, None, 2, 1], time=[0, 2, 3, 9]).means.ravel()
+    assert table["y_mean"].to_list() == pytest.approx(expected[[3, 0, 1, 2]])
+
+    run(sample, "walk.toml -n 400 --every 4 --seed 0 -o run.csv")
+    assert pl.read_csv("run.csv").columns == ["true_y", "y"]
+    again = fitted("walk.toml run.csv --every 4 --fixed observation_noise --free drift")
+    assert again.observation_noise.item() == 1
+    assert again.diffusion.item() == pytest.approx(0.5, rel=0.3)
+    assert again.drift.item() != 0

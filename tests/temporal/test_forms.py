@@ -1,6 +1,7 @@
 """Every time model, crossed with every form of input."""
 
 import gzip
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import pyarrow as pa
 import pytest
 
 import priory as pr
+
+pytestmark = pytest.mark.filterwarnings("ignore:The fit has not converged")
 
 MOVES = {"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.4, "b": 0.6}}
 START = {"a": 0.2, "b": 0.8}
@@ -44,6 +47,19 @@ CASES = {
     ),
     "kalman": Case(
         pr.Kalman(0.9, 1, [[1], [2]], np.eye(2), 0, 4, readings=["gps", "odometer"]),
+        {"gps": NUMBERS, "odometer": MORE},
+        "odometre",
+    ),
+    "non-linear": Case(
+        pr.NonlinearKalman(
+            transition=lambda x, dt=None: 0.9 * x,
+            process_noise=1,
+            observation=lambda x: np.hstack([x, np.tanh(x)]),
+            observation_noise=np.eye(2),
+            mean=0,
+            covariance=4,
+            readings=["gps", "odometer"],
+        ),
         {"gps": NUMBERS, "odometer": MORE},
         "odometre",
     ),
@@ -199,3 +215,134 @@ def test_a_file_with_no_heading_loses_no_reading(tmp_path):
         hmm.filter(tmp_path / "bare.csv")
     with pytest.raises(pr.DataError, match="add a first row"):
         pr.MarkovChain.fit(tmp_path / "named.csv")
+
+
+DAYS = [date(2024, 2, 27), date(2024, 2, 28), date(2024, 2, 29), date(2024, 3, 1)]
+FITTED = [name for name in CASES if name != "particles"]
+
+
+def rows_of(columns, rows):
+    return {name: [cells[row] for row in rows] for name, cells in columns.items()}
+
+
+def column(frame, name):
+    cells = frame[name]
+    return cells.to_pylist() if isinstance(frame, pa.Table) else cells.to_list()
+
+
+def days_of(frame):
+    return [str(day)[:10] for day in column(frame, "day")]
+
+
+def values_of(result):
+    """A result's numbers, without its times and the names of its sequences."""
+    if hasattr(result, "steps"):
+        return numbers(result)
+    names = result.column_names if isinstance(result, pa.Table) else result.columns
+    return np.array([column(result, name) for name in names if name not in ("day", "unit")]).T
+
+
+@pytest.mark.parametrize("days", [DAYS, [day.strftime("%d/%m/%Y") for day in DAYS]])
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", CASES)
+def test_dates_order_the_rows_of_every_form(name, form, days, tmp_path):
+    model, columns, _ = CASES[name]
+    dated = {"day": days, **columns}
+    shuffled = FORMS[form](rows_of(dated, [2, 0, 3, 1]), tmp_path)
+    result = model.filter(shuffled)
+    np.testing.assert_allclose(values_of(result), numbers(model.filter(columns)))
+    assert days_of(frame_of(result)) in ([*map(str, DAYS)], days)
+    if form == "pandas":
+        assert frame_of(result).index.tolist() == [10, 40, 30, 20]
+    ahead = model.forecast(shuffled, 2)
+    np.testing.assert_allclose(values_of(ahead), numbers(model.forecast(columns, 2)))
+    assert days_of(frame_of(ahead)) == ["2024-03-02", "2024-03-03"]
+    as_they_come = model.filter(rows_of(columns, [2, 0, 3, 1]))
+    np.testing.assert_allclose(numbers(model.filter(shuffled, time=False)), numbers(as_they_come))
+
+    if form == "pandas":
+        gappy = pd.DataFrame(dated).iloc[[3, 0, 2]]
+    else:
+        gappy = FORMS[form](rows_of(dated, [3, 0, 2]), tmp_path)
+    if name != "non-linear":
+        with pytest.raises(pr.DataError, match=r"not evenly spaced.*every="):
+            model.filter(gappy)
+    result = model.filter(gappy, every="1d")  # The row that is left out holds no readings.
+    np.testing.assert_allclose(values_of(result), numbers(model.filter(columns)))
+    assert days_of(frame_of(result)) == [*map(str, DAYS)]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", FITTED)
+def test_by_cuts_every_form_into_sequences(name, form, tmp_path):
+    model, columns, _ = CASES[name]
+    parts = [rows_of(columns, [0, 1, 2, 3]), rows_of(columns, [3, 2, 0])]
+    table = {"unit": list("yxyxxyy"), "day": [DAYS[d] for d in (3, 0, 0, 2, 1, 1, 2)]}
+    table |= rows_of(columns, [3, 3, 0, 0, 2, 1, 2])
+    data = pd.DataFrame(table) if form == "pandas" else FORMS[form](table, tmp_path)
+    with pytest.raises(pr.DataError, match=r"repeats.*by='unit'"):
+        model.filter(data)
+    for question in ("filter", "smooth", "forecast"):
+        several, ask = getattr(model, question)(data, by="unit"), getattr(model, question)
+        expected = [numbers(ask(part)) for part in parts]
+        for result, own in zip(several, expected, strict=True):
+            np.testing.assert_allclose(values_of(result), own)
+        frame = several.to_frame()
+        assert type(frame) is type(frame_of(several[0]))
+        assert several.keys == ["y", "x"]
+        assert column(frame, "unit") == ["y"] * len(expected[0]) + ["x"] * len(expected[1])
+        own_frames = [values_of(frame_of(own)) for own in several]
+        np.testing.assert_allclose(values_of(frame), np.vstack(own_frames))
+        assert days_of(frame) == [day for own in several for day in days_of(frame_of(own))]
+    assert days_of(frame) == ["2024-03-02", "2024-03-01"]
+    assert model.log_likelihood(data, by="unit") == pytest.approx(model.log_likelihood(parts))
+    stopping = {} if name == "chain" else {"max_iterations": 1}
+    assert model.fit(data, by="unit", **stopping) == model.fit(parts, **stopping)
+
+
+@pytest.mark.parametrize("name", FITTED)
+def test_a_group_by_is_several_sequences(name):
+    model, columns, _ = CASES[name]
+    table = {"unit": [7, 5, 7, 5], **columns}
+    parts = {7: rows_of(columns, [0, 2]), 5: rows_of(columns, [1, 3])}
+    frame = pd.DataFrame(table, index=INDEX)
+    for groups in (
+        frame.groupby("unit"),
+        frame.groupby("unit", as_index=False),
+        frame.groupby("unit")[list(columns)],
+        pl.DataFrame(table).group_by("unit"),
+    ):
+        several = model.smooth(groups)
+        assert sorted(several.keys) == [5, 7]
+        for key, result in zip(several.keys, several, strict=True):
+            np.testing.assert_allclose(numbers(result), numbers(model.smooth(parts[key])))
+    whole = model.smooth(frame.groupby("unit")).to_frame()
+    assert whole["unit"].to_dict() == {10: 5, 40: 5, 30: 7, 20: 7}
+
+
+@pytest.mark.parametrize("name", FITTED)
+def test_a_list_of_sequences_makes_one_frame(name):
+    model, columns, _ = CASES[name]
+    frame = pd.DataFrame(columns, index=INDEX)
+    whole = model.filter([frame, frame[:2]]).to_frame()
+    assert whole["sequence"].tolist() == [0, 0, 0, 0, 1, 1]
+    assert whole.index.tolist() == [30, 10, 20, 40, 30, 10]
+    assert model.filter([frame, frame[:2]]).to_frame("polars").height == 6
+
+
+def test_a_stacked_array_is_several_sequences_without_their_padding():
+    paths = np.array([[0, 1, 1, 0], [1, np.nan, 0, np.nan], [1, 1, np.nan, np.nan]])
+    listed = [[0, 1, 1, 0], [1, None, 0], [1, 1]]
+    assert pr.MarkovChain.fit(paths) == pr.MarkovChain.fit(listed)
+    hmm, level = pr.HMM(START, MOVES, pr.Gaussian([0, 1], sd=1)), pr.Kalman(1, 1, 1, 1, 0, 9)
+    for stack in (paths, paths[..., None], np.ma.masked_invalid(paths)):
+        assert hmm.viterbi(stack) == hmm.viterbi(listed)
+        for result, own in zip(level.forecast(stack), level.forecast(listed), strict=True):
+            assert (result.steps, result.means.tolist()) == (own.steps, own.means.tolist())
+    cube = np.random.default_rng(0).normal(size=(3, 5, 2))
+    for name in ("hmm of vectors", "kalman"):
+        model = CASES[name].model
+        assert model.log_likelihood(cube) == pytest.approx(model.log_likelihood(list(cube)))
+        assert model.smooth(cube).to_frame()["sequence"].to_list() == sorted([0, 1, 2] * 5)
+    with pytest.raises(pr.DataError, match="Sequence 1"):
+        pr.HMM(START, MOVES, [[0.5, 0.5], [0.1, 0.9]]).filter(np.array([[0, 1], [1, 2]]))

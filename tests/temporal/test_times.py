@@ -357,3 +357,31 @@ def test_results_keep_their_names_and_times_when_sliced_or_pickled(tmp_path):
     assert several[0][1:].to_frame()["day"].to_list() == [date(2024, 1, 2)]
     assert several.to_frame().columns[:3] == ["site", "unit", "day"]
     assert "Sequence site=A, unit=7" in str(several)
+
+
+def test_a_tracker_does_not_pretend_to_read_times():
+    with pytest.raises(pr.DataError, match="one step at a time"):
+        NAMED.tracker(every="1d")
+
+
+def test_inputs_matrices_and_labels_move_with_their_rows():
+    order, pushes = [2, 0, 3, 1], np.array([1.0, -2, 3, 0])
+    gains = np.array([1.0, 2, 3, 4]).reshape(4, 1, 1)
+    table = pd.DataFrame(dated(pd.date_range("2024", periods=4), u=pushes, State=list("aabb")))
+
+    def model(observation):
+        return pr.Kalman(1, 1, observation, 1, 0, 10, control=1, readings=["y"], inputs=["u"])
+
+    expected, shuffled = model(gains).smooth(table["y"].tolist(), pushes), table.iloc[order]
+    assert_allclose(model(gains[order]).smooth(shuffled), expected)
+    assert_allclose(model(gains[order]).smooth(shuffled[["when", "y"]], pushes[order]), expected)
+    gappy = model(1).smooth(table.drop(1), every="1d")
+    assert_allclose(gappy, model(1).smooth([0, None, 2, 3], [1, 0, 3]))
+    fleet = pd.concat([shuffled.assign(unit=1), table.assign(unit=2)])
+    for result in model(np.vstack([gains[order], gains])).smooth(fleet, by="unit"):
+        assert_allclose(result, expected)
+
+    counted = pr.HMM.count([0, 1, 2, 3], list("aabb"))
+    assert pr.HMM.count(shuffled[["when", "y", "State"]]).transition == counted.transition
+    apart = pr.HMM.count(shuffled[["when", "y"]], shuffled["State"].tolist())
+    assert apart.transition == counted.transition

@@ -21,6 +21,9 @@ time_model_options = gathering(
     free=click.option(
         "--free", multiple=True, metavar="PART", help="A part of a Kalman model to learn too."
     ),
+    scaled=click.option(
+        "--scaled", multiple=True, metavar="PART", help="A noise to learn only the size of."
+    ),
     inputs=inputs_option,
     readings=click.option(
         "--readings", metavar="COLUMN", help="The one column to learn from, for a new model."

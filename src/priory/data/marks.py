@@ -16,7 +16,8 @@ class StepMarks(NamedTuple):
 
     layout: StepLayout
     steps: range
-    sequence: int = 0
+    sequence: int | Ints = 0
+    """Several, for their forecasts one after another."""
     is_ahead: bool = False
     """Whether `steps` are counted onward from the last step of that sequence."""
 
@@ -27,6 +28,10 @@ class StepMarks(NamedTuple):
     def after(self, count: int) -> "StepMarks":
         """The marks of the steps that follow the sequence."""
         return self._replace(steps=range(1, count + 1), is_ahead=True)
+
+    def of_every_sequence(self) -> "StepMarks":
+        """The marks of this forecast for each of the table's sequences in turn."""
+        return self._replace(sequence=np.arange(len(self.layout.bounds) - 1))
 
     def dress(self, frame: Any) -> Any:
         """The frame with its index, and with its times as the first column unless they are that."""
@@ -47,8 +52,10 @@ class StepMarks(NamedTuple):
             return None
         steps = np.arange(self.steps.start, self.steps.stop, self.steps.step)
         if self.is_ahead:
-            first, end = self.layout.bounds[self.sequence : self.sequence + 2]
-            later = timeline.ahead(np.full(len(steps), end - 1), steps) if end > first else None
+            bounds, owners = self.layout.bounds, np.repeat(self.sequence, len(steps))
+            if (bounds[owners] == bounds[owners + 1]).any():
+                return None
+            later = timeline.ahead(bounds[owners + 1] - 1, np.resize(steps, len(owners)))
             return None if later is None else later.column(backend)
         cells, form = timeline.cells, timeline.times.form
         is_own = (library_of(cells) or "polars") == backend.replace("pyarrow", "polars")
@@ -65,7 +72,7 @@ class StepMarks(NamedTuple):
         if rows is not None and not (rows < 0).any():
             is_plain = layout.rows is None and self.steps.step == 1
             return index[self.steps.start : self.steps.stop] if is_plain else index.take(rows)
-        owners = np.full(len(self.steps), self.sequence)
+        owners = np.repeat(self.sequence, len(self.steps))
         if rows is not None:
             owners = layout.bounds.searchsorted(np.asarray(self.steps), side="right") - 1
         known = {key.level: take(key.cells, owners) for key in layout.keys}

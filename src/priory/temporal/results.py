@@ -9,7 +9,7 @@ from priory.core.variable import Names
 from priory.data.frame_types import Pandas
 from priory.data.frames import POLARS_STYLE, FrameStyle, check_backend, number_frame
 from priory.data.grouping import Key
-from priory.data.marks import converted, joined, repeated, with_columns
+from priory.data.marks import StepMarks, converted, joined, repeated, with_columns
 from priory.data.sequences import Sequences
 from priory.data.side_columns import as_list
 from priory.data.source import is_frame, library_of
@@ -202,20 +202,17 @@ class Several(Showable, Sequence[R]):
     def to_frame(self, backend: str | None = None) -> Any: ...
     def to_frame(self, backend: str | None = None) -> Any:
         """One frame, a sequence after another, with a column that says which each row is of."""
-        frames: list[Any] = []
-        backend = backend and check_backend(backend)
-        for result in self.end_to_end():
-            if hasattr(result, "to_frame"):
-                frames.append(result.to_frame(backend))
-            elif is_frame(result):
-                frames.append(converted(result, backend or library_of(result)))
-            else:
-                raise ModelError(f"A {type(result).__name__} has no rows to make a frame of.")
-            backend = library_of(frames[0])
-        lengths: Any = list(map(len, frames))
-        if self._whole and self._outline:
-            lengths = np.diff(self._outline.bounds)
-        frame, owners = joined(frames), np.repeat(np.arange(self._count), lengths)
+        backend, results = backend and check_backend(backend), self.end_to_end()
+        frame = _forecasts_together(results, backend)
+        if frame is None:
+            frames = [_as_frame(results[0], backend)]
+            frames += [_as_frame(result, library_of(frames[0])) for result in results[1:]]
+            frame = joined(frames)
+        parts: Any = results
+        lengths = (
+            np.diff(self._outline.bounds) if self._whole and self._outline else [*map(len, parts)]
+        )
+        backend, owners = library_of(frame), np.repeat(np.arange(self._count), lengths)
         indexed = frame.index.names if backend == "pandas" else ()
         keys = (key for key in self._keys() if key.name not in indexed)
         return with_columns(frame, {key.name: repeated(key.cells, owners) for key in keys})
@@ -288,6 +285,27 @@ def answer_by_rows(
 def _outline(readings: Readings) -> Readings:
     """Results keep neither the readings nor what they were read from."""
     return Readings((), (), readings.bounds, readings.sequences.outline())
+
+
+def _as_frame(result: Any, backend: str | None) -> Any:
+    if hasattr(result, "to_frame"):
+        return result.to_frame(backend)
+    if not is_frame(result):
+        raise ModelError(f"A {type(result).__name__} has no rows to make a frame of.")
+    return converted(result, backend or library_of(result))
+
+
+def _forecasts_together(results: Sequence[Any], backend: str | None) -> Any:
+    """The frame of the forecasts for one table, whose times are worked out all at once; or None."""
+    style = results[0]._origin.style if isinstance(results[0], ByStep) else POLARS_STYLE
+    marks = style.marks
+    if not (isinstance(marks, StepMarks) and marks.is_ahead):
+        return None
+    if len(marks.layout.bounds) != len(results) + 1:
+        return None
+    numbers = joined([result._frame("polars", None) for result in results])
+    columns = {column.name: column.to_numpy(writable=True) for column in numbers}
+    return marks.of_every_sequence().dress(number_frame(columns, backend or style.backend))
 
 
 def _frame_grid(frame: Any) -> Grid:

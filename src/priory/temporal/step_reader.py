@@ -25,6 +25,11 @@ class StepReader(Reader):
         self, channels: Channels, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> None:
         super().__init__(channels, missing, **options)
+        if any(wish is not None and wish is not False for wish in self._asked):
+            raise DataError(
+                "A tracker takes one step at a time, so by=, time= and every= do not apply. Pass "
+                "over other keys with exclude=, and call elapse() for a step with no reading."
+            )
         self.columns = channels.names.labels
         self._known_records: dict[tuple[Any, ...], Places] = {}
         self._passed_over: set[Any] = set()
