@@ -38,6 +38,10 @@ from .learning.fitting import FittedNet as FittedNet
 from .learning.fitting import fit as fit
 from .learning.naive_bayes import NaiveBayes as NaiveBayes
 from .learning.structure.learn import learn as learn
+from .learning.validation.cross_validation import validate as validate
+from .learning.validation.evaluation import Evaluation as Evaluation
+from .learning.validation.strength import ArcStrengths as ArcStrengths
+from .learning.validation.strength import arc_strength as arc_strength
 from .networks.bayes_net import BayesNet as BayesNet
 from .networks.belief import Belief as Belief
 from .networks.markov_net import MarkovNet as MarkovNet

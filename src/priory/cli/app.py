@@ -19,6 +19,7 @@ COMMANDS = (
     "sample",
     "fit",
     "learn",
+    "validate",
     "diagnose",
     "decide",
     "track",

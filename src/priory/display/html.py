@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from html import escape
+from typing import NamedTuple
 
 from priory.display.blocks import Bar, Block, Formula, Grid, Heading
 from priory.display.formulas import Index, Math, Matrix, Ratio, flattened, plain, plain_side
 from priory.display.numbers import format_cell, is_quantity
+from priory.runtime.whole_files import FilePath, writing_whole
 
 _STACK = "display:inline-block;vertical-align:middle;text-align:center;margin:0.15em"
 _PAGE_STYLE = (
@@ -16,21 +18,36 @@ _PAGE_STYLE = (
 )
 
 
-def to_html(blocks: Iterable[Block]) -> str:
+class Illustration(NamedTuple):
+    """A picture on a page. Whoever drew it has escaped its text."""
+
+    svg: str
+
+
+def to_html(blocks: Iterable[Block | Illustration]) -> str:
     """Render blocks as one element."""
     # The classes stop a notebook from reading a name between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_render, blocks))}</div>'
 
 
-def to_html_page(blocks: Iterable[Block], title: str) -> str:
-    """Render blocks as a whole page."""
+def to_html_page(blocks: Iterable[Block | Illustration], title: str) -> str:
+    """Render blocks, and any pictures among them, as a whole page."""
     return (
         f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}'
         f"</title><style>{_PAGE_STYLE}</style></head><body>{to_html(blocks)}</body></html>"
     )
 
 
-def _render(block: Block) -> str:
+def write_page(path: FilePath, title: str, blocks: Iterable[Block | Illustration]) -> None:
+    """Write a page under its title, whole or not at all."""
+    page = to_html_page([Heading(title), *blocks], title)
+    with writing_whole(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _render(block: Block | Illustration) -> str:
+    if isinstance(block, Illustration):
+        return block.svg.replace("<svg ", '<svg style="max-width:100%;height:auto" ', 1)
     if isinstance(block, Grid):
         return _grid(block)
     if isinstance(block, Formula):

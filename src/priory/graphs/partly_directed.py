@@ -13,6 +13,26 @@ from priory.runtime.immutable import Immutable
 Pair = tuple[int, int]
 
 
+class GrowingGraph:
+    """Arcs that come one at a time, and are turned away if they would close a cycle."""
+
+    def __init__(self, count: int) -> None:
+        self.arcs: set[Pair] = set()
+        self._below = [1 << v for v in range(count)]  # Each variable and its descendants, as bits.
+
+    def allows(self, parent: int, child: int) -> bool:
+        """Whether the arc would close no cycle."""
+        return not self._below[child] >> parent & 1
+
+    def add(self, parent: int, child: int) -> bool:
+        """Add an arc if it is allowed, and say whether it was."""
+        if is_allowed := self.allows(parent, child):
+            below = self._below[child]
+            self._below = [own | below if own >> parent & 1 else own for own in self._below]
+            self.arcs.add((parent, child))
+        return is_allowed
+
+
 class PartlyDirectedGraph(Immutable, Showable):
     """Arcs, and edges that may point either way. Both are pairs of positions among `names`."""
 
@@ -68,6 +88,32 @@ class PartlyDirectedGraph(Immutable, Showable):
         return PartlyDirectedGraph(
             self.names, arcs, ((a, b) for a, own in enumerate(loose) for b in own)
         )
+
+    def extension(self, preferred: Iterable[Pair] = ()) -> Graph:
+        """A graph with these arcs, in which the edges add no collider if that can be avoided.
+
+        Variables are taken off the end one by one (Dor and Tarsi, 1992). Where there is a choice,
+        edges run as they do in `preferred`.
+        """
+        count, wanted = len(self.names.labels), set(preferred)
+        near: list[set[int]] = [set() for _ in range(count)]
+        for a, b in self.arcs | self.edges:
+            near[a].add(b)
+            near[b].add(a)
+
+        def cost(last: int) -> tuple[int, ...]:
+            loose = [v for v in near[last] if self.is_undirected(v, last)]
+            children = sum((last, v) in self.arcs for v in near[last])
+            colliders = sum(len(near[last] - near[v]) - 1 for v in loose)
+            return children, colliders, sum((last, v) in wanted for v in loose), -last
+
+        costs = {v: cost(v) for v in range(count)}
+        while costs:
+            del costs[last := min(costs, key=costs.__getitem__)]
+            for v in near[last]:  # What is left of its neighbours are its parents.
+                near[v].remove(last)
+            costs |= {v: cost(v) for v in near[last]}
+        return Graph.from_indexes(self.names, (tuple(sorted(own)) for own in near))
 
     def is_undirected(self, a: int, b: int) -> bool:
         """Whether an edge with no direction joins these two."""

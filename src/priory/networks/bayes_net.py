@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from priory.core.distribution import Distribution
 from priory.core.findings import add_findings, finding_weights
 from priory.core.notation import read_tables
 from priory.core.table import Table
+from priory.data.frame_types import Missing, TableOptions
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
@@ -20,6 +21,7 @@ from priory.runtime.wording import format_count, listing
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
+    from priory.learning.validation.evaluation import Evaluation
 
 
 class BayesNet(NetworkModel, Appearance):
@@ -100,6 +102,24 @@ class BayesNet(NetworkModel, Appearance):
             [len(table.variable) for table in self.tables], return_counts=True
         )
         return int(math.prod(map(pow, sizes.tolist(), counts.tolist()))) - 1
+
+    def evaluate(
+        self,
+        data: Any,
+        target: str | None = None,
+        *,
+        weights: Any = None,
+        missing: Missing = None,
+        **reading: Unpack[TableOptions],
+    ) -> "Evaluation":
+        """The log-likelihood per row of a table and, with a target, how well that is predicted.
+
+        A value that the network lacks is read as blank, and counted.
+        """
+        from priory.learning.validation.finished import evaluate
+
+        target = next(iter(self._usual_targets()), None) if target is None else target
+        return evaluate(self.network, data, target, weights, missing, **reading)
 
     def parents(self, variable: str) -> tuple[str, ...]:
         """The variable's parents, in the order given."""

@@ -30,6 +30,7 @@ def to_dot(scene: Scene) -> str:
     for arc in scene.arcs:
         looks = [f"label={_quoted(arc.label)}"] * bool(arc.label) + ["style=dashed"] * arc.is_dashed
         looks += ["dir=none"] * (not arc.has_head)
+        looks += [] if arc.width is None else [f"penwidth={arc.width:.2f}"]
         ending = f" [{', '.join(looks)}];" if looks else ";"
         lines.append(f"{names[arc.tail]} {link} {names[arc.head]}{ending}")
     return "\n  ".join([f"{keyword} {{", *lines]) + "\n}\n"

@@ -10,24 +10,24 @@ from priory.runtime.errors import ModelError
 from priory.runtime.extras import optional
 from priory.runtime.wording import printable
 
-_BLUE, _ORANGE, _GREY = "#3f7cc0", "#e0891c", "#5d6b7a"
+BLUE, _ORANGE, GREY = "#3f7cc0", "#e0891c", "#5d6b7a"
 _MOST_LINES, _MOST_TRACKS, _MOST_MARKERS, _BAND_POINTS = 10, 24, 60, 4000
 
 
 def plot_beliefs(name: str, states: Sequence[object], beliefs: Floats, ax: Any = None) -> Any:
     """A line for each state's probability over the steps, or a heat map if the states are many."""
-    ax = _axes(ax)
-    labels = [_literal(state) for state in states]
+    ax = axes_for(ax)
+    labels = [literal(state) for state in states]
     if len(states) > _MOST_LINES and len(beliefs):
         image = ax.imshow(beliefs.T, aspect="auto", cmap="Blues", vmin=0, origin="lower")
         ax.figure.colorbar(image, ax=ax, label="Probability")
         ticks = range(0, len(labels), -(-len(labels) // 20))
         ax.set_yticks(ticks, [labels[tick] for tick in ticks])
-        ax.set_ylabel(_literal(name))
+        ax.set_ylabel(literal(name))
     else:
         lines = ax.plot(beliefs, marker="o" if len(beliefs) <= _MOST_MARKERS else None, ms=4)
         legend = ax.legend(
-            lines, ["state"] * len(lines), title=_literal(name), loc=(1.02, 0.1), frameon=False
+            lines, ["state"] * len(lines), title=literal(name), loc=(1.02, 0.1), frameon=False
         )
         # Set afterwards, because a legend drops labels that start with an underscore.
         for text, label in zip(legend.get_texts(), labels, strict=False):
@@ -44,7 +44,7 @@ def plot_tracks(
         raise ModelError(f"Name from 1 to {_MOST_TRACKS} states to plot, not {len(names)}.")
     if ax is None:
         size = (7, 1.2 + 1.8 * len(names))
-        ax = _pyplot().subplots(len(names), sharex=True, figsize=size, layout="constrained")[1]
+        ax = pyplot().subplots(len(names), sharex=True, figsize=size, layout="constrained")[1]
     panels = list(np.ravel(ax))
     if len(panels) != len(names):
         raise ModelError(f"Give axes for each of the {len(names)} states, or name fewer states.")
@@ -54,22 +54,22 @@ def plot_tracks(
     for panel, name, mean, margin in zip(panels, names, means.T, 1.96 * deviations.T, strict=True):
         low = np.minimum.reduceat(mean - margin, runs)
         high = np.maximum.reduceat(mean + margin, runs)
-        panel.fill_between(steps[runs], low, high, color=_BLUE, alpha=0.2, lw=0, label="95% band")
-        panel.plot(steps, mean, color=_BLUE, label="Mean")
-        _axes(panel).set_ylabel(_literal(name))
+        panel.fill_between(steps[runs], low, high, color=BLUE, alpha=0.2, lw=0, label="95% band")
+        panel.plot(steps, mean, color=BLUE, label="Mean")
+        axes_for(panel).set_ylabel(literal(name))
     _by_step(panels[-1])
     return panels if len(panels) > 1 else panels[0]
 
 
 def plot_lottery(outcomes: Floats, probabilities: Floats, cumulative: bool, ax: Any = None) -> Any:
     """Each outcome's probability, or that of doing no better, with the mean marked."""
-    ax = _axes(ax)
+    ax = axes_for(ax)
     if cumulative:
         heights = np.append(0, np.cumsum(probabilities))
-        ax.step(np.append(outcomes[0], outcomes), heights, where="post", color=_BLUE)
+        ax.step(np.append(outcomes[0], outcomes), heights, where="post", color=BLUE)
     else:
         width = 7 if len(outcomes) <= 20 else 1.5
-        ax.vlines(outcomes, 0, probabilities, color=_BLUE, lw=width)
+        ax.vlines(outcomes, 0, probabilities, color=BLUE, lw=width)
     mean = float(outcomes @ probabilities)
     line = ax.axvline(mean, color=_ORANGE, ls="--", label=f"Expected value {mean:,.6g}")
     ax.legend(handles=[line], frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
@@ -80,23 +80,25 @@ def plot_lottery(outcomes: Floats, probabilities: Floats, cumulative: bool, ax: 
 
 def plot_tornado(title: str, labels: Sequence[str], slopes: Sequence[float], ax: Any = None) -> Any:
     """A bar for each derivative, with the first on top."""
-    ax = _axes(ax, (5 + 0.085 * max(map(len, labels), default=0), 1.4 + 0.3 * len(labels)))
+    ax = axes_for(ax, (5 + 0.085 * max(map(len, labels), default=0), 1.4 + 0.3 * len(labels)))
     rows = range(len(labels))
-    ax.barh(rows, slopes, color=[_BLUE if slope > 0 else _ORANGE for slope in slopes])
-    ax.axvline(0, color=_GREY, lw=0.8)
-    ax.set_yticks(rows, [_literal(label) for label in labels])
+    ax.barh(rows, slopes, color=[BLUE if slope > 0 else _ORANGE for slope in slopes])
+    ax.axvline(0, color=GREY, lw=0.8)
+    ax.set_yticks(rows, [literal(label) for label in labels])
     ax.set(ylim=(max(len(labels), 1) - 0.4, -0.6), xlabel="Derivative")
-    ax.set_title(_literal(title), fontsize="medium", loc="right")
+    ax.set_title(literal(title), fontsize="medium", loc="right")
     return ax
 
 
-def _pyplot() -> Any:
+def pyplot() -> Any:
+    """Matplotlib, or a refusal that says how to install it."""
     return optional("matplotlib.pyplot", "draw")
 
 
-def _axes(ax: Any, size: tuple[float, float] = (7, 3.4)) -> Any:
+def axes_for(ax: Any, size: tuple[float, float] = (7, 3.4)) -> Any:
+    """The given axes, or new ones, in the style of all the plots."""
     if ax is None:
-        ax = _pyplot().subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot().subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -107,6 +109,6 @@ def _by_step(ax: Any) -> Any:
     return ax
 
 
-def _literal(label: object) -> str:
+def literal(label: object) -> str:
     """Matplotlib would read what lies between dollar signs as mathematics."""
     return printable(str(label)).replace("$", r"\$")

@@ -40,6 +40,8 @@ class Arc(NamedTuple):
     label: str = ""
     is_dashed: bool = False
     has_head: bool = True
+    width: float | None = None
+    """The thickness of the line, if it is not the usual one."""
 
 
 class Readout(NamedTuple):

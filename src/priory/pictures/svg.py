@@ -74,13 +74,14 @@ def escape(text: str) -> str:
 def _arc(arc: Arc, route: Route) -> str:
     start, *rest = (f"{x:.1f} {y:.1f}" for x, y in route.curve.tolist())
     dashes = ' stroke-dasharray="5 4"' * arc.is_dashed
+    width = "" if arc.width is None else f' stroke-width="{arc.width:.2f}"'
     line = f"M{start}C{' '.join(rest)}"
     if route.tip is not None and not arc.has_head:
         line += "L{:.1f} {:.1f}".format(*route.tip)
-    drawn = f'<g class="arc"><path d="{line}" fill="none"{dashes}/>'
+    drawn = f'<g class="arc"><path d="{line}" fill="none"{dashes}{width}/>'
     if route.tip is not None and arc.has_head:
         base, tip = complex(*route.curve[-1]), complex(*route.tip)
-        wing = 0.38j * (tip - base)
+        wing = (0.38j + 0.05j * (arc.width or 0)) * (tip - base)
         corners = " ".join(f"{z.real:.1f} {z.imag:.1f}" for z in (tip, base + wing, base - wing))
         drawn += f'<path d="M{corners}Z" stroke="none"/>'
     if route.label is not None and arc.label:

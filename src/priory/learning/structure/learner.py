@@ -13,7 +13,6 @@ from priory.data.examples import Examples, Source, sizes_of
 from priory.data.frame_types import Missing, TableOptions
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
-from priory.graphs.partly_directed import PartlyDirectedGraph
 from priory.learning.fitting import FittedNet, Search, with_columns
 from priory.learning.naive_bayes import NaiveBayes
 from priory.learning.structure.methods import (
@@ -22,6 +21,7 @@ from priory.learning.structure.methods import (
     arcs_among,
     gather,
     learn_structure,
+    open_arcs,
     read_constraints,
     read_tiers,
 )
@@ -121,16 +121,7 @@ class Learner:
 
     def undirected_edges(self, graph: Graph) -> list[tuple[str, str]]:
         """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
-        task, order, labels = self.task, self.names.indexes(graph.variables), graph.variables
-        every = sorted((a, b) for b, own in enumerate(graph.parent_indexes) for a in own)
-        known = [
-            (a, b)
-            for a, b in every
-            if (task.method == "tan" and order[a] == task.target)
-            or task.constraints.orients(order[a], order[b])
-        ]
-        pattern = PartlyDirectedGraph.equivalence_class(graph, known)
-        return [(labels[a], labels[b]) for a, b in every if pattern.is_undirected(a, b)]
+        return open_arcs(graph, self.names, self.task)
 
     def network(self) -> FittedNet:
         """The table's best structure, in the order of its columns, with its tables fitted."""

@@ -12,6 +12,7 @@ from priory.core.variable import Names
 from priory.data.examples import Examples
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
+from priory.graphs.partly_directed import PartlyDirectedGraph
 from priory.learning.structure.completion import Completion
 from priory.learning.structure.parents import TIE, Constraints, ParentChooser
 from priory.learning.structure.scores import (
@@ -136,6 +137,20 @@ def learn_structure(
     if scores.criterion != criterion:
         scores = family_scores(examples, sizes, criterion)
     return graph_of(names, parents), float(np.sum(list(map(scores.of, range(len(sizes)), parents))))
+
+
+def open_arcs(graph: Graph, names: Names, task: Task) -> list[tuple[str, str]]:
+    """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
+    order, labels = names.indexes(graph.variables), graph.variables
+    every = sorted((a, b) for b, own in enumerate(graph.parent_indexes) for a in own)
+    known = [
+        (a, b)
+        for a, b in every
+        if (task.method == "tan" and order[a] == task.target)
+        or task.constraints.orients(order[a], order[b])
+    ]
+    pattern = PartlyDirectedGraph.equivalence_class(graph, known)
+    return [(labels[a], labels[b]) for a, b in every if pattern.is_undirected(a, b)]
 
 
 def _parent_sets(names: Names, arcs: Any) -> list[int]:

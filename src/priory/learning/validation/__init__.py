@@ -1,0 +1,1 @@
+"""How far to trust a learned model: held-out figures, and the strength of each arc."""
