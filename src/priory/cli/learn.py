@@ -114,7 +114,7 @@ def _resample(
         learner = Learner.from_keywords(stack.enter_context(as_file(cases)), keywords)
         strengths = strengths_of(learner, count)
         if model_path:
-            pr.save(learner.fitted(strengths.consensus()), model_path)
+            pr.save(learner.network(strengths.consensus()), model_path)
     title = f"Arc strengths in {'the input' if cases == '-' else os.path.basename(cases)}"
     deliver(strengths, lambda: [row._asdict() for row in strengths], paths, as_json, title)
 

@@ -40,7 +40,9 @@ def resample(examples: Examples, seed: int, number: int) -> Examples:
         return examples
     draws = min(max(round(total), len(weights)), _MOST_DRAWS)
     drawn = np.random.default_rng([seed, number]).multinomial(draws, weights / total)
-    return examples._replace(weights=drawn * (total / draws)).only(drawn > 0)
+    return examples._replace(weights=np.multiply(drawn, total / draws, dtype=np.float64)).only(
+        drawn > 0
+    )
 
 
 def run_jobs(job: Callable[[int], R], count: int, label: str, *, on_dask: bool = False) -> list[R]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from priory.pictures.plots import BLUE, GREY, axes_for, literal, pyplot
-from priory.runtime.arrays import Floats
+from priory.runtime.arrays import Floats, Numbers
 from priory.runtime.errors import ModelError
 from priory.runtime.extras import optional
 
@@ -26,7 +26,7 @@ def plot_classification(
     curves: Sequence[Curve],
     bins: Sequence[Bin],
     states: Sequence[object],
-    counts: Floats,
+    counts: Numbers,
     kind: str | None,
     ax: Any,
 ) -> Any:
@@ -99,7 +99,7 @@ def _plot_confusion(states: Sequence[object], counts: Floats, ax: Any) -> None:
     ax.set_xticks(ticks, labels, **slant)
     ax.set_yticks(ticks, labels)
     for row, column in np.ndindex(counts.shape) if len(states) <= _MOST_LINES else ():
-        count, ink = counts[row, column], "white" if shares[row, column] > 0.55 else "black"
+        count, ink = counts.item(row, column), "white" if shares[row, column] > 0.55 else "black"
         text = f"{count:,.0f}" if count == round(count) or count > 100 else f"{count:.3g}"
         ax.text(column, row, text, ha="center", va="center", color=ink, fontsize="small")
     ax.set(title="Confusion", xlabel="Predicted", ylabel="Actual")

@@ -21,7 +21,7 @@ def with_counts(entry: Document, table: Table) -> Document:
 
 def take_counts(entry: Document) -> Document:
     """Remove any counts from an entry, and give them for `supported`."""
-    taken = {key: entry.pop(key) for key in ("cases", "prior_cases") if key in entry}
+    taken: Document = {key: entry.pop(key) for key in ("cases", "prior_cases") if key in entry}
     rows = entry.get("rows")
     rows = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
     if any("cases" in row for row in rows):

@@ -123,9 +123,9 @@ class Learner:
         """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
         return open_arcs(graph, self.names, self.task)
 
-    def network(self) -> FittedNet:
-        """The table's best structure, in the order of its columns, with its tables fitted."""
-        (graph, value), shown = self.structure(), self.columns.names
+    def network(self, given: Graph | None = None) -> FittedNet:
+        """The table's best structure, or another, in the order of its columns, and fitted."""
+        (graph, value), shown = (given, 0.0) if given else self.structure(), self.columns.names
         order = self.names.indexes(shown.labels)
         arcs = sorted(graph.edges, key=lambda arc: shown.index(arc[0]))
         network = uniform_network(self.columns.variables, Graph(arcs, shown.labels))
@@ -140,7 +140,7 @@ class Learner:
             value = fit.report.log_likelihood - self.criterion(ordered).price * parameters
         fit = fit._replace(blanks=self._blanks[order].tolist())
         fit = with_columns(fit, self.source, self.columns)
-        search = Search(_SCORE_NAMES[self.score], value)
+        search = None if given else Search(_SCORE_NAMES[self.score], value)
         edges = self.undirected_edges(network.graph)
         if is_classifier:
             target = shown.labels[classes[0]]

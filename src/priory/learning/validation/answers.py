@@ -45,7 +45,7 @@ class NumberAnswers(NamedTuple):
     """NaN where the target was cut into bins."""
 
 
-class Answers(NamedTuple):
+class ScoredRows(NamedTuple):
     """Some rows, as one network or those of several folds saw them."""
 
     log_likelihoods: Floats
@@ -62,14 +62,14 @@ class Answers(NamedTuple):
             return ~np.isnan(self.numbers.actual)
         return self.classes.actual >= 0 if self.classes else np.zeros(len(self.weights), bool)
 
-    def taken(self, rows: Ints) -> "Answers":
+    def taken(self, rows: Ints) -> "ScoredRows":
         """The rows at these positions."""
         classes, numbers = self.classes, self.numbers
         if classes:
             variable, actual, probabilities = classes
             classes = ClassAnswers(variable, actual[rows], probabilities[:, rows])
         numbers = numbers and NumberAnswers(*(each[rows] for each in numbers))
-        return Answers(
+        return ScoredRows(
             self.log_likelihoods[rows], self.weights[rows], self.unknown, classes, numbers
         )
 
@@ -81,7 +81,7 @@ def answer(
     target: str | None,
     missing: Missing,
     exclude: Sequence[str] = (),
-) -> Answers:
+) -> ScoredRows:
     """Score cases that are one block. A value that the network lacks is read as blank."""
 
     def predicted(targets: Sequence[str]) -> tuple[Floats, Counter[str]]:
@@ -91,7 +91,7 @@ def answer(
 
     (log_likelihoods,), unknown = predicted(())
     weights = np.ones(len(log_likelihoods)) if weights is None else weights
-    found = Answers(log_likelihoods, weights, unknown)
+    found = ScoredRows(log_likelihoods, weights, unknown)
     if target is None:
         return found
     variable, (block,) = network.variables[own := network.names.index(target)], cases.blocks()
@@ -107,14 +107,14 @@ def answer(
     if variable.is_continuous:
         log_densities = log_likelihoods - np.where(is_impossible, 0, columns[-1])
         actual = column_numbers(cases, block, column, missing)
-        return found._replace(numbers=NumberAnswers(actual, *posteriors, log_densities))
+        return found._replace(numbers=NumberAnswers._make((actual, *posteriors, log_densities)))
     (codes,) = Encoder(cases, [variable], {0: column}, missing, "blank").encode(block)
     return found._replace(classes=ClassAnswers(variable, codes.astype(np.int64), posteriors))
 
 
-def joined(parts: Sequence[Answers]) -> Answers:
+def joined(parts: Sequence[ScoredRows]) -> ScoredRows:
     """The parts end to end, with the kinds of answer that all of them have."""
-    found = Answers(
+    found = ScoredRows(
         np.concatenate([part.log_likelihoods for part in parts]),
         np.concatenate([part.weights for part in parts]),
         sum((part.unknown for part in parts), Counter()),

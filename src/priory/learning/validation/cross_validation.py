@@ -20,7 +20,7 @@ from priory.learning.resampling import run_jobs
 from priory.learning.structure.learn import learn
 from priory.learning.structure.learner import SMOOTHING
 from priory.learning.validation.answers import (
-    Answers,
+    ScoredRows,
     NumberAnswers,
     answer,
     joined,
@@ -66,12 +66,12 @@ def validate(
     known = how.variables if isinstance(how, Graph | BayesNet) else ()
     expected = known or ([] if target is None else [target])
     source = Source(data.compute() if on_dask else data, missing, weights, expected, **reading)
-    trial = _Trial(how, source, target, folds, read_count(seed or 0, "The seed"), options)
+    trial = _CrossValidation(how, source, target, folds, read_count(seed or 0, "The seed"), options)
     parts = run_jobs(trial.run, trial.folds.count, "Validating", on_dask=on_dask)
     return trial.evaluation(parts)
 
 
-class _Trial:
+class _CrossValidation:
     """A table dealt into folds, and the way to learn from some of its rows."""
 
     def __init__(
@@ -82,9 +82,9 @@ class _Trial:
         self._table = table = HeldTable(source.cases, reader.missing)
         self._index, self._strata = source.cases.index, None
         if isinstance(folds, str):
-            (column,) = source.columns_of([source.names[Names(source.names).index(folds)]]).values()
-            folds = column_numbers(table.cases, table.block, column)
-            self._exclude = [*self._exclude, table.cases.columns[column]]
+            (place,) = source.columns_of([source.names[Names(source.names).index(folds)]]).values()
+            folds = column_numbers(table.cases, table.block, place)
+            self._exclude = [*self._exclude, table.cases.columns[place]]
         if target is not None:
             names = how.graph.names if isinstance(how, BayesNet) else getattr(how, "names", None)
             names = names if isinstance(names, Names) else Names(source.names)
@@ -100,7 +100,7 @@ class _Trial:
         if self._refusal and self._strata and self._strata.numbers is None:
             raise self._refusal
 
-    def run(self, fold: int) -> tuple[Ints, Answers]:
+    def run(self, fold: int) -> tuple[Ints, ScoredRows]:
         """The rows of a fold, and what the network learned from the rest says of them."""
         held_out = self.folds.held_out(fold)
         kept, rows = self.folds.weights - held_out, np.flatnonzero(held_out)
@@ -117,7 +117,7 @@ class _Trial:
             found = found._replace(numbers=_through_bins(found, numbers, kept, rows))
         return rows, found
 
-    def evaluation(self, parts: list[tuple[Ints, Answers]]) -> Evaluation:
+    def evaluation(self, parts: list[tuple[Ints, ScoredRows]]) -> Evaluation:
         """All the folds' answers, in the order of the table."""
         places, each = zip(*parts, strict=True)
         are_classes = all(own.classes and not own.classes.variable.labels.intervals for own in each)
@@ -147,12 +147,15 @@ class _Trial:
             return how(table.frame(rows, columns, replaced), **options)
         options["missing"] = self._reader.missing
         options["weights"] = None if self._reader.weights is None else weights
-        options["exclude"] = self._exclude + [table.cases.columns[c] for c in {column} - {None}]
+        options["exclude"] = self._exclude + (
+            [] if column is None else [table.cases.columns[column]]
+        )
         if not isinstance(how, BayesNet):
             options |= self._about_target(rows)
         if callable(how):
             return how(table.taken(rows), **options)
-        return fit(how, table.taken(rows), **({"pseudo_count": SMOOTHING} | options))
+        options.setdefault("pseudo_count", SMOOTHING)
+        return fit(how, table.taken(rows), **options)
 
     def _about_target(self, rows: Ints) -> dict[str, Any]:
         """The keywords that tell a learner which column holds the classes."""
@@ -172,7 +175,7 @@ class _Trial:
 
 
 def _through_bins(
-    found: Answers, numbers: Floats, kept: Floats, rows: Ints
+    found: ScoredRows, numbers: Floats, kept: Floats, rows: Ints
 ) -> NumberAnswers | None:
     """A measurement's posterior, from its bins' probabilities and their training values."""
     assert found.classes

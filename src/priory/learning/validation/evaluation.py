@@ -10,7 +10,7 @@ from priory.core.variable import Variable
 from priory.data.frames import FrameStyle, labelled_frame, number_frame, state_columns
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.showable import Showable
-from priory.learning.validation.answers import Answers
+from priory.learning.validation.answers import ScoredRows
 from priory.learning.validation.classes import (
     CalibrationBin,
     Classification,
@@ -44,7 +44,7 @@ class Evaluation(Showable):
 
     def __init__(
         self,
-        answers: Answers,
+        answers: ScoredRows,
         target: str | None,
         style: FrameStyle,
         labels: dict[str, Ints | Floats] | None = None,

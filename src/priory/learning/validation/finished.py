@@ -12,7 +12,7 @@ from priory.data.frame_types import Missing, TableOptions
 from priory.data.frames import FrameStyle
 from priory.data.parts import Part
 from priory.inference.factorisation import Network
-from priory.learning.validation.answers import Answers, answer, joined
+from priory.learning.validation.answers import ScoredRows, answer, joined
 from priory.learning.validation.evaluation import Evaluation
 from priory.runtime.errors import DataError
 
@@ -44,7 +44,7 @@ def evaluate(
     return Evaluation(answers, target, FrameStyle(backend, source.cases.index))
 
 
-def _check_target(target: str, answers: Answers) -> None:
+def _check_target(target: str, answers: ScoredRows) -> None:
     if not answers.has_target[answers.weights > 0].any():
         raise DataError(
             f"No row shows a value of {target} that the network has, so its predictions cannot "
@@ -59,6 +59,6 @@ def _check_target(target: str, answers: Answers) -> None:
 
 def _answer_part(
     network: Network, reader: PartReader, target: str | None, exclude: Sequence[str], part: Part
-) -> list[Answers]:
+) -> list[ScoredRows]:
     cases = part.cases.holding(part.cases.columns, part.block)
     return [answer(network, cases, reader.weigh(part), target, reader.missing, exclude)]

@@ -87,7 +87,7 @@ class Folds(NamedTuple):
     def held_out(self, fold: int) -> Floats:
         """The weight that each row has in a fold."""
         dealt = (self.copies - 1 - (fold - self.firsts) % self.count) // self.count + 1
-        return dealt * (self.weights / np.maximum(self.copies, 1))
+        return floats(dealt * (self.weights / np.maximum(self.copies, 1)))
 
 
 def make_folds(folds: Any, weights: Floats, strata: Strata | None, seed: int) -> Folds:

@@ -114,7 +114,8 @@ class ArcStrengths(Drawable, Sequence[ArcStrength]):
         graph = Graph((), self.variables)
         arcs = [
             Arc(
-                *graph.names.indexes(row[:2]),
+                graph.names.index(row.parent),
+                graph.names.index(row.child),
                 is_dashed=row.strength < _LIKELY,
                 has_head=row.direction >= _CLEAR_DIRECTION,
                 width=_THINNEST + (_THICKEST - _THINNEST) * row.strength**2,
