@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import inlined, lean_kernel
-from priory.temporal.hmm.recursions import COUNT, FILTER, SCORE, STORE, Duty, Runs
+from priory.temporal.hmm.recursions import COUNT, FILTER, SMOOTH, STORE, Duty, Runs
 from priory.temporal.wide import LOG_UNIT, UNIT, Wide, as_float, plus, tidied
 
 
@@ -66,16 +66,16 @@ def wide_sweep(
         for step in range(lengths[run]):
             t = firsts[run] + (step if direction > 0 else lengths[run] - 1 - step)
             code = int(codes[t])
+            if task == STORE:
+                predicted = _row(out, t)
             if resumes or step > 0:
                 _predict(moves, before, predicted)
             else:
                 _copy(before, predicted, 0.0)
             least = overlap = _condition(predicted, _row(table, code), belief)
-            if task == STORE:
-                _copy(predicted, _row(out, t), 0.0)
-            elif task == FILTER:
+            if task == FILTER:
                 _normalise(belief, least, out.mantissas[t])
-            elif task != SCORE:
+            elif task in (SMOOTH, COUNT):
                 stored = _row(out, t)
                 overlap = _condition(belief, stored, stored)
                 _normalise(stored, overlap, stored.mantissas)
@@ -84,7 +84,9 @@ def wide_sweep(
             if overlap == np.inf:
                 impossible = t if impossible < 0 else min(impossible, t)
                 break
-            _copy(belief, before, least)
+            if least:
+                _copy(belief, belief, least)
+            before, belief = belief, before
             totals.log_totals[run] += offsets[code] + least * LOG_UNIT
         _copy(before, _row(totals.beliefs, run), 0.0)
     return impossible
@@ -144,7 +146,7 @@ def _count(
     """Share each state's probability among the moves into it, as they share its prediction."""
     starts, sources, chances = moves
     for j in range(len(smoothed)):
-        if smoothed[j] > 0:
+        if smoothed[j]:
             scale = 1 / predicted.mantissas[j]
             for move in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
                 i = sources[move]

@@ -285,10 +285,10 @@ def _add_moments(
 
 def _patterns(values: Floats) -> Iterator[tuple[slice | Ints, Flags]]:
     """The steps at which the same parts were read, and those parts."""
-    seen = ~np.isnan(values)
-    if seen.all():
+    if not np.isnan(values.min(initial=0)):
         yield slice(None), np.ones(values.shape[1], bool)
         return
+    seen = ~np.isnan(values)
     steps = np.flatnonzero(seen.any(axis=1))
     steps = steps[np.lexsort(seen[steps].T)]
     changes = np.flatnonzero((seen[steps[1:]] != seen[steps[:-1]]).any(axis=1))
