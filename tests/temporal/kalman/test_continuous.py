@@ -49,6 +49,7 @@ def test_a_tracker_and_several_sequences_agree_with_the_filter():
     assert_allclose(tracker.elapse(dt=timedelta(seconds=2)).covariance, ahead.covariance)
     even = SPRING.discretised(0.5)
     assert_allclose(SPRING.forecast([1, 2], 2, every=0.5), even.forecast([1, 2], 2))
+    assert_allclose(SPRING.forecast(steps=2, every=0.5), even.forecast(steps=2))
 
 
 def test_a_fit_finds_the_variances_and_the_drift(monkeypatch):

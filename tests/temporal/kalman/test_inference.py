@@ -186,3 +186,11 @@ def test_a_reading_that_contradicts_a_certainty(both_kernels):
 def test_overflow_is_refused(both_kernels, mean, variance):
     with pytest.raises(pr.ModelError, match="largest float"):
         pr.Kalman(1e10, 0, 1, 1, mean, variance).forecast([], 100)
+
+
+@pytest.mark.parametrize(("n", "m"), [(1, 5), (4, 4), (7, 2), (9, 8), (17, 3)])
+def test_every_shape_of_tile_multiplies_rightly(monkeypatch, n, m):
+    monkeypatch.setattr(pr.settings, "compile", "always")
+    rng = np.random.default_rng(n)
+    readings = np.where(rng.random((5, m)) < 0.2, np.nan, rng.normal(size=(5, m)))
+    assert_agrees(pr.Kalman(**random_parts(rng, n, m)), readings, number=np.float64)

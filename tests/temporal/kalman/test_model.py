@@ -136,6 +136,9 @@ def test_a_file_with_no_header_does_not_lose_its_first_reading(tmp_path):
         (lambda: VEHICLE.tracker().step(1.0), "one for each"),
         (lambda: VEHICLE.forecast(READINGS, 10**20), "memory"),
         (lambda: VEHICLE.fit(READINGS, fixed="transitions"), "Did you mean 'transition'"),
+        (lambda: pr.Kalman.structural(seasons=4).fit([1, 2, 3]), "more readings"),
+        (lambda: LEVEL.fit([1, 2], fixed="mean", free="mean"), "only one of"),
+        (lambda: pr.Kalman(1, 1, 1, 1), "diffuse"),
         (lambda: LEVEL.fit([None]), "no readings"),
     ],
 )

@@ -20,6 +20,7 @@ _ROUNDING = 2e-14
 _FLAT = 1e-6  # A curvature this share of its coordinates' own cannot be told from none.
 _UNSETTLED = 1e-4
 _UNSEEN = 1e-5  # A gain that the function's own rounding may hide, where steps find none.
+_SAME_HILL = 0.5
 _TRIES = 40
 
 
@@ -66,12 +67,12 @@ class Climb:
     ) -> None:
         """Step until little seems left to gain, or until close to a `peak` that is known."""
         stop = limit if steps is None else min(limit, len(self.history) + steps)
-        while len(self.history) <= stop and self.place.slope.any():
+        while len(self.history) <= stop and _size(self.place.slope):
             old, inverse = self.place, self._inverse
-            if peak is not None and np.abs(np.abs(old.point) - np.abs(peak)).max() < 0.25:
+            if peak is not None and _size(np.abs(old.point) - np.abs(peak)) < _SAME_HILL:
                 return
-            step = old.slope / np.abs(old.slope).max() if inverse is None else inverse @ old.slope
-            is_near = inverse is not None and step @ old.slope / 2 < self._least(tolerance)
+            step = old.slope / _size(old.slope) if inverse is None else inverse.dot(old.slope)
+            is_near = inverse is not None and step.dot(old.slope) / 2 < self._least(tolerance)
             if is_near or not self._search(step):
                 return
             self._learn(self.place.point - old.point, old.slope - self.place.slope)
@@ -103,14 +104,14 @@ class Climb:
     def _search(self, step: Floats) -> bool:
         """Move along a line: back until it gains enough, or on while it stays as steep."""
         start, best = self.place, None
-        step = step * min(1, _LONGEST / np.abs(step).max())
-        rise, share, has_shrunk = float(step @ start.slope), 1.0, False
+        step = step * min(1, _LONGEST / _size(step))
+        rise, share, has_shrunk = float(step.dot(start.slope)), 1.0, False
         for _ in range(_TRIES):
             tried = self._visit(start.point + share * step)
             gain = tried.value - start.value
             if gain > 1e-4 * share * rise and (best is None or tried.value > best.value):
                 best = tried
-                if has_shrunk or step @ tried.slope < 0.6 * rise:
+                if has_shrunk or step.dot(tried.slope) < 0.6 * rise:
                     break
                 share *= 2.5
             elif best or not share * rise > _ROUNDING * abs(start.value):
@@ -125,7 +126,7 @@ class Climb:
         if curvature.values[0] > 0:
             return
         direction, best = curvature.directions[:, 0], self.place
-        direction = direction / np.abs(direction).max()
+        direction = direction / _size(direction)
         direction *= 1 if direction @ self.place.slope >= 0 else -1
         for length in 4.0 ** np.arange(-5, 3):
             tried = self._visit(self.place.point + length * direction)
@@ -142,13 +143,13 @@ class Climb:
         return place is not None
 
     def _learn(self, step: Floats, fall: Floats) -> None:
-        bend = float(step @ fall)
+        bend = float(step.dot(fall))
         if not bend > 0:
             return
         if self._inverse is None:
             self._inverse = np.eye(len(step)) * float(step @ step) / bend
-        moved = self._inverse @ fall / bend
-        half = step[:, None] * ((1 + fall @ moved) / bend / 2 * step - moved)
+        moved = self._inverse.dot(fall) / bend
+        half = step[:, None] * ((1 + fall.dot(moved)) / bend / 2 * step - moved)
         self._inverse = self._inverse + half + half.T
 
     def _measure(self) -> Curvature | None:
@@ -165,3 +166,7 @@ class Climb:
         scales = np.where(scales > 1e-12, scales, 1)
         values, vectors = np.linalg.eigh(matrix / scales / scales[:, None])
         return Curvature(vectors / scales[:, None], values)
+
+
+def _size(vector: Floats) -> float:
+    return float(max(map(abs, vector.tolist())))

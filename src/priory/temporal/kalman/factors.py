@@ -7,7 +7,7 @@ import numpy as np
 
 from priory.runtime.arrays import Floats
 from priory.runtime.kernel import inlined
-from priory.temporal.kalman.blas import blas_product
+from priory.temporal.kalman.products import product
 
 CANCELLED = 2.0**-44
 """A sum this much smaller than its terms is nothing but their rounding."""
@@ -24,7 +24,6 @@ VAST = 2.0**300
 
 _CANCELLED_IF_VAST = 2.0**-30  # A trace of an infinite variance would still be infinite.
 _SETTLED = 2.0**-49
-_WORTH_BLAS = 100
 
 
 def factor_joint(
@@ -44,7 +43,7 @@ def factor_joint(
     n, width = len(root), len(joint)
     variances, seen, levels, row, sizes = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     noise_rows, noise_variances, noise_covariance = noise
-    product(root, loadings, rows)
+    product(root, loadings, rows, False)
     for i in range(width - loaded):
         rows[i, loaded + i] = 1
     for i in range(n):
@@ -175,14 +174,14 @@ def is_same_factor(
 
 @inlined
 def is_same_matrix(new: Floats, old: Floats, scales: Floats) -> bool:
-    """The same of two covariances."""
+    """The same of two covariances, by their upper triangles."""
     n = len(new)
     for i in range(n):
         if not abs(new[i, i] - old[i, i]) <= n * _SETTLED * new[i, i]:
             return False
         scales[i] = np.sqrt(n * _SETTLED * new[i, i])
     for i in range(n):
-        for j in range(i):
+        for j in range(i + 1, n):
             if not abs(new[i, j] - old[i, j]) <= scales[i] * scales[j]:
                 return False
     return True
@@ -208,9 +207,10 @@ def copy_corner(source: Floats, corner: int, target: Floats) -> None:
 @inlined
 def subtract_symmetric(matrix: Floats, corner: int, part: Floats, out: Floats) -> None:
     """A corner of `matrix` less `part`, of which only the upper triangles are read."""
-    for i in range(len(out)):
-        for j in range(np.uint64(i), np.uint64(len(out))):
-            out[i, j] = out[j, i] = matrix[corner + i, np.uint64(corner) + j] - part[i, j]
+    size, first = np.uint64(len(out)), np.uint64(corner)
+    for i in range(size):
+        for j in range(i, size):
+            out[i, j] = out[j, i] = matrix[first + i, first + j] - part[i, j]
 
 
 @inlined
@@ -224,7 +224,11 @@ def add_to(target: Floats, addend: Floats) -> None:
 @inlined
 def add_rows(target: Floats, weights: Floats, rows: Floats, count: int, start: int) -> None:
     """Add `weights[:count] @ rows[:count]` to `target` from `start` on, four rows at a time."""
-    first, last, whole = np.uint64(start), np.uint64(rows.shape[1]), count - count % 4
+    first, last, whole = (
+        np.uint64(start),
+        np.uint64(min(len(target), rows.shape[1])),
+        count - count % 4,
+    )
     for k in range(0, whole, 4):
         a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
         p, q, r, s = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
@@ -236,20 +240,6 @@ def add_rows(target: Floats, weights: Floats, rows: Floats, count: int, start: i
         a, p = weights[k], rows[k]
         for j in range(first, last):
             target[j] += a * p[j]
-
-
-@inlined
-def product(left: Floats, right: Floats, out: Floats) -> None:
-    """The product of two contiguous matrices."""
-    if out.size * len(right) > _WORTH_BLAS:
-        blas_product(left, right, out)
-        return
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            total = left[i, 0] * right[0, j]
-            for k in range(1, min(len(right), _WORTH_BLAS)):
-                total += left[i, k] * right[k, j]
-            out[i, j] = total
 
 
 def add_cross(

@@ -1,5 +1,6 @@
 """Fitting a Gaussian model by maximum likelihood, from its own numbers and the data's scale."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -51,6 +52,8 @@ def fit(
     with progress("Fitting") as show, np.errstate(all="ignore"):
         visit = _visitor(problem, parameters, show)
         own = visit(parameters.point({}))
+        if system.is_diffuse and own.value > -np.inf and not own.slope.any():
+            _require_predictions(problem, system)
         are_scales = parameters.are_deviations & problem.has_gradient
         best = Climb(visit, own, are_scales)
         for tried, start in enumerate(
@@ -66,6 +69,14 @@ def fit(
         best.finish(tolerance, limit)
         report = _report(best, parameters, axes, limit, tolerance)
     return parameters.parts(best.place.point), report, len(parameters)
+
+
+def _require_predictions(problem: Problem, system: System) -> None:
+    if np.isnan(problem.filter(system).residuals).all():
+        raise DataError(
+            f"The readings are all spent on finding the {system.n} starting states, so they say "
+            "nothing of the noises. Give more readings, or a model with fewer states."
+        )
 
 
 def count_free(system: System, choice: Choice) -> int:
@@ -93,7 +104,7 @@ def _visitor(
                 for k in range(span.start, span.stop) if name not in by_parts else ():
                     nudge = _DIFFERENCE * (np.arange(len(point)) == k)
                     slope[k] = (height(point + nudge) - height(point - nudge)) / (2 * _DIFFERENCE)
-            if np.isfinite(value + slope @ slope):
+            if math.isfinite(value + slope.dot(slope)):
                 return Place(point, value, slope)
         return Place(point, -np.inf, 0 * point)
 

@@ -33,17 +33,17 @@ class Gradient:
         matrices = 2 * bool(parts & _MATRICES) + 6 * bool(system.lengths)
         size = 8 * count * width * (system.m + 3 + matrices * width)
         require_memory(size, f"Fitting to {count:,} steps")
-        cuts = series.bounds.searchsorted(np.arange(0, count, _ROWS_OF_A_JOB))
-        cuts = np.unique(np.append(cuts, len(series.starts))).tolist()
+        firsts = series.bounds.searchsorted(np.arange(0, count, _ROWS_OF_A_JOB))
+        cuts = sorted({*firsts.tolist(), len(series.starts)})
         groups = [series.some(slice(*pair)) for pair in pairwise(cuts)]
         self._jobs = [_Job(system, group, parts) for group in groups if len(group.readings)]
         self._work = work(count, width)
 
     def at(self, system: System) -> tuple[float, dict[str, Floats]]:
         """The log-likelihood and its derivatives; or -inf, if the filter cannot run."""
+        if len(self._jobs) == 1:
+            return self._jobs[0].run(system, self._work)
         done = map_threads(lambda job: job.run(system, self._work), self._jobs)
-        if len(done) == 1:
-            return done[0]
         scores, slopes = zip(*done, strict=True)
         if not sum(scores) > -np.inf:
             return -np.inf, {}
@@ -57,7 +57,7 @@ class _Job:
         n, m, count = system.n, system.m, len(series.readings)
         self._series, self._parts = series, parts
         self._readings = np.require(series.readings, np.float64, ("C", "W"))
-        self._scratch, self._first = workspace(n, m, m + n), np.empty((count, m + n))
+        self._scratch, self._first = workspace(n, m + n), np.empty((count, m + n))
         self._kept = NOTHING._replace(
             residuals=np.empty((count, m)),
             slots=np.empty(count, np.int64),
@@ -69,11 +69,16 @@ class _Job:
             )
         steps, self._places = series.steps_and_places()
         self._firsts = np.flatnonzero(steps == 0)
+        observation = at(system.parts["observation"], self._places)
+        self._spread = np.empty((*observation.shape[:-2], n, m + n))
+        """How a move of the state reaches the columns."""
+        self._spread[..., :m], self._spread[..., m:] = observation.mT, np.eye(n)
+        self._is_lenient = not parts & _MATRICES and bool(system.floors().all())
 
     def run(self, system: System, size: int) -> tuple[float, dict[str, Floats]]:
         series, kept, count = self._series, self._kept, len(self._series.starts)
         laid_out = stages(system, series, slice(None))
-        if laid_out.floors.all() and not len(kept.spreads):
+        if self._is_lenient:
             # The likelihood keeps its digits under any noise that reaches a reading afresh.
             laid_out = laid_out._replace(
                 floors=laid_out.noises.diagonal(0, 1, 2)[:, : system.m].copy()
@@ -90,34 +95,31 @@ class _Job:
         adjoint.sized(size)(
             laid_out, series.bounds, carried, kept, NO_MATRICES, slopes, self._scratch
         )
-        return float(scores.sum()), self._by_parts(system, slopes, laid_out.vary)
+        return sum(scores.tolist()), self._by_parts(system, slopes, laid_out.vary)
 
     def _by_parts(self, system: System, slopes: Slopes, vary: bool) -> dict[str, Floats]:
-        """The state's moves reach the columns through `spread`, the observation beside a unit."""
-        n, m, parts, places, first = system.n, system.m, system.parts, self._places, slopes.first
+        """From the stages' derivatives to the parts'."""
+        m, parts, places, first = system.m, system.parts, self._places, slopes.first
         starting = self._firsts if vary else slice(1)
 
         def by_stage(left: Floats) -> Floats:
             """Each row's product with its first derivatives, summed over each stage."""
             if vary:
                 return left[:, :, None] * first[:, None]
-            sums = np.empty((2, left.shape[1], m + n))
-            sums[0] = left[self._firsts].T @ first[self._firsts]
-            sums[1] = left.T @ first - sums[0]
-            return sums
+            own = left.take(self._firsts, 0).T.dot(first.take(self._firsts, 0))
+            return np.array([own, left.T.dot(first) - own])
 
-        observation = at(parts["observation"], places)
-        spread = np.empty((*observation.shape[:-2], n, m + n))
-        spread[..., :m], spread[..., m:] = observation.mT, np.eye(n)
+        spread = self._spread
+        if "observation" in self._parts:
+            spread[:, :m] = parts["observation"].T
         by_noise = (by_stage(first) - slopes.second) / 2
         by_moves = spread @ by_noise @ spread.mT
-        found = {
-            "observation_noise": by_noise[:, :m, :m].sum(axis=0),
-            "covariance": by_moves[starting].sum(axis=0),
-        }
+        found = {"observation_noise": np.add.reduce(by_noise[:, :m, :m])}
+        if "covariance" in self._parts:
+            found["covariance"] = by_moves[starting].sum(axis=0)
         by_moves[starting] = 0
         if parts["process_noise"].ndim == 2:
-            found["process_noise"] = by_moves.sum(axis=0)
+            found["process_noise"] = np.add.reduce(by_moves)
         elif "process_noise" in self._parts:
             found["process_noise"] = np.zeros(parts["process_noise"].shape)
             np.add.at(found["process_noise"], places - 1, by_moves)

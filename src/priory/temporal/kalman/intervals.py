@@ -20,10 +20,11 @@ def intervals_of(readings: Readings, ahead: int, options: SequenceOptions) -> Fl
     lengths, times = np.diff(readings.bounds), readings.times
     bounds = starts(lengths + ahead)
     if times is None:
-        is_by_row = options.get("time") is False or options.get("every") == "row"
-        if not is_by_row and lengths.max() + ahead > 1:
+        every = options.get("every")
+        is_by_row = options.get("time") is False or every == "row"
+        if not is_by_row and every is None and lengths.max() + ahead > 1:
             return None
-        times = np.arange(float(bounds[-1]))
+        times = np.arange(bounds[-1]) * read_intervals(1 if is_by_row else every or 1, 1)
     elif ahead:
         later = readings.times_ahead(ahead)
         assert later is not None

@@ -33,7 +33,7 @@ class KalmanRecursion(Recursion[_Prior, _Posterior, GaussianBelief, Estimates]):
 
     def __init__(self, system: System, columns: Columns, gate: Floats, missing: Missing) -> None:
         self._system, self._columns, self._gate, self._missing = system, columns, gate, missing
-        self._scratch = workspace(system.n, system.m, system.m + system.n)
+        self._scratch = workspace(system.n, system.m + system.n)
         self._work = work(1, system.m + system.n)
         self._kept = NOTHING._replace(
             marks=np.empty(1, np.int8), spreads=np.empty((1, system.n, system.n))

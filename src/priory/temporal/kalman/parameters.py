@@ -71,8 +71,10 @@ def choose_parts(
 
 
 def _read_parts(system: System, names: PartNames) -> set[str]:
+    if not names:
+        return set()
     titles, found = Labels(system.titles.values(), are_states=False), set()
-    for name in [names] if isinstance(names, str) else names or ():
+    for name in [names] if isinstance(names, str) else names:
         if (position := titles.find(name)) is None:
             raise titles.unknown(name, "a part of the model")
         found.add(PARTS[position])
@@ -90,6 +92,15 @@ class FreeCovariance:
         self.is_free = np.zeros((size, size), bool)
         self._tied: list[tuple[int, int, int]] = []
         """The row, source and pivot of each entry that must cancel others to keep a zero."""
+        self.is_rigid = False
+        """Whether some zero comes of a cancellation that no entry is left to keep up."""
+        if np.count_nonzero(self.pattern) == np.count_nonzero(self.factor) == noise.rank:
+            self.is_free = self.is_pivot = self.factor != 0
+        else:
+            self._follow_zeros(noise)
+
+    def _follow_zeros(self, noise: Noise) -> None:
+        size = len(self.factor)
         is_left, is_used = np.ones(size, bool), np.zeros((size, size), bool)
         for source in np.flatnonzero(noise.variances).tolist():
             is_last = ~noise.rows[source + 1 :].any(axis=0)
@@ -101,7 +112,6 @@ class FreeCovariance:
             is_used[is_tied, source] = True
         rest = np.ix_(is_left, is_left)
         self.is_rigid = bool(((is_used @ is_used.T) & ~self.pattern)[rest].any())
-        """Whether some zero comes of a cancellation that no entry is left to keep up."""
         self.is_free &= not self.is_rigid
 
     def units(self, deviations: Floats) -> Floats:
@@ -124,12 +134,12 @@ class FreeCovariance:
         for row, source, pivot in self._tied:
             shared = factor[row, :source] @ factor[pivot, :source]
             factor[row, source] = -shared / factor[pivot, source]
-        return (factor @ factor.T) * self.pattern, Noise(factor.T, self._variances)
+        return factor.dot(factor.T) * self.pattern, Noise(factor.T, self._variances)
 
     def slope(self, noise: Noise, by_covariance: Floats) -> Floats:
         """The derivatives by the free entries, from those by the covariance."""
         factor = noise.rows.T
-        slopes: Floats = 2 * by_covariance @ factor
+        slopes: Floats = 2 * by_covariance.dot(factor)
         for row, source, pivot in reversed(self._tied):
             share = slopes[row, source] / factor[pivot, source]
             slopes[row, :source] -= share * factor[pivot, :source]
@@ -155,7 +165,7 @@ class ScaledCovariance(FreeCovariance):
     def build(self, entries: Floats) -> tuple[Floats, Noise]:
         """The multiple, and its sources."""
         factor = entries * self.factor
-        return (factor @ factor.T) * self.pattern, Noise(factor.T, self._variances)
+        return factor.dot(factor.T) * self.pattern, Noise(factor.T, self._variances)
 
     def slope(self, noise: Noise, by_covariance: Floats) -> Floats:
         """The derivative by the one entry."""

@@ -146,7 +146,7 @@ def _filter(
         np.empty((rows * has_links, n)),
         [],
     )
-    scratch, held = workspace(n, m, width), _held(system, series, keep)
+    scratch, held = workspace(n, width), _held(system, series, keep)
     numbers = width**2 * (32 if system.lengths else 1) + 32 * (series.inputs is not None)
     for span in spans(count, max(2, _BLOCK_NUMBERS // numbers)):
         stop_if_interrupted()
@@ -189,7 +189,7 @@ def _smooth(system: System, series: Series, gate: Floats) -> Pass:
     done = _filter(system, series, "both", gate)
     if not is_one and (done.marks % REJECTED != PLAIN).any():
         return _smooth_carefully(system, series, gate)
-    carried, scratch = np.zeros((len(series.starts), n + 1, n)), workspace(n, m, m + n)
+    carried, scratch = np.zeros((len(series.starts), n + 1, n)), workspace(n, m + n)
     for place, run in reversed(list(enumerate(done.runs))):
         stop_if_interrupted()
         has_room = len(run.spreads) == len(run.slots)
@@ -251,7 +251,7 @@ def _smooth_carefully(system: System, series: Series, gate: Floats) -> Pass:
 
 def _go_back(series: Series, filtered: Pass, carried: Floats) -> Pass:
     n = carried.shape[2]
-    scratch = workspace(n, 0, n)
+    scratch = workspace(n, n)
     for place in reversed(range(len(filtered.runs))):
         stop_if_interrupted()
         run = filtered.runs[place]

@@ -24,12 +24,12 @@ from priory.temporal.kalman.factors import (
     factor_joint,
     is_same_factor,
     is_same_matrix,
-    product,
     subtract_symmetric,
     to_covariance,
     to_factor,
     unpack,
 )
+from priory.temporal.kalman.products import product
 from priory.temporal.kalman.rounding import (
     EPSILON,
     FORM,
@@ -90,8 +90,8 @@ class Scratch(NamedTuple):
     sources: Floats
     joint: Floats
     vectors: Floats
-    explained: Floats
-    """Readings by states."""
+    columns: Floats
+    """Columns by states."""
 
 
 @lean_kernel
@@ -230,11 +230,12 @@ def forward(
 @inlined
 def _plain_step(stages: Stages, stage: int, covariance: Floats, scratch: Scratch) -> bool:
     """The textbook's step, which leaves the new covariance in a root. False if digits cancel."""
-    roots, sources, joint, vectors, explained = scratch
+    roots, sources, joint, vectors, columns = scratch
     loadings, noise, floors = stages.loadings[stage], stages.noises[stage], stages.floors[stage]
-    (m, n), seen, levels = explained.shape, vectors[1], vectors[2]
-    product(covariance, loadings, sources)
-    product(loadings.T, sources, joint)
+    m, n, seen, levels = len(floors), len(covariance), vectors[1], vectors[2]
+    explained = columns[:m]
+    product(covariance, loadings, sources, False)
+    product(loadings.T, sources, joint, True)
     add_to(joint, noise)
     for j in range(m + n):
         levels[j] = noise[j, j]
@@ -252,7 +253,7 @@ def _plain_step(stages: Stages, stage: int, covariance: Floats, scratch: Scratch
         deviation = np.sqrt(joint[i, i])
         for j in range(n):
             explained[i, j] = deviation * joint[i, np.uint64(m + j)]
-    product(explained.T, explained, roots[2])
+    product(explained.T, explained, roots[2], True)
     subtract_symmetric(joint, m, roots[2], roots[1])
     return True
 

@@ -21,11 +21,11 @@ from priory.temporal.kalman.factors import (
     factor_joint,
     is_same_factor,
     is_same_matrix,
-    product,
     subtract_symmetric,
     to_covariance,
     unpack,
 )
+from priory.temporal.kalman.products import product
 from priory.temporal.kalman.recursions import PLAIN, REJECTED, Kept, Scratch, Stages
 
 
@@ -57,9 +57,9 @@ def adjoint(
     stack. Gives its first slot in use, and the row at which too many digits cancelled, or -1.
     """
     means, residuals, _, marks, slots, spreads, gains = kept
-    roots, sources, second, vectors, _ = scratch
+    roots, sources, second, vectors, turned = scratch
     n, m, first = carried.shape[2], residuals.shape[1], vectors[5]
-    count, slot = len(smoothed), -1
+    count, slot, turned_stage = len(smoothed), -1, -1
     for sequence in range(len(carried) - 1, -1, -1):
         curvature, slope = carried[sequence, :n], carried[sequence, n]
         start, is_settled = bounds[sequence], False
@@ -69,8 +69,8 @@ def adjoint(
             slot = slots[t]
             loadings, gain = stages.loadings[stage], gains[slot]
             if len(smoothed) and not is_settled:
-                product(spreads[slot], curvature, roots[0])
-                product(roots[0], spreads[slot], roots[1])
+                product(spreads[slot], curvature, roots[0], False)
+                product(roots[0], spreads[slot], roots[1], True)
                 is_kept = marks[t] % REJECTED == PLAIN
                 for i in range(n):
                     is_kept &= roots[1, i, i] < (1 - KEPT) * spreads[slot, i, i]
@@ -85,10 +85,15 @@ def adjoint(
                 slots[t] = count
             if not is_settled:
                 _second_derivatives(gain, residuals[t], curvature, scratch)
-                product(loadings, second, sources)
-                product(sources, loadings.T, roots[2])
+                if stage != turned_stage:
+                    turned_stage = stage
+                    copy_corner(loadings.T, 0, turned)
+                product(loadings, second, sources, False)
+                product(sources, turned, roots[2], True)
                 is_settled = is_same_matrix(roots[2], curvature, vectors[2])
-                copy_corner(roots[2], 0, curvature)
+                for i in range(np.uint64(n)):  # Rounding must not build up in a skew part.
+                    for j in range(i, np.uint64(n)):
+                        curvature[i, j] = curvature[j, i] = roots[2, i, j]
             for j in range(n):
                 first[np.uint64(m + j)] = slope[j]
             for i in range(m - 1, -1, -1):
@@ -116,23 +121,25 @@ def _second_derivatives(
     gain: Floats, residuals: Floats, curvature: Floats, scratch: Scratch
 ) -> None:
     """Extend the state's curvature to the readings' columns, last first (Takahashi's recursion)."""
-    second, weights, (m, width) = scratch.joint, scratch.vectors[3], gain.shape
-    n = width - m
-    for i in range(n):
-        for j in range(i, n):  # Rounding must not build up in a part that is not symmetric.
-            second[m + i, np.uint64(m + j)] = second[m + j, np.uint64(m + i)] = curvature[i, j]
+    second, m, width = scratch.joint, len(gain), np.uint64(gain.shape[1])
+    first = np.uint64(m)
+    for i in range(len(curvature)):
+        for j in range(len(curvature)):
+            second[m + i, np.uint64(m + j)] = curvature[i, j]
+    product(gain[:, m:], curvature, second[:m, m:], False)
     for i in range(m - 1, -1, -1):
-        row, later = second[i], width - i - 1
-        for j in range(width):
-            row[j] = 0
-        for k in range(later):
-            weights[k] = -gain[i, np.uint64(i + 1 + k)]
-        add_rows(row, weights, second[i + 1 :], later, i + 1)
-        total = 1 / gain[i, i] if residuals[i] == residuals[i] else 0.0
-        for j in range(np.uint64(i + 1), np.uint64(width)):
-            total -= gain[i, j] * row[j]
-            second[j, i] = row[j]
-        row[i] = total
+        row = second[i]
+        add_rows(row, gain[i, i + 1 :], second[i + 1 :], m - i - 1, m)
+        for j in range(first, width):
+            second[j, i] = row[j] = -row[j]
+    product(gain[:, m:], second[m:, :m], second[:m, :m], True)
+    for i in range(m - 1, -1, -1):
+        row, total = second[i], 1 / gain[i, i] if residuals[i] == residuals[i] else 0.0
+        add_rows(row[:m], gain[i, i + 1 :], second[i + 1 :], m - i - 1, i + 1)
+        for j in range(np.uint64(i + 1), first):
+            total += gain[i, j] * row[j]
+            second[j, i] = row[j] = -row[j]
+        row[i] = total - row[i]
 
 
 @lean_kernel
@@ -162,7 +169,7 @@ def backward(bounds: Ints, carried: Floats, kept: Kept, smoothed: Floats, scratc
                 factor_joint(root, carry, n, noise, sources, joint, vectors)
                 is_settled = is_same_factor(joint, 0, root, variances, levels)
                 copy_corner(joint, 0, factor)
-                product(root, filtered, sources)
+                product(root, filtered, sources, False)
                 for i in range(n):
                     sources[i, i] = variances[i]
                 count -= 1

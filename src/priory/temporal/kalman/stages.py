@@ -55,9 +55,9 @@ def leading_to(matrix: Floats, places: Ints) -> Floats:
     return matrix[places - 1] if len(matrix) else np.zeros(matrix.shape[1:])
 
 
-def workspace(n: int, m: int, width: int) -> Scratch:
-    """Room for the recursions on `n` states, `m` readings and this many columns."""
-    shapes = (5, n, n), (n, width), (width, width), (12, width), (m, n)
+def workspace(n: int, width: int) -> Scratch:
+    """Room for the recursions on `n` states and this many columns."""
+    shapes = (5, n, n), (n, width), (width, width), (12, width), (width, n)
     return Scratch(*map(np.empty, shapes))
 
 

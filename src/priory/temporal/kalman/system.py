@@ -172,7 +172,7 @@ class Noise(NamedTuple):
         """The variance of each variable given the others; all 0 if the covariance is singular."""
         if self.rows.shape[-1] == 1:
             return self.variances * self.rows[..., 0] ** 2
-        is_full = self.variances.all(axis=-1, keepdims=True)
+        is_full = np.asarray(self.variances.all(axis=-1, keepdims=True))
         rows = np.where(is_full[..., None], self.rows, np.eye(self.rows.shape[-1]))
         with np.errstate(all="ignore"):
             precisions = (np.linalg.inv(rows) ** 2 / self.variances[..., None, :]).sum(axis=-1)
@@ -194,6 +194,8 @@ def read_noise(covariance: Floats, name: str) -> Noise:
 
     diagonal = stack.diagonal(0, 1, 2)
     require(diagonal >= 0, "a variance, on its diagonal, is negative.")
+    if covariance.ndim == 2 and np.count_nonzero(covariance) == np.count_nonzero(diagonal):
+        return Noise(np.eye(len(covariance)), diagonal[0].copy())
     deviations = np.sqrt(diagonal)
     slack = _ROUNDING * deviations[:, :, None] * deviations[:, None, :]
     require(np.abs(stack - stack.mT) <= slack, "it is not symmetric. Give both triangles alike.")
