@@ -15,7 +15,7 @@ from priory.temporal.kalman.system import System
 from priory.temporal.readings import Reader, Readings
 
 
-class Columns:
+class KalmanColumns:
     """Three lists of names, of which the last two are channels."""
 
     def __init__(

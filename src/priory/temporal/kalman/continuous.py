@@ -9,7 +9,7 @@ from priory.data.frame_types import Missing, SequenceOptions
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
-from priory.temporal.kalman.columns import Columns
+from priory.temporal.kalman.columns import KalmanColumns
 from priory.temporal.kalman.intervals import intervals_of, no_times, read_intervals
 from priory.temporal.kalman.model import Kalman
 from priory.temporal.kalman.online import KalmanRecursion
@@ -56,7 +56,7 @@ class ContinuousKalman(Kalman):
         if system.lengths:
             name = system.titles[min(system.lengths)]
             raise ModelError(f"In continuous time, {name} cannot vary by step. Give one matrix.")
-        GaussianModel.__init__(self, system, Columns(system, states, readings, None, True))
+        GaussianModel.__init__(self, system, KalmanColumns(system, states, readings, None, True))
 
     @property
     def drift(self) -> Floats:
@@ -151,7 +151,9 @@ class _TimedProblem(LinearProblem):
 class _TimedRecursion(KalmanRecursion):
     takes_times = True
 
-    def __init__(self, system: System, columns: Columns, gate: Floats, missing: Missing) -> None:
+    def __init__(
+        self, system: System, columns: KalmanColumns, gate: Floats, missing: Missing
+    ) -> None:
         super().__init__(system, columns, gate, missing)
         self._stages: dict[float, Any] = {}
 

@@ -15,9 +15,9 @@ from priory.runtime.kernel import expect_work
 from priory.runtime.progress import progress
 from priory.runtime.wording import listing
 from priory.temporal.kalman.climb import Climb, Curvature, Place
-from priory.temporal.kalman.parameters import Choice, Parameters
+from priory.temporal.kalman.parameters import FreeParts, Parameters
 from priory.temporal.kalman.passes import work
-from priory.temporal.kalman.problem import Problem
+from priory.temporal.kalman.problem import GaussianProblem
 from priory.temporal.kalman.system import System
 
 Axes = dict[str, Sequence[Sequence[str]]]
@@ -31,7 +31,12 @@ _QUIET = 0.03  # The share of their natural deviations that one start gives the 
 
 
 def fit(
-    problem: Problem, system: System, choice: Choice, axes: Axes, limit: int, tolerance: float
+    problem: GaussianProblem,
+    system: System,
+    choice: FreeParts,
+    axes: Axes,
+    limit: int,
+    tolerance: float,
 ) -> tuple[dict[str, Floats], FitReport, int]:
     """The fitted parts, the report, and how many numbers were free."""
     limit, tolerance = (
@@ -71,7 +76,7 @@ def fit(
     return parameters.parts(best.place.point), report, len(parameters)
 
 
-def _require_predictions(problem: Problem, system: System) -> None:
+def _require_predictions(problem: GaussianProblem, system: System) -> None:
     if np.isnan(problem.filter(system).residuals).all():
         raise DataError(
             f"The readings are all spent on finding the {system.n} starting states, so they say "
@@ -79,14 +84,14 @@ def _require_predictions(problem: Problem, system: System) -> None:
         )
 
 
-def count_free(system: System, choice: Choice) -> int:
+def count_free(system: System, choice: FreeParts) -> int:
     """How many numbers a fit would choose."""
     ones = {name: np.ones(system.parts[name].shape[-1]) for name in choice.parts}
     return len(Parameters(system, choice, ones))
 
 
 def _visitor(
-    problem: Problem, parameters: Parameters, show: Callable[[float], None]
+    problem: GaussianProblem, parameters: Parameters, show: Callable[[float], None]
 ) -> Callable[[Floats], Place]:
     """The log-likelihood and its gradient: exact if the problem has it, or else by differences."""
     visits = count()
@@ -112,7 +117,7 @@ def _visitor(
 
 
 def _starts(
-    problem: Problem,
+    problem: GaussianProblem,
     parameters: Parameters,
     sizes: dict[str, Floats],
     own: Place,
@@ -135,7 +140,7 @@ def _starts(
     return (place for place in places if place.value > -np.inf)
 
 
-def _natural_sizes(problem: Problem, system: System) -> dict[str, Floats]:
+def _natural_sizes(problem: GaussianProblem, system: System) -> dict[str, Floats]:
     """How large each entry or deviation would be if it alone accounted for much of the data."""
     (rows,), usual = problem.readings.values, problem.typical_step(system)
     readings = np.sqrt(_variances(system.parts["observation_noise"]))

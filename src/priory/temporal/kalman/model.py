@@ -10,7 +10,7 @@ from priory.data.frame_types import Missing, SequenceOptions
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
-from priory.temporal.kalman.columns import Columns
+from priory.temporal.kalman.columns import KalmanColumns
 from priory.temporal.kalman.online import KalmanRecursion
 from priory.temporal.kalman.problem import LinearProblem
 from priory.temporal.kalman.questions import GaussianModel, part
@@ -63,7 +63,7 @@ class Kalman(GaussianModel):
     ) -> None:
         parts = transition, process_noise, observation, observation_noise, mean, covariance, control
         system = System(dict(zip(PARTS, parts, strict=True)))
-        super().__init__(system, Columns(system, states, readings, inputs))
+        super().__init__(system, KalmanColumns(system, states, readings, inputs))
 
     @staticmethod
     def structural(

@@ -7,7 +7,7 @@ import numpy as np
 from priory.data.frame_types import Missing
 from priory.runtime.arrays import Floats
 from priory.runtime.settings import require_memory
-from priory.temporal.kalman.columns import Columns
+from priory.temporal.kalman.columns import KalmanColumns
 from priory.temporal.kalman.passes import NOTHING, refusal, run_filter, unbegun, work
 from priory.temporal.kalman.recursions import REJECTED, Stages, forward
 from priory.temporal.kalman.results import Estimates, GaussianBelief
@@ -31,7 +31,9 @@ _Posterior = tuple[Floats, GaussianBelief]
 class KalmanRecursion(Recursion[_Prior, _Posterior, GaussianBelief, Estimates]):
     """A state is as the filter's kernel holds it."""
 
-    def __init__(self, system: System, columns: Columns, gate: Floats, missing: Missing) -> None:
+    def __init__(
+        self, system: System, columns: KalmanColumns, gate: Floats, missing: Missing
+    ) -> None:
         self._system, self._columns, self._gate, self._missing = system, columns, gate, missing
         self._scratch = workspace(system.n, system.m + system.n)
         self._work = work(1, system.m + system.n)

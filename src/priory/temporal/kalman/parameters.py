@@ -22,7 +22,7 @@ _USUAL = ("process_noise", "observation_noise", "mean")
 _LOGARITHMIC_FROM = 0.03  # The share of its natural size above which a deviation moves by ratios.
 
 
-class Choice(NamedTuple):
+class FreeParts(NamedTuple):
     """The parts that a fit changes, those of them that are free in every entry, and any notes."""
 
     parts: tuple[str, ...]
@@ -38,7 +38,7 @@ def choose_parts(
     free: PartNames,
     scaled: PartNames,
     absent: Collection[str] = (),
-) -> Choice:
+) -> FreeParts:
     """What the first three ask for. The `absent` parts are not numbers in this model."""
     held, whole, shaped = (_read_parts(system, names) for names in (fixed, free, scaled))
     titles, notes = system.titles, []
@@ -67,7 +67,7 @@ def choose_parts(
         notes.append("The mean was held fixed, because exact readings leave it no room.")
         usual.remove("mean")
     chosen = tuple(name for name in PARTS if name in (usual - lacking) | added)
-    return Choice(chosen, frozenset(whole), frozenset(shaped), tuple(notes))
+    return FreeParts(chosen, frozenset(whole), frozenset(shaped), tuple(notes))
 
 
 def _read_parts(system: System, names: PartNames) -> set[str]:
@@ -175,7 +175,7 @@ class ScaledCovariance(FreeCovariance):
 class Parameters:
     """`sizes` has a natural size for each entry of a matrix, and each deviation of a covariance."""
 
-    def __init__(self, system: System, choice: Choice, sizes: dict[str, Floats]) -> None:
+    def __init__(self, system: System, choice: FreeParts, sizes: dict[str, Floats]) -> None:
         self.system, self.notes = system, choice.notes
         self.covariances: dict[str, FreeCovariance] = {}
         origins, units = {}, {}

@@ -16,7 +16,7 @@ from priory.temporal.kalman.tracks import LinearTrack
 from priory.temporal.readings import Readings
 
 
-class Problem:
+class GaussianProblem:
     """Each method takes the model's numbers, so that a fit can try others on the same readings.
 
     A refusal's `number` says which sequence it is about.
@@ -54,7 +54,7 @@ class Problem:
         return system.parts["mean"]
 
 
-class LinearProblem(Problem):
+class LinearProblem(GaussianProblem):
     """`pushes` are the inputs that lead into the rows of readings, and into the `ahead` after."""
 
     has_gradient = True

@@ -13,11 +13,11 @@ from priory.learning.em import MAX_ITERATIONS, TOLERANCE
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ImpossibleEvidence, ModelError, PrioryError
 from priory.runtime.settings import require_memory
-from priory.temporal.kalman.columns import Columns
+from priory.temporal.kalman.columns import KalmanColumns
 from priory.temporal.kalman.fitting import Axes, count_free, fit
 from priory.temporal.kalman.parameters import PartNames, choose_parts
 from priory.temporal.kalman.passes import NO_GATE
-from priory.temporal.kalman.problem import Problem
+from priory.temporal.kalman.problem import GaussianProblem
 from priory.temporal.kalman.results import Estimates, Filtered, GaussianBelief, Sample, matrix_grid
 from priory.temporal.kalman.system import PARTS, System
 from priory.temporal.readings import Readings
@@ -57,7 +57,7 @@ class GaussianModel(TimeModel):
     """The parts of the system that are only stand-ins."""
     _fitted_parameters: int | None = None
 
-    def __init__(self, system: System, columns: Columns) -> None:
+    def __init__(self, system: System, columns: KalmanColumns) -> None:
         self._system, self._columns = system, columns
         self.states = columns.states.labels
         self.readings = columns.readings.names.labels
@@ -265,7 +265,7 @@ class GaussianModel(TimeModel):
         ahead: int,
         missing: Missing,
         options: SequenceOptions,
-    ) -> Problem:
+    ) -> GaussianProblem:
         raise NotImplementedError
 
     def _recursion(
@@ -310,7 +310,7 @@ class GaussianModel(TimeModel):
         missing: Missing,
         options: SequenceOptions,
         ahead: int = 0,
-    ) -> Iterator[Problem]:
+    ) -> Iterator[GaussianProblem]:
         """A `with` block in which a refusal says which sequence it is about."""
         readings = self._columns.read(observations, missing, options)
         size = 8 * ahead * readings.count * (self._system.n + self._system.m)

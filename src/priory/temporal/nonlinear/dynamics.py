@@ -15,7 +15,7 @@ from priory.temporal.kalman.system import System, read_noise
 from priory.temporal.nonlinear.sigma_points import (
     CONTRADICTED,
     NOT_FINITE,
-    Layout,
+    SheetLayout,
     place_points,
     transform,
 )
@@ -52,7 +52,12 @@ class Dynamics:
     """The two halves of a step. Each fills a sheet from the one before."""
 
     def __init__(self, model: Nonlinearity, system: System, gate: Floats = NO_GATE) -> None:
-        self.model, self.system, self.layout, self._gate = model, system, Layout.of(system.n), gate
+        self.model, self.system, self.layout, self._gate = (
+            model,
+            system,
+            SheetLayout.of(system.n),
+            gate,
+        )
         n, width = system.n, system.n + system.m
         process, sensor, _ = (noise.scaled_rows() for noise in system.noises.values())
         self._process, self.sensor = np.array(process, order="C"), np.array(sensor, order="C")

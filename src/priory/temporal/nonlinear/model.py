@@ -11,7 +11,7 @@ from priory.data.frame_types import Missing, SequenceOptions
 from priory.display.blocks import Block, Paragraph
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
-from priory.temporal.kalman.columns import Columns
+from priory.temporal.kalman.columns import KalmanColumns
 from priory.temporal.kalman.intervals import intervals_of, no_times
 from priory.temporal.kalman.questions import GaussianModel
 from priory.temporal.kalman.results import Sample
@@ -80,7 +80,7 @@ class NonlinearKalman(GaussianModel):
             )
         time = time_parameter(transition)
         self._takes_times = bool(time or noise)
-        super().__init__(system, Columns(system, states, readings, None, self._takes_times))
+        super().__init__(system, KalmanColumns(system, states, readings, None, self._takes_times))
         self.transition, self.observation, self.method = transition, observation, METHODS[position]
         self.process_noise: Floats | Callable[..., Any] = noise or system.parts["process_noise"]
         self.angles = self._read_angles(angles)

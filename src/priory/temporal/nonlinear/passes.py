@@ -8,7 +8,7 @@ from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import PrioryError
 from priory.runtime.settings import require_memory
 from priory.temporal.kalman.passes import NO_GATE
-from priory.temporal.kalman.problem import Problem
+from priory.temporal.kalman.problem import GaussianProblem
 from priory.temporal.kalman.results import Track
 from priory.temporal.kalman.system import System, sources_of, symmetric
 from priory.temporal.kalman.tracks import gains_of
@@ -132,7 +132,7 @@ class NonlinearTrack(Track):
         return means, covariance_of(deviations * (np.triu(joints, 1) + np.eye(m)))
 
 
-class NonlinearProblem(Problem):
+class NonlinearProblem(GaussianProblem):
     """`intervals` lead into each sequence's steps and the `ahead` after them."""
 
     def __init__(

@@ -20,7 +20,7 @@ from priory.temporal.kalman.rounding import AGREEMENT, EPSILON, INDISTINCT
 ACCEPTED, SET_ASIDE, CONTRADICTED, NOT_FINITE = range(4)
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     """The rows of a *sheet*, which is all that a half step leaves, with `n` states.
 
     From the top: the 2n + 1 points; the n sources that they came from, at unit variance; each
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     height: int
 
     @classmethod
-    def of(cls, n: int) -> "Layout":
+    def of(cls, n: int) -> "SheetLayout":
         """For this many states."""
         roots, loadings = slice(2 * n + 1, 3 * n + 1), slice(3 * n + 2, 4 * n + 2)
         return cls(slice(2 * n + 1), roots, loadings, slice(4 * n + 2, 5 * n + 3), 5 * n + 3)
