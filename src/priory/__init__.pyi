@@ -27,6 +27,7 @@ from .formats.files import save as save
 from .graphs.graph import Graph as Graph
 from .graphs.worked import explain_d_separation as explain_d_separation
 from .graphs.worked import explain_markov_blanket as explain_markov_blanket
+from .inference.continuous.mixture import Mixture as Mixture
 from .inference.exact.elimination import Elimination as Elimination
 from .inference.exact.enumeration import Enumeration as Enumeration
 from .inference.sampling.estimate import Estimate as Estimate

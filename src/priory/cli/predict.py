@@ -68,7 +68,7 @@ def _scored_frames(prediction: Any) -> Iterator[Any]:
     from priory.data.frames import number_frame
     from priory.data.writing import beside
 
-    headings, used = prediction.cases.columns, prediction.encoder.columns
+    headings, used = prediction.cases.columns, prediction.encoder.used
     notify(f"Columns used as evidence: {listing(map(str.strip, used), len(used)) or 'none'}.")
     if prediction.target_columns:
         notify(f"Targets, so not used as evidence: {listing(prediction.target_columns)}.")

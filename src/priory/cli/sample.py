@@ -52,9 +52,8 @@ def sample(
 ) -> None:
     """Draw cases from a network, or exactly from its posterior; or a run of a model over time."""
     from priory.core.findings import add_findings
-    from priory.data.frames import labelled_frame
     from priory.data.writing import write_frames
-    from priory.inference.sampling.draws import draw_blocks
+    from priory.networks.samples import drawn_frames
     from priory.runtime.progress import progress
 
     net = open_model(model)
@@ -72,14 +71,14 @@ def sample(
     refuse_unused(lambda: None, f"this {kind}", running)
     network, known = net.network, apply_findings(net, given, evidence).evidence
     findings = add_findings({}, network.names, network.variables, known, {})
-    blocks = draw_blocks(network, findings, n, seed)
+    blocks = drawn_frames(network, findings, n, seed)
 
     def frames() -> Iterator[Any]:
         done = 0
         with progress("Sampling", n) as report:
-            for codes in blocks:
-                yield labelled_frame(network.variables, codes)
-                report(done := done + codes.shape[1])
+            for frame in blocks:
+                yield frame
+                report(done := done + frame.height)
 
     write_frames(frames(), output)
 

@@ -18,8 +18,8 @@ from priory.runtime.wording import listing
 class Between:
     """The numbers from `low` up to but not including `high`. None is no end.
 
-    It is an event or a finding on a variable whose states are bins or numbers. An end inside a
-    bin takes that share of the bin's width.
+    It is an event or a finding on a continuous variable, or on one whose states are bins or
+    numbers. An end inside a bin takes that share of the bin's width.
     """
 
     low: float

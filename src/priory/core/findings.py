@@ -1,20 +1,24 @@
 """Findings: a state, a set of states, or a likelihood."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from priory.core.between import Between, Shares, overlap, states_between
 from priory.core.labels import Label, is_blank, number_key
-from priory.core.numbers import Number, floats, read_number, read_numbers
+from priory.core.numbers import LARGEST, Number, floats, read_number, read_numbers
 from priory.core.variable import Names, Variable
 from priory.runtime.arrays import Floats, Numbers
 from priory.runtime.errors import ImpossibleEvidence, ModelError
 from priory.runtime.wording import listing
 
 Finding = int | Numbers
-"""The position of the state observed, a flag for each state allowed, or a weight for each."""
+"""The position of the state observed, a flag for each state allowed, or a weight for each.
+
+For a continuous variable it is an array of the number observed, or of the two ends of a range.
+"""
 
 Findings = Mapping[int, Finding]
 """Findings by the position of their variable."""
@@ -52,6 +56,8 @@ class Likelihood(Mapping[Any, Number]):
 
 def read_finding(variable: Variable, value: object) -> Finding | None:
     """What a user gave for a variable, or None if that means "not observed"."""
+    if variable.is_continuous:
+        return None if is_blank(value) else _read_measurement(variable, value)
     position = variable.labels.find(value)
     if position is not None:
         return position
@@ -112,6 +118,12 @@ def read_event(
     findings = add_findings({}, names, variables, event, {})
     if any(isinstance(value, Likelihood) for value in event.values()):
         raise ModelError("An event takes states or sets of states. A Likelihood goes in given().")
+    for v, finding in findings.items():
+        if variables[v].is_continuous and np.size(finding) == 1:
+            raise ModelError(
+                f"{variables[v].name} is continuous, so an event on it is a range: write "
+                "Between(low, high). For the density at a number, use query(...).pdf(x)."
+            )
     return findings
 
 
@@ -119,6 +131,8 @@ def label_finding(variable: Variable, finding: Finding) -> object:
     """A finding as a user would give it."""
     if isinstance(finding, int):
         return variable.states[finding]
+    if variable.is_continuous:
+        return finding.item() if len(finding) == 1 else Between(*finding.tolist())
     if isinstance(finding, Shares):
         return finding.between
     weights = dict(zip(variable.states, finding.tolist(), strict=True))
@@ -141,8 +155,10 @@ def describe_finding(variable: Variable, finding: Finding) -> str:
     """A finding in a sentence, such as "Gear=2" or "Gear in {1, 2}"."""
     if isinstance(finding, int):
         return f"{variable.name}={variable.states[finding]}"
-    if isinstance(finding, Shares):
-        return f"{variable.name} in {finding.between}"
+    if variable.is_continuous and len(finding) == 1:
+        return f"{variable.name}={finding.item():.15g}"
+    if variable.is_continuous or isinstance(finding, Shares):
+        return f"{variable.name} in {label_finding(variable, finding)}"
     pairs = list(zip(variable.states, finding.tolist(), strict=True))
     if finding.dtype == bool:
         return f"{variable.name} in {{{', '.join(str(s) for s, allowed in pairs if allowed)}}}"
@@ -178,6 +194,15 @@ def both(variables: tuple[Variable, ...], one: Findings, other: Findings) -> Fin
     return together
 
 
+def intersection(finding: Finding, ends: Finding) -> Finding | None:
+    """What a continuous variable's finding says within a range, or None if it lies outside."""
+    (low, high), own = np.asarray(ends, float).tolist(), np.asarray(finding, float).tolist()
+    if len(own) == 1:
+        return finding if low <= own[0] < high else None
+    low, high = max(low, own[0]), min(high, own[1])
+    return np.array([low, high]) if low < high else None
+
+
 def impossible(variables: tuple[Variable, ...], findings: Findings) -> ImpossibleEvidence:
     """The error for findings that have probability zero."""
     named = describe_findings(variables, findings)
@@ -187,6 +212,18 @@ def impossible(variables: tuple[Variable, ...], findings: Findings) -> Impossibl
         f"The evidence is impossible: the model gives probability 0 to {named}. "
         "Withdraw or correct a finding.",
         label_findings(variables, findings),
+    )
+
+
+def _read_measurement(variable: Variable, value: object) -> Floats:
+    if isinstance(value, Between):
+        return np.array([value.low, value.high])
+    with suppress(ModelError):
+        if abs(number := read_number(value, variable.name)) <= LARGEST:
+            return np.array([number], np.float64)
+    raise ModelError(
+        f"{variable.name} is continuous, so a finding on it is a number within ±{LARGEST:g} or a "
+        f"Between(low, high), not {value!r:.80}."
     )
 
 
@@ -259,7 +296,7 @@ class Conditioned(Generic[B]):
         return label_findings(self._model.variables, self._findings)
 
     def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> B:
-        """The belief after more findings: each a state, a set, a `Between` or a `Likelihood`.
+        """The belief after more findings: a state, a number, a set, a `Between` or a `Likelihood`.
 
         Giving a decision fixes it.
         """

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from priory.core.numbers import floats, read_numbers
+from priory.core.numbers import LARGEST, floats, read_numbers
 from priory.core.rows import describe_row, numbers_by_state
 from priory.core.table import Table
 from priory.core.variable import Continuous, Names, Variable
@@ -15,9 +15,6 @@ from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.runtime.arrays import Flags, Floats, Numbers, frozen
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
-
-LARGEST = 1e150
-"""The most that a continuous value may be, so that its square does not overflow."""
 
 
 class GaussianTable(Table):

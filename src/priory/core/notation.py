@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from priory.core.gaussian import TypedGaussian
+from priory.core.findings import Finding, finding_weights
+from priory.core.gaussian import GaussianTable, TypedGaussian
 from priory.core.noisy import NoisyMax
 from priory.core.numbers import read_numbers
 from priory.core.rows import arrange_rows, keyed_entries, read_row, split_heading, true_index
@@ -70,6 +71,16 @@ def read_table(variable: Variable, parents: Sequence[Variable], rows: Any) -> Ta
     if any(isinstance(row, list | tuple | np.ndarray) for row in arranged):
         raise _unnamed_states(name)
     return table_of_rows(variable, parents, arranged, alone=true_index(variable))
+
+
+def fixed_table(variable: Variable, setting: Finding) -> Table:
+    """The table of a variable that an intervention sets."""
+    if isinstance(setting, int):
+        return Table(variable.name, variable.states, (), finding_weights(setting, len(variable)))
+    if variable.is_continuous and len(setting) == 1:
+        return GaussianTable(variable.name, (), setting.item(), (), 0)
+    kind = "number" if variable.is_continuous else "state"
+    raise ModelError(f"An intervention sets {variable.name} to one {kind}.")
 
 
 def table_of_rows(

@@ -13,6 +13,9 @@ from priory.runtime.errors import ModelError
 
 Number = float | Fraction
 
+LARGEST = 1e150
+"""The most that a continuous value may be, so that its square does not overflow."""
+
 _DECIMALS = Context(prec=40)
 
 

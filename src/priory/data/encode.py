@@ -11,8 +11,9 @@ from priory.data.cases import Cases, RowBlock
 from priory.data.distinct import FEW_VALUES, Codes, Distinct, code_type
 from priory.data.frame_types import Missing
 from priory.data.matching import Markers
-from priory.data.numeric import plain_numbers, plainly_spelled
+from priory.data.numeric import column_numbers, plain_numbers, plainly_spelled
 from priory.data.spreadsheet_formulas import find_label
+from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.threads import spans
 
@@ -44,6 +45,11 @@ class Encoder:
         self.cases = cases
         self.unknown_cells: Counter[str] | None = Counter() if unknown == "blank" else None
         """By heading, how many cells so far were read as blank because they are no state."""
+        self.used = tuple(cases.columns[column] for column in columns.values())
+        self.measured = {v: column for v, column in columns.items() if variables[v].is_continuous}
+        """The continuous variables, with their columns. They have `numbers`, and no codes."""
+        columns = {v: column for v, column in columns.items() if v not in self.measured}
+        self._missing = missing
         self.positions = tuple(columns)
         self.columns = tuple(cases.columns[column] for column in columns.values())
         self._sources = list(columns.values())
@@ -68,6 +74,17 @@ class Encoder:
             jobs = list(zip(labelled[group], found, strict=True))
             block.map(lambda job: self._fill(block, job[0], job[1], codes[job[0]]), jobs)
         return codes
+
+    def numbers(self, block: RowBlock) -> list[Floats]:
+        """A column of numbers for each variable that is `measured`, with NaN for a blank."""
+        columns, cases = self.measured.values(), self.cases
+        if self.unknown_cells is None:
+            return [column_numbers(cases, block, column, self._missing) for column in columns]
+        read = [plain_numbers(cases, block, column, self._markers) for column in columns]
+        for column, (_, others) in zip(columns, read, strict=True):
+            if others is not None:
+                self.unknown_cells[cases.columns[column]] += int((others.indexes >= 0).sum())
+        return [numbers for numbers, _ in read]
 
     def _binned(self, block: RowBlock, index: int) -> Distinct:
         """A column of a variable whose states are intervals, with each number as its state."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from priory.core.distribution import Distribution
-from priory.core.findings import add_findings, finding_weights
-from priory.core.notation import read_tables
+from priory.core.findings import add_findings
+from priory.core.notation import fixed_table, read_tables
 from priory.core.table import Table
 from priory.data.frame_types import Missing, TableOptions
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -174,12 +174,8 @@ class BayesNet(NetworkModel, Appearance):
             {}, network.names, network.variables, settings, keywords
         ).items():
             variable = network.variables[v]
-            if not isinstance(state, int):
-                raise ModelError(f"An intervention sets {variable.name} to one state.")
+            tables[v] = fixed_table(variable, state)
             self._require_oriented(variable.name)
-            tables[v] = Table(
-                variable.name, variable.states, (), finding_weights(state, len(variable))
-            )
         return BayesNet(tables, **self.annotations)
 
     def _require_oriented(self, name: str) -> None:

@@ -12,7 +12,6 @@ from priory.core.findings import (
     Findings,
     describe_findings,
     read_event,
-    weighted,
 )
 from priory.core.table import Table
 from priory.data.frame_types import (
@@ -77,7 +76,7 @@ class Questions(Conditioned["Belief"], Drawable):
         """
         model, targets = self._model, self._asked(variables)
         if method is not None:
-            check_method(method)
+            method = self._suited(method)
         elif by is None and len(targets) == 1 and self._method.prefers_all_marginals(model):
             return self._posteriors()[targets[0]]
         method = method or self._method
@@ -97,8 +96,7 @@ class Questions(Conditioned["Belief"], Drawable):
         """Every variable's posterior."""
         if method is None:
             return Marginals(self._model, self._posteriors())
-        check_method(method)
-        return Marginals(self._model, method.marginals(self._model, self._findings))
+        return Marginals(self._model, self._suited(method).marginals(self._model, self._findings))
 
     def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
         """The probability that at least one event holds. Each maps variables to states or sets."""
@@ -108,12 +106,19 @@ class Questions(Conditioned["Belief"], Drawable):
 
     @property
     def log_probability(self) -> float:
-        """The logarithm of the evidence's probability. Only -inf means that it is impossible."""
+        """The logarithm of the evidence's probability. Only -inf means that it is impossible.
+
+        With a number among the findings, it is that of a density.
+        """
         if not self._findings:
             return 0.0
         model, method = self._model, self._method
         log_probability = method.log_total(model, self._findings) - method.log_partition(model)
-        may_exceed_one = any(np.max(self._findings[v]) > 1 for v in weighted(self._findings))
+        may_exceed_one = any(
+            np.size(finding) == 1 if model.variables[v].is_continuous else np.max(finding) > 1
+            for v, finding in self._findings.items()
+            if not isinstance(finding, int)
+        )
         return log_probability if may_exceed_one else min(log_probability, 0.0)
 
     @property
@@ -123,11 +128,18 @@ class Questions(Conditioned["Belief"], Drawable):
         return math.exp(log_probability) if log_probability < 709 else math.inf
 
     def mpe(self) -> Assignment:
-        """The most probable explanation: the likeliest joint state of all that is not observed."""
-        findings = self._findings
+        """The most probable explanation: the likeliest joint state of all that is not observed.
+
+        Continuous variables are integrated out.
+        """
+        findings, variables = self._findings, self._model.variables
 
         def unobserved() -> list[int]:
-            return [v for v in range(len(self.variables)) if not isinstance(findings.get(v), int)]
+            return [
+                v
+                for v, variable in enumerate(variables)
+                if not (variable.is_continuous or isinstance(findings.get(v), int))
+            ]
 
         return self._likeliest(None, unobserved)
 
@@ -151,11 +163,12 @@ class Questions(Conditioned["Belief"], Drawable):
     def sample(self, n: int, seed: int | None = None, *, backend: str | None) -> Any: ...
     def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
         """A frame of `n` independent draws from the posterior: Polars, or `backend="pandas"`."""
-        from priory.data.frames import check_backend, labelled_frame
+        from priory.data.frames import check_backend
+        from priory.networks.samples import drawn_frame
 
         check_backend(backend)
-        return labelled_frame(
-            self._model.variables, self._method.draws(self._model, self._findings, n, seed), backend
+        return drawn_frame(
+            self._model, self._method.draws(self._model, self._findings, n, seed), backend
         )
 
     def next_tests(
@@ -275,6 +288,15 @@ class Questions(Conditioned["Belief"], Drawable):
 
         return marginal_readout(self._posteriors(), self._findings)
 
+    def _suited(self, method: Method[Any]) -> Method[Any]:
+        """A user's method, checked, in the form that suits the network."""
+        check_method(method)
+        if not self._model.continuous:
+            return method
+        from priory.inference.continuous.weighting import suited
+
+        return suited(method)
+
     def _suits_a_notebook(self) -> bool:
         return len(self.variables) <= NOTEBOOK_NODES and self.plan().operations <= _QUICK_OPERATIONS
 
@@ -332,6 +354,10 @@ class NetworkModel(Questions, Immutable):
 
     def __init__(self, model: Factorisation, looks: Appearance | None = None) -> None:
         self._model, self._findings, self._method, self._looks = model, {}, EXACT, looks
+        if model.continuous:
+            from priory.inference.continuous.method import EXACT_MIXED
+
+            self._method = EXACT_MIXED
 
     @overload
     def predict(

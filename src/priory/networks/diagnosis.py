@@ -76,7 +76,8 @@ def next_tests(
     own, names = model.names.index(target), model.names.labels
     is_candidate = np.full(len(names), among is None)
     is_candidate[model.names.indexes(() if among is None else among)] = True
-    is_candidate[[own, *observed_states(findings)]] = False
+    measured = [v for v in model.continuous if v in findings and np.size(findings[v]) == 1]
+    is_candidate[[own, *observed_states(findings), *measured]] = False
     candidates = is_candidate.nonzero()[0]
     prices = None if costs is None else read_costs(model.names, costs, 1.0)
     if prices is not None and prices.min() < 0:

@@ -2,13 +2,15 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
 
 from priory.core.distribution import Distribution
+from priory.core.variable import Variable
 from priory.data.cases import BLOCK_CELLS, RowBlock
 from priory.data.distinct import Codes
 from priory.data.encode import Encoder
@@ -17,7 +19,7 @@ from priory.data.frames import check_backend, number_frame, state_columns
 from priory.data.matching import match_columns
 from priory.data.parts import is_dask_frame
 from priory.data.source import open_cases
-from priory.inference.factorisation import Factorisation
+from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, UnknownInData
@@ -44,13 +46,13 @@ class Prediction:
         decimal: str | None = None,
     ) -> None:
         wanted = network.names.distinct_indexes([targets])
-        self.headings = [*state_columns([network.variables[i] for i in wanted]), "log_likelihood"]
+        self.headings = [*_headings([network.variables[i] for i in wanted]), "log_likelihood"]
         self.cases = open_cases(cases, expected=network.names.labels, sheet=sheet, decimal=decimal)
         columns = match_columns(self.cases, network.names, exclude, targets=wanted)
         self.target_columns = [self.cases.columns[columns.pop(v)] for v in wanted if v in columns]
         """The headings of the columns that were matched but are not read."""
         self.encoder = Encoder(self.cases, network.variables, columns, missing, unknown)
-        self._score = method.case_scorer(network, self.encoder.positions, wanted)
+        self._score = _scorer(network, method, self.encoder, wanted)
         self._has_targets = bool(wanted)
         self._impossible = 0
         self._first_impossible = ""
@@ -63,11 +65,13 @@ class Prediction:
         most, share = BLOCK_CELLS // len(self.headings) + 1, 0.0
         with progress("Predicting", 1.0) as report:
             for block, codes in self._encoded():
-                start = 0
+                start, numbers = 0, self.encoder.numbers(block)
                 while True:
                     rows = slice(start, min(start + min(size, most), block.rows))
                     began = time.monotonic()
-                    posteriors, log_likelihoods = self._score(codes[:, rows])
+                    posteriors, log_likelihoods = self._score(
+                        codes[:, rows], [each[rows] for each in numbers]
+                    )
                     if time.monotonic() - began < _SECONDS_BETWEEN_REPORTS / 4:
                         size = max(size, 4 * len(log_likelihoods))
                     self._count_impossible(block, start, log_likelihoods)
@@ -106,6 +110,30 @@ class Prediction:
         self._impossible += len(rows)
 
 
+def _headings(targets: Sequence[Variable]) -> list[str]:
+    discrete = iter(state_columns([target for target in targets if not target.is_continuous]))
+    return [
+        heading
+        for target in targets
+        for heading in (
+            (f"{target.name}_mean", f"{target.name}_sd")
+            if target.is_continuous
+            else islice(discrete, len(target))
+        )
+    ]
+
+
+def _scorer(
+    network: Factorisation, method: Method[Distribution], encoder: Encoder, targets: Sequence[int]
+) -> Callable[[Codes, Sequence[Floats]], tuple[Floats, Floats]]:
+    if network.continuous and isinstance(network, Network):
+        from priory.inference.continuous.cases import MixedScorer
+
+        return MixedScorer(network, [*encoder.positions, *encoder.measured], targets).score
+    score = method.case_scorer(network, encoder.positions, targets)
+    return lambda codes, _: score(codes)
+
+
 def predict(
     network: Factorisation,
     method: Method[Distribution],
@@ -116,7 +144,10 @@ def predict(
     unknown: Unknown = "refuse",
     **options: Unpack[TableOptions],
 ) -> Any:
-    """A frame with "Target=state" columns and the `log_likelihood` of each row's evidence."""
+    """A frame with "Target=state" columns and the `log_likelihood` of each row's evidence.
+
+    A continuous target has "Target_mean" and "Target_sd".
+    """
     if is_dask_frame(cases):
         names = [network.names.labels[v] for v in network.names.distinct_indexes([targets])]
         answer = partial(predict, network, method, targets=names, unknown=unknown, **options)

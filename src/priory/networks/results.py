@@ -60,19 +60,34 @@ class Marginals(Showable, Mapping[str, D]):
     def blocks(self) -> list[Block]:
         """One table of the posteriors, as many as are worth reading."""
         shown = range(min(len(self), SHOWN_ROWS))
-        omitted = sum(map(len, self._model.variables[len(shown) :]))
+        omitted = sum(len(each.states) or 1 for each in self._model.variables[len(shown) :])
         return posterior_blocks([self._distributions[v] for v in shown], omitted)
 
 
 def posterior_blocks(distributions: Sequence[Distribution], omitted: int = 0) -> list[Block]:
-    """Several variables' distributions, aligned in one table."""
+    """Several variables' distributions, aligned in one table for each kind of variable."""
+    discrete = [each for each in distributions if not each.axes[0].is_continuous]
+    continuous: list[Any] = [each for each in distributions if each.axes[0].is_continuous]
+    blocks: list[Block] = [_state_grid(discrete, 0 if continuous else omitted)] if discrete else []
+    if continuous:
+        is_sampled = hasattr(continuous[0], "standard_error")
+        header = ("Variable", "Mean", "SD", *["Standard error of the mean"] * is_sampled)
+        rows = [
+            (each.variables[0], each.mean, each.sd, *([each.standard_error] if is_sampled else []))
+            for each in continuous
+        ]
+        blocks.append(Grid(header, rows, omitted))
+    return blocks
+
+
+def _state_grid(distributions: Sequence[Distribution], omitted: int) -> Grid:
     rows: list[tuple[object, ...]] = []
     for distribution in distributions:
         name: str | None = distribution.variables[0]
         for entry, state in enumerate(distribution):
             rows.append((name, state, *distribution._cells(entry)))
             name = None
-    return [Grid(("Variable", "State", *distributions[0]._titles()), rows, omitted)]
+    return Grid(("Variable", "State", *distributions[0]._titles()), rows, omitted)
 
 
 class Assignment(Showable):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, combinations
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,19 @@ from priory.pictures.scene import (
     Scene,
     SceneNode,
     arcs_of,
+    density_of,
     percentages,
     written,
 )
+
+_CURVE_POINTS = 65
 
 
 def network_scene(model: Factorisation, looks: Appearance | None) -> Scene:
     """A network's nodes, with their states, and its arcs or, with no direction, its links."""
     nodes = [scene_node(looks, each.name, "chance", each.states) for each in model.variables]
+    for v in model.continuous:
+        nodes[v] = nodes[v]._replace(has_density=True)
     if isinstance(model, Network):
         unoriented, names = set(looks.unoriented_arcs() if looks else ()), model.names.labels
         arcs = [
@@ -45,15 +51,22 @@ def scene_node(
 
 def without_bars(scene: Scene, findings: Findings) -> Scene:
     """The structure alone, with the observed nodes marked."""
-    nodes = [node._replace(labels=()) for node in scene.nodes]
+    nodes = [node._replace(labels=(), has_density=False) for node in scene.nodes]
     return scene._replace(nodes=nodes, readout=Readout(observed=sorted(findings)))
 
 
 def marginal_readout(marginals: Iterable[Distribution], findings: Findings) -> Readout:
-    """A bar for each state, with the findings marked."""
-    posteriors = [each.probabilities for each in marginals]
+    """A bar for each state and a curve for each continuous variable, with the findings marked."""
+    answers: list[Any] = list(marginals)
+    densities = {
+        v: density_of(each.mean, each.sd, *each.outline(_CURVE_POINTS))
+        for v, each in enumerate(answers)
+        if each.axes[0].is_continuous
+    }
+    posteriors = [() if v in densities else each.probabilities for v, each in enumerate(answers)]
     firsts = [0, *accumulate(map(len, posteriors))]
     probabilities = np.concatenate([*posteriors, []])
     marked = [firsts[v] + state for v, state in observed_states(findings).items()]
     shares = probabilities.round(3).tolist()
-    return Readout(shares, percentages(probabilities), marked, observed=list(findings))
+    texts = percentages(probabilities)
+    return Readout(shares, texts, marked, observed=list(findings), densities=densities)

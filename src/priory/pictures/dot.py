@@ -19,7 +19,9 @@ def to_dot(scene: Scene) -> str:
     ]
     for v, (node, first) in enumerate(zip(scene.nodes, scene.first_rows, strict=False)):
         colours = OBSERVED if v in scene.readout.observed else COLOURS[node.kind]
-        rows = "".join(_rows(node, scene.readout.notes.get(v), colours, scene.readout, first))
+        density = scene.readout.densities.get(v)
+        note = density.text if density else scene.readout.notes.get(v)
+        rows = "".join(_rows(node, note, colours, scene.readout, first))
         style = "filled" if node.kind in ("decision", "utility") else "filled,rounded"
         place = f', pos="{node.position[0]},{-node.position[1]}"' if node.position else ""
         lines.append(

@@ -1,5 +1,6 @@
 """What a picture shows. Every string here is text, never markup."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -30,6 +31,8 @@ class SceneNode(NamedTuple):
     labels: Sequence[str] = ()
     position: Point | None = None
     """The centre, with y running down."""
+    has_density: bool = False
+    """Whether it shows a curve in place of rows."""
 
 
 class Arc(NamedTuple):
@@ -42,6 +45,16 @@ class Arc(NamedTuple):
     has_head: bool = True
     width: float | None = None
     """The thickness of the line, if it is not the usual one."""
+
+
+class Density(NamedTuple):
+    """A continuous variable's distribution, in a box of side 100 with y running down."""
+
+    path: str
+    """The outline, as SVG writes it."""
+    text: str
+    low: str
+    high: str
 
 
 class Readout(NamedTuple):
@@ -57,6 +70,7 @@ class Readout(NamedTuple):
     """The nodes that have a finding."""
     notes: Mapping[int, str] = {}
     """A line of its own, by node."""
+    densities: Mapping[int, Density] = {}
 
 
 class Scene(NamedTuple):
@@ -114,6 +128,38 @@ def amount(value: float) -> str:
     ['22.5', '-1,234,568', '0.0001235', '0']
     """
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e8 else f"{value + 0.0:.4g}"
+
+
+def density_of(
+    mean: float, sd: float, places: Floats, heights: Floats, values: Floats, masses: Floats
+) -> Density:
+    """A curve with these heights, and a bar at each value that has a probability of its own."""
+    low, high = min([places[0], *values]), max([places[-1], *values])
+    span, path = high - low, ""
+    if heights.any():
+        across, down = 100 * (places - low) / span, 100 - 100 * heights / heights.max()
+        corners = " ".join(map("{:.1f} {:.0f}".format, across.tolist(), down.tolist()))
+        path = f"M{across[0]:.1f} 100L{corners}V100Z"
+    for value, mass in zip(values[:50].tolist(), masses.tolist(), strict=False):
+        left = 98 * (value - low) / span if span else 49
+        path += f"M{left:.1f} 100v{-100 * mass / masses.max():.0f}h2V100Z"
+    if not span:
+        return Density(path, f"{mean + 0.0:.10g}", "", "")
+    text = f"{_measure(mean, sd / 10)} ± {_measure(sd, sd / 10)}"
+    return Density(path, text, _measure(low, span / 10), _measure(high, span / 10))
+
+
+def _measure(value: float, grain: float) -> str:
+    """With enough digits to tell it from a number that is `grain` away.
+
+    >>> _measure(2024.37, 0.3), _measure(-3.2536, 0.07), _measure(1e-17, 0.1), _measure(2.4e9, 1e8)
+    ('2,024.4', '-3.25', '0.0', '2.4e+09')
+    """
+    decimals = -math.floor(math.log10(grain)) if grain > 0 else 6
+    if decimals <= 6 and abs(value) < 1e7:
+        return f"{round(value, max(decimals, 0)) + 0.0:,.{max(decimals, 0)}f}"
+    digits = decimals + math.floor(math.log10(abs(value) or 1)) + 1
+    return f"{value:.{min(max(digits, 1), 7)}g}"
 
 
 def require_size(count: int, limit: int, what: str) -> None:

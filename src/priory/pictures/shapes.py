@@ -10,10 +10,11 @@ from priory.runtime.wording import printable
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 TITLE_SIZE, TEXT_SIZE = 13, 12
 TITLE_LINE, ROW, PAD = 15, 18, 9
+CURVE = 34
 MOST_ROWS = 100
 INK, FAINT, LINE, TRACK = "#1d2733", "#5d6b7a", "#7b8898", "#edf0f4"
 
-_WIDEST_TITLE, _WIDEST_LABEL, _BAR = 200, 130, 60
+_WIDEST_TITLE, _WIDEST_LABEL, _BAR, _DENSITY = 200, 130, 60, 150
 
 
 class Colours(NamedTuple):
@@ -57,6 +58,9 @@ def measure(node: SceneNode) -> Shape:
         return Shape(round(max(across + 36, 76)), down + 45, title, [])
     if node.kind == "utility":
         return Shape(round(1.7 * max(across, 64) + 20), 2 * down + 54, title, [])
+    if node.has_density:
+        width = round(max(across + 2 * PAD + 6, _DENSITY))
+        return Shape(width, down + 11 + CURVE + 41, title, [], down + 11, PAD, width - 2 * PAD)
     labels = [_cut(printable(label), _WIDEST_LABEL) for label in node.labels[:MOST_ROWS]]
     bar_left = round(PAD + max(map(text_width, labels), default=0) + 10)
     value = 74 if node.kind == "decision" else 46

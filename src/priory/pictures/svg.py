@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from priory.pictures.layered import Route
 from priory.pictures.layout import Placement
-from priory.pictures.scene import Arc, Readout, Scene, SceneNode
+from priory.pictures.scene import Arc, Density, Readout, Scene, SceneNode
 from priory.pictures.shapes import (
     COLOURS,
+    CURVE,
     FAINT,
     FONTS,
     INK,
@@ -56,6 +57,7 @@ def to_svg(scene: Scene, layout: Placement) -> str:
             _outline(node, shape, colours),
             *_heading(node, shape, readout.notes.get(v, "")),
             *_rows(node, shape, colours, readout, first),
+            *([_density(shape, colours, readout.densities.get(v))] if node.has_density else []),
             "</g>",
         ]
     return "\n".join([*parts, "</g></svg>\n"])
@@ -104,7 +106,7 @@ def _outline(node: SceneNode, shape: Shape, colours: Colours) -> str:
         return f'<ellipse {frame} cx="{x}" cy="{y}" rx="{x}" ry="{y}" {ground}/>'
     r = 0 if node.kind == "decision" else 9
     box = f'<rect {frame} width="{width}" height="{height}" rx="{r}"'
-    if not shape.labels:
+    if not (shape.labels or node.has_density):
         return f"{box} {ground}/>"
     return (
         f'{box} fill="#fff"/><path class="head" {ground} d="M.7 {shape.header}V{r + 0.7}'
@@ -147,6 +149,20 @@ def _rows(
         top += ROW
     if rest := len(node.labels) - len(shape.labels):
         yield f'<text x="{PAD}" y="{top + 13}" fill="{FAINT}">… and {rest:,} more</text>'
+
+
+def _density(shape: Shape, colours: Colours, density: Density | None) -> str:
+    path, text, low, high = map(escape, density or Density("", "", "", ""))
+    top, right = shape.header + ROW + 4, shape.width - PAD
+    scale = f"translate({PAD} {top}) scale({shape.bar_width / 100} {CURVE / 100})"
+    end = f'class="value" y="{top + CURVE + 13}" font-size="10" fill="{FAINT}"'
+    return (
+        f'<g class="density"><path class="bar" transform="{scale}" d="{path}" '
+        f'fill="{colours.bar}"/><text class="value" x="{shape.width / 2}" y="{top - 6}" '
+        f'text-anchor="middle">{text}</text><text {end} x="{PAD}">{low}</text>'
+        f'<text {end} x="{right}" text-anchor="end">{high}</text>'
+        f'<path d="M{PAD} {top + CURVE + 0.5}H{right}" stroke="{LINE}"/></g>'
+    )
 
 
 def _bar(shape: Shape, top: int, share: float, colours: Colours) -> str:

@@ -1,15 +1,17 @@
 """What the page asks about a model. Questions hold all the state, so answering changes nothing.
 
 A question gives `findings` as pairs of positions, of a node and its state, and may name a `node`
-and a `state` by position too.
+and a `state` by position too. A continuous node has its number in place of a state.
 """
 
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from priory.core.between import Between
 from priory.core.findings import Likelihood
 from priory.core.labels import Labels
+from priory.core.numbers import read_number
 from priory.core.variable import Names, Variable
 from priory.decisions.decision_net import DecisionNet
 from priory.display.html import to_html
@@ -49,6 +51,7 @@ class Answers:
             "nodes": [
                 {"name": node.name, "title": node.title, "kind": node.kind, "states": node.labels}
                 | {"x": x, "y": y, "width": shape.width, "height": shape.height}
+                | {"isContinuous": node.has_density}
                 for node, (x, y), shape in placed
             ],
             "arcs": [arc[:2] for arc in self._scene.arcs],
@@ -60,21 +63,30 @@ class Answers:
         """The end of the address that opens the page with these findings and this target."""
         pairs = {}
         for name, finding in evidence.items():
-            if isinstance(finding, set | Likelihood):
-                raise ModelError(f"The page takes one state for each finding. Give {name} one.")
-            labels = self._scene.nodes[self._names.index(name)].labels
-            pairs[name] = labels[self._net.states(name).index(finding)]
+            if isinstance(finding, set | Likelihood | Between):
+                raise ModelError(
+                    f"The page takes one state or number for each finding. Give {name} one."
+                )
+            labels, states = (
+                self._scene.nodes[self._names.index(name)].labels,
+                self._net.states(name),
+            )
+            pairs[name] = labels[states.index(finding)] if states else repr(finding)
         query = f"?{urlencode(pairs)}" if pairs else ""
         if target is None:
             return query
-        return f"{query}#{urlencode({'target': self._variable(self._position(target))})}"
+        return f"{query}#{urlencode({'target': self._variable(self._target(target))})}"
 
     def address(self, question: Question) -> dict[str, Any]:
         """The findings in an address's `query` and the target in its `fragment`, by position."""
-        findings, target, faults = [], None, []
+        findings: list[tuple[int, float]] = []
+        target, faults = None, []
         for name, text in parse_qsl(str(question.get("query", ""))):
             try:
                 v = self._position(name)
+                if self._scene.nodes[v].has_density:
+                    findings.append((v, float(read_number(text, name))))
+                    continue
                 labels, variable = (
                     self._scene.nodes[v].labels,
                     Variable(name, self._net.states(name)),
@@ -84,7 +96,7 @@ class Answers:
                 faults.append(f"{name}={text} is left out: {fault}")
         if name := dict(parse_qsl(str(question.get("fragment", "")))).get("target", ""):
             try:
-                target = self._position(name)
+                target = self._target(name)
             except ModelError as fault:
                 faults.append(f"The target is left out: {fault}")
         return {"findings": findings, "target": target, "problem": " ".join(faults[:3])}
@@ -100,6 +112,7 @@ class Answers:
     def diagnosis(self, question: Question) -> dict[str, Any]:
         """The next best tests of a target, and what each finding does to one of its states."""
         belief, target = self._belief(question), self._variable(question.get("node"))
+        self._target(target)
         made, tests = {}, None
         if self._is_decision:
             made = {decision.name: None for decision in self._net.decisions}
@@ -151,6 +164,11 @@ class Answers:
         self._net.states(name)  # Refuses a utility, which has none.
         return self._names.index(name)
 
+    def _target(self, name: str) -> int:
+        if self._scene.nodes[v := self._position(name)].has_density:
+            raise ModelError(f"{name} is continuous, and a target needs states.")
+        return v
+
     def _variable(self, position: object) -> str:
         return str(_at(self._net.variables, position))
 
@@ -159,7 +177,10 @@ class Answers:
         if not isinstance(pairs, list) or any(type(p) is not list or len(p) != 2 for p in pairs):
             raise ModelError("Findings are pairs of positions: a node's, and its state's.")
         named = [(self._variable(v), state) for v, state in pairs]
-        return {name: _at(self._net.states(name), state) for name, state in named}
+        return {
+            name: _at(states, state) if (states := self._net.states(name)) else state
+            for name, state in named
+        }
 
     def _belief(self, question: Question) -> Any:
         return self._net.given(self._findings(question))

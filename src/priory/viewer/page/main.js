@@ -10,9 +10,11 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 const model = await (await fetch("api/model")).json();
 const { nodes } = model;
 const canvas = byId("canvas");
-const network = new Network(canvas, model, (v, state) =>
-  state === null ? select(v) : toggle(v, state),
-);
+const network = new Network(canvas, model, (v, state, isCurve) => {
+  if (state === null) select(v);
+  else toggle(v, state);
+  if (isCurve) byId("number").focus();
+});
 const panel = new Panel(nodes, { toggle, visit });
 const { camera } = network;
 
@@ -128,7 +130,7 @@ function setTarget(v) {
 
 /** The findings are the query, and the target is the fragment: ?smoke=yes#target=lung */
 function writeAddress() {
-  const pairs = [...findings].map(([v, state]) => [nodes[v].name, nodes[v].states[state]]);
+  const pairs = [...findings].map(([v, state]) => [nodes[v].name, panel.written(v, state)]);
   const address = new URL(location);
   address.search = new URLSearchParams(pairs);
   address.hash = target === null ? "" : new URLSearchParams({ target: nodes[target].name });
@@ -157,6 +159,8 @@ function keyAction({ key, shiftKey, target: focused }) {
     return () => visit(network.neighbour(selected, direction));
   }
   if (/^[1-9]$/.test(key) && key <= states) return () => toggle(selected, key - 1);
+  const firstState = states && byId("states").firstChild;
+  const entry = nodes[selected]?.isContinuous ? byId("number") : firstState;
   const withdraw = () => changeFindings(() => findings.delete(selected));
   return {
     "/": () => byId("search").focus(),
@@ -165,7 +169,7 @@ function keyAction({ key, shiftKey, target: focused }) {
     "-": () => camera.zoom(1 / 1.4),
     f: () => camera.fit(),
     t: states && (() => setTarget(selected === target ? null : selected)),
-    enter: states && isOnCanvas && (() => byId("states").firstChild.focus()),
+    enter: entry && isOnCanvas && (() => entry.focus()),
     delete: withdraw,
     backspace: withdraw,
     escape: () => (isOnCanvas ? select(null) : canvas.focus()),
@@ -186,6 +190,12 @@ byId("zoom-in").onclick = () => camera.zoom(1.4);
 byId("zoom-out").onclick = () => camera.zoom(1 / 1.4);
 byId("fit").onclick = () => camera.fit();
 byId("clear").onclick = () => changeFindings(() => findings.clear());
+byId("measure").onsubmit = (event) => {
+  event.preventDefault();
+  const { value, valueAsNumber } = byId("number");
+  changeFindings(() => (value ? findings.set(selected, valueAsNumber) : findings.delete(selected)));
+  canvas.focus();
+};
 byId("make-target").onclick = () => setTarget(selected);
 byId("show-worked").onclick = showWorked;
 byId("target").onchange = ({ target: { value } }) => setTarget(value ? Number(value) : null);

@@ -10,7 +10,7 @@ export class Network {
   #flagged = new Map();
   #isFar = false;
 
-  /** `clicked` takes a node's position and a state's. Either may be null. */
+  /** `clicked` takes a node's position and a state's, which may be null, and if it was a curve. */
   constructor(canvas, model, clicked) {
     const svg = new DOMParser().parseFromString(model.svg, "image/svg+xml").documentElement;
     svg.removeAttribute("viewBox");
@@ -29,7 +29,8 @@ export class Network {
       const [group, row] = [target.closest(".node"), target.closest(".row")];
       const v = group && Number(group.dataset.position);
       if (group && this.#isFar) this.camera.reveal(this.nodes[v]);
-      clicked(v, row && !this.#isFar ? Number(row.dataset.position) : null);
+      const state = row && !this.#isFar ? Number(row.dataset.position) : null;
+      clicked(v, state, Boolean(target.closest(".density")));
     });
   }
 
@@ -93,12 +94,19 @@ export class Network {
       const [, , track, bar, value] = row.children;
       return { group: row, bar, text: value.firstChild, room: Number(track.getAttribute("width")) };
     });
+    Object.assign(node, { position: v, density: group.querySelector(".density") });
     for (const state of node.states.keys()) this.rows.push(node.rows[state]);
   }
 
   #refresh(node) {
     if (!this.readout || node.isAway) return;
-    const { shares, texts } = this.readout;
+    const { shares, texts, densities } = this.readout;
+    if (node.density) {
+      const [curve, ...labels] = node.density.children;
+      const [path, ...words] = densities[node.position];
+      curve.setAttribute("d", path);
+      words.forEach((word, place) => (labels[place].textContent = word));
+    }
     const grain = this.#isFar ? 4 : 0.25; // Finer than this would not change a pixel.
     node.rows.forEach((row, state) => {
       const width = Math.round((shares[node.first + state] * row.room) / grain) * grain;

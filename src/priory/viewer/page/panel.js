@@ -79,6 +79,7 @@ export class Panel {
     byId("node-title").textContent = node.title + name;
     const lines = node.states.map((state, s) => line(state, 0, "", () => this.act.toggle(v, s)));
     byId("states").replaceChildren(...lines);
+    byId("measure").hidden = byId("moments").hidden = !node.isContinuous;
     byId("make-target").hidden = !node.states.length;
     byId("show-worked").hidden = !canWork;
   }
@@ -86,6 +87,10 @@ export class Panel {
   /** The lines stay as they are, so that the keyboard's focus does. */
   showStates(v, readout, findings) {
     if (v === null || !readout) return;
+    if (this.nodes[v].isContinuous) {
+      if (document.activeElement !== byId("number")) byId("number").value = findings.get(v) ?? "";
+      byId("moments").textContent = findings.has(v) ? "" : `Mean ± SD: ${readout.densities[v][1]}`;
+    }
     [...byId("states").children].forEach((made, s) => {
       const row = this.nodes[v].first + s;
       made.ariaPressed = findings.get(v) === s;
@@ -110,8 +115,13 @@ export class Panel {
     }
   }
 
+  /** A finding's state, or its number. */
+  written(v, state) {
+    return this.nodes[v].isContinuous ? String(state) : this.nodes[v].states[state];
+  }
+
   #stated(v, state) {
-    return `${this.nodes[v].title} = ${this.nodes[v].states[state]}`;
+    return `${this.nodes[v].title} = ${this.written(v, state)}`;
   }
 
   #finding(v, state) {

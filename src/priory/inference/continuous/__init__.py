@@ -1,0 +1,1 @@
+"""Exact and sampled inference in conditional linear Gaussian networks."""
