@@ -82,17 +82,17 @@ def plot_density(
     name: str, places: Floats, heights: Floats, values: Floats, masses: Floats, mean: float, ax: Any
 ) -> Any:
     """A density, with the mean marked, and a line with its probability at each certain value."""
-    ax = _axes(ax)
+    ax = axes_for(ax)
     if heights.any():
-        ax.plot(places, heights, color=_BLUE)
-        ax.fill_between(places, heights, color=_BLUE, alpha=0.2, lw=0)
+        ax.plot(places, heights, color=BLUE)
+        ax.fill_between(places, heights, color=BLUE, alpha=0.2, lw=0)
     for value, mass in zip(values.tolist(), masses.tolist(), strict=True):
-        ax.axvline(value, ymax=0.9 * mass, color=_BLUE, lw=3)
+        ax.axvline(value, ymax=0.9 * mass, color=BLUE, lw=3)
         if len(values) <= _MOST_LINES:
             ax.text(value, 0.9 * mass, f" P = {mass:.3g}", transform=ax.get_xaxis_transform())
     line = ax.axvline(mean, color=_ORANGE, ls="--", label=f"Mean {mean:,.6g}")
     ax.legend(handles=[line], frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
-    ax.set(xlabel=_literal(name), ylabel="Density")
+    ax.set(xlabel=literal(name), ylabel="Density")
     ax.set_ylim(bottom=0)
     return ax
 
