@@ -71,7 +71,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         exclude: Sequence[str] | str = (),
         decimal: str | None = None,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The options, by name."""

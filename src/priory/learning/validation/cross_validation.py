@@ -20,8 +20,8 @@ from priory.learning.resampling import run_jobs
 from priory.learning.structure.learn import learn
 from priory.learning.structure.learner import SMOOTHING
 from priory.learning.validation.answers import (
-    ScoredRows,
     NumberAnswers,
+    ScoredRows,
     answer,
     joined,
     no_target_column,
