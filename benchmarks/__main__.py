@@ -31,6 +31,7 @@ SECTIONS = {
     "other_models": "Markov and noisy-OR networks",
     "predict": "Tables of cases",
     "sampling": "Sampling",
+    "causes": "Causes",
     "decisions": "Decisions",
     "hmm": "Hidden Markov models",
     "kalman": "Kalman models",

@@ -21,10 +21,11 @@ The names that `import priory as pr` gives, and the results that their calls ret
 TOPICS = {
     "Networks": r"",
     "Methods of inference": r"exact\.e|sampling",
+    "Causes": r"causes",
     "Decisions": r"decisions",
     "Time": r"temporal",
     "Learning": r"learning",
-    "Worked solutions and pictures": r"worked|pictures",
+    "Worked solutions and pictures": r"worked|pictures|notation",
     "Files": r"formats",
     "Errors and settings": r"runtime",
 }
@@ -47,7 +48,8 @@ PLUMBING = """
     from_indexes from_rows has_fractions hazards held_rows impossible_rows is_counted label_row
     layout likelihoods logarithms of parameter_axes parameters parent_variables readout
     require_memory scene separate_likelihoods strongest typed under with_ancestors
-    with_descendants with_finding with_parameters Elimination.plan Node.factors Table.from_joint
+    with_descendants with_finding with_parameters AcyclicGraph.positions
+    Elimination.plan Node.factors Table.from_joint
 """.split()  # noqa: SIM905
 READING = {Unpack[kind]: kind.__annotations__ for kind in (TableOptions, SequenceOptions)}
 _ATTRIBUTE = re.compile(r'^ +(?:self\.)?([a-z]\w*): .*\n +"""(.+)"""', re.MULTILINE)

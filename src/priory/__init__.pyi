@@ -1,3 +1,6 @@
+from .causes.effects import Effect as Effect
+from .causes.effects import MeanEffect as MeanEffect
+from .causes.effects import effect as effect
 from .core.between import Between as Between
 from .core.distribution import Distribution as Distribution
 from .core.factor import Factor as Factor

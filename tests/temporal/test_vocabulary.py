@@ -11,7 +11,8 @@ import pytest
 
 import priory as pr
 from priory.runtime.threads import map_threads
-from priory.temporal.kalman.passes import Series, run_filter
+from priory.temporal.kalman.passes import run_filter
+from priory.temporal.kalman.series import Series
 
 MOVES = {"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.4, "b": 0.6}}
 START = {"a": 0.2, "b": 0.8}

@@ -20,6 +20,7 @@ COMMANDS = (
     "fit",
     "learn",
     "validate",
+    "effect",
     "diagnose",
     "decide",
     "track",

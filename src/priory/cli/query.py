@@ -52,6 +52,9 @@ class _MethodName(click.Choice):  # type: ignore[type-arg]  # Generic only from 
     "variables", nargs=-1, metavar="[VARIABLE]...", help="The variables to show; by default all."
 )
 @given_option
+@click.option(
+    "--do", multiple=True, metavar="NAME=STATE", help="Set a variable, cutting it from its causes."
+)
 @evidence_option
 @click.option("--joint", is_flag=True, help="Show the variables' joint table.")
 @click.option("--mpe", is_flag=True, help="Show the variables' likeliest joint state.")
@@ -72,6 +75,7 @@ def query(
     model: str,
     variables: Sequence[str],
     given: Sequence[str],
+    do: Sequence[str],
     evidence: str | None,
     joint: bool,
     mpe: bool,
@@ -92,7 +96,7 @@ def query(
     if not variables and (joint or (explain and not (given or evidence))):
         raise click.BadParameter("name the variables to ask about", param_hint="VARIABLE")
     if is_arcs(model):
-        if not explain or evidence or method not in ("exact", "elimination"):
+        if not explain or evidence or do or method not in ("exact", "elimination"):
             raise click.UsageError(
                 "Arcs have no numbers, so they take only --explain, with --given, --order and "
                 "--states. For probabilities, give a model file."
@@ -108,7 +112,9 @@ def query(
             "it cannot go with --joint, --order or --method", param_hint="--mpe"
         )
     chosen = _method(method, order, draws, seed)
-    belief = apply_findings(open_model(model, NetworkModel), given, evidence)
+    net = open_model(model, pr.BayesNet if do else NetworkModel)
+    net = net.do(apply_findings(net, do, None).evidence) if do else net
+    belief = apply_findings(net, given, evidence)
     if explain:
         questions = [variables] if joint or not variables else [[v] for v in variables]
         show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))

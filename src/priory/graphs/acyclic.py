@@ -16,6 +16,9 @@ OneOrMore = Name | Iterable[Name]
 class AcyclicGraph(Immutable):
     """What algorithms on a `Graph` need of it: relatives, orders and d-separation."""
 
+    hidden: tuple[str, ...] = ()
+    """The variables that are never observed."""
+
     @classmethod
     def from_indexes(cls, names: Names, parents: Iterable[tuple[int, ...]]) -> Self:
         """The graph in which each variable has the parents at these positions."""
@@ -85,11 +88,11 @@ class AcyclicGraph(Immutable):
 
     def with_ancestors(self, indexes: Iterable[int]) -> set[int]:
         """These variables and all that lead to them."""
-        return _closure(indexes, self.parent_indexes)
+        return closure(indexes, self.parent_indexes)
 
     def with_descendants(self, indexes: Iterable[int]) -> set[int]:
         """These variables and all that they lead to."""
-        return _closure(indexes, self.child_indexes)
+        return closure(indexes, self.child_indexes)
 
     def _named(self, indexes: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.variables[index] for index in indexes)
@@ -122,12 +125,17 @@ class AcyclicGraph(Immutable):
         return [node, *reversed(list(path)[path[node] :])]
 
 
-def _closure(indexes: Iterable[int], neighbours: Sequence[tuple[int, ...]]) -> set[int]:
+def closure(
+    indexes: Iterable[int],
+    neighbours: Sequence[Iterable[int]],
+    within: Container[int] | None = None,
+) -> set[int]:
+    """These positions, and all that steps to neighbours reach without leaving `within`."""
     found = set(indexes)
     frontier = list(found)
     while frontier:
         for neighbour in neighbours[frontier.pop()]:
-            if neighbour not in found:
+            if neighbour not in found and (within is None or neighbour in within):
                 found.add(neighbour)
                 frontier.append(neighbour)
     return found

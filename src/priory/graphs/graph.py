@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from priory.core.labels import plain
 from priory.core.variable import Names, check_name
-from priory.display.blocks import SHOWN_ROWS, Block, Grid
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
 from priory.graphs.acyclic import AcyclicGraph, Name, OneOrMore
 from priory.runtime.errors import ModelError
+from priory.runtime.wording import listing
 
 if TYPE_CHECKING:
+    from priory.causes.adjustment import AdjustmentCheck
+    from priory.causes.estimand import Estimand
     from priory.display.worked import Worked
     from priory.graphs.comparison import GraphDifference
 
@@ -26,7 +29,11 @@ class Graph(AcyclicGraph, Showable):
     """
 
     def __init__(
-        self, edges: Iterable[Sequence[Name]] = (), variables: Iterable[Name] = ()
+        self,
+        edges: Iterable[Sequence[Name]] = (),
+        variables: Iterable[Name] = (),
+        *,
+        hidden: OneOrMore = (),
     ) -> None:
         parents: dict[str, dict[str, None]] = {_read_name(name): {} for name in variables}
         for edge in edges:
@@ -37,12 +44,38 @@ class Graph(AcyclicGraph, Showable):
             parents.setdefault(child, {})[parent] = None
         names = Names(parents)
         self._link(names, [tuple(map(names.index, own)) for own in parents.values()])
+        self.hidden = self._named(sorted(set(self.positions(hidden))))
 
     def compare(self, other: "Graph") -> "GraphDifference":
         """The arcs that are `missing`, `extra` or `reversed` beside `other`, and the `shd`."""
         from priory.graphs.comparison import compare
 
         return compare(self, other)
+
+    def adjustment_set(
+        self, cause: OneOrMore, effect: OneOrMore, *, minimal: bool = False
+    ) -> set[str]:
+        """Observed variables to adjust for: of least variance, or else with none to spare.
+
+        It raises `NotIdentified` if no set will do.
+        """
+        from priory.causes.adjustment import adjustment_set
+
+        return adjustment_set(self, cause, effect, minimal)
+
+    def check_adjustment(
+        self, cause: OneOrMore, effect: OneOrMore, given: OneOrMore = ()
+    ) -> "AdjustmentCheck":
+        """Whether adjusting for `given` is valid and, if not, the path or variable at fault."""
+        from priory.causes.adjustment import check_adjustment
+
+        return check_adjustment(self, cause, effect, given)
+
+    def identify(self, effect: OneOrMore, do: OneOrMore, given: OneOrMore = ()) -> "Estimand":
+        """P(effect | do(...), given) as a formula in what is observed, or `NotIdentified`."""
+        from priory.causes.identification import identify
+
+        return identify(self, effect, do, given)
 
     def explain_d_separation(self, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> "Worked":
         """Each path between `x` and `y`, and why it is active or blocked."""
@@ -91,7 +124,8 @@ class Graph(AcyclicGraph, Showable):
     def blocks(self) -> list[Block]:
         """Each variable beside its parents."""
         rows = [(name, ", ".join(self.parents(name))) for name in self.variables[:SHOWN_ROWS]]
-        return [Grid(("Variable", "Parents"), rows, len(self.variables) - len(rows))]
+        hidden = [Paragraph(f"Hidden: {listing(self.hidden, 100)}.")] if self.hidden else []
+        return [Grid(("Variable", "Parents"), rows, len(self.variables) - len(rows)), *hidden]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self._as_sets() == other._as_sets()
@@ -99,8 +133,8 @@ class Graph(AcyclicGraph, Showable):
     def __hash__(self) -> int:
         return hash(self._as_sets())
 
-    def _as_sets(self) -> tuple[frozenset[str], frozenset[tuple[str, str]]]:
-        return frozenset(self.variables), frozenset(self.edges)
+    def _as_sets(self) -> tuple[frozenset[object], ...]:
+        return frozenset(self.variables), frozenset(self.edges), frozenset(self.hidden)
 
 
 def _read_name(name: object) -> str:

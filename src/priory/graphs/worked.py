@@ -45,7 +45,7 @@ def explain_d_separation(
             "descendant of that, is observed.",
         )
     ]
-    search = _PathFinder(graph, sources, targets, known)
+    search = PathFinder(graph, sources, targets, known)
     paths = list(islice(search.paths(), _MOST_PATHS + 1))
     is_whole = len(paths) <= _MOST_PATHS and search.moves <= _MOST_MOVES
     paths = sorted(paths, key=len)[: _MOST_PATHS if is_whole else _MOST_PATHS // 8]
@@ -74,7 +74,9 @@ def explain_d_separation(
     return Worked((*steps, result), answer)
 
 
-class _PathFinder:
+class PathFinder:
+    """The paths between two sets of variables, given a third."""
+
     def __init__(
         self, graph: AcyclicGraph, sources: list[int], targets: list[int], known: list[int]
     ):
@@ -129,9 +131,11 @@ class _PathFinder:
         return tuple(reversed(path))
 
     def is_active(self, path: Path) -> bool:
+        """Whether nothing on a path blocks it."""
         return all(self._triple(*path[i : i + 3])[1] for i in range(len(path) - 2))
 
     def explain(self, number: int, path: Path) -> Step:
+        """A path, and what each variable on it does."""
         rows = []
         for i in range(len(path) - 2):
             kind, is_active, why = self._triple(*path[i : i + 3])

@@ -1,7 +1,7 @@
 """Naive Bayes: a class, and features that depend on it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 from priory.core.table import Table
 from priory.data.columns import Bins, States, find_variables
@@ -14,9 +14,6 @@ from priory.graphs.graph import Graph
 from priory.learning.fitting import FittedNet, with_columns
 from priory.learning.tables import FitOptions, fit_tables, uniform_network
 from priory.runtime.errors import ModelError
-
-if TYPE_CHECKING:
-    pass
 
 
 class NaiveBayes(FittedNet):

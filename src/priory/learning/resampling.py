@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from priory.data.examples import Examples
+from priory.runtime.arrays import Floats
 from priory.runtime.progress import progress, unwatched
 from priory.runtime.threads import map_threads
 
@@ -31,18 +32,22 @@ def bootstrap(
 
 
 def resample(examples: Examples, seed: int, number: int) -> Examples:
-    """As many cases again, drawn with replacement. Those never drawn are left out.
+    """As many cases again, drawn with replacement. Those never drawn are left out."""
+    weights = resampled_weights(examples, seed, number)
+    return examples._replace(weights=weights).only(weights > 0)
+
+
+def resampled_weights(examples: Examples, seed: int, number: int) -> Floats:
+    """Each case's weight in one resample.
 
     A weight counts cases, so the total weight stays the same. Each row stands for at least one.
     """
     weights = examples.repeats
     if not (total := float(weights.sum())):
-        return examples
+        return weights
     draws = min(max(round(total), len(weights)), _MOST_DRAWS)
     drawn = np.random.default_rng([seed, number]).multinomial(draws, weights / total)
-    return examples._replace(weights=np.multiply(drawn, total / draws, dtype=np.float64)).only(
-        drawn > 0
-    )
+    return np.multiply(drawn, total / draws, dtype=np.float64)
 
 
 def run_jobs(job: Callable[[int], R], count: int, label: str, *, on_dask: bool = False) -> list[R]:

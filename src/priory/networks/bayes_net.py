@@ -20,6 +20,7 @@ from priory.runtime.errors import ModelError, NotIdentified
 from priory.runtime.wording import format_count, listing
 
 if TYPE_CHECKING:
+    from priory.causes.counterfactuals import Bounds
     from priory.display.worked import Worked
     from priory.learning.validation.evaluation import Evaluation
 
@@ -177,6 +178,21 @@ class BayesNet(NetworkModel, Appearance):
             tables[v] = fixed_table(variable, state)
             self._require_oriented(variable.name)
         return BayesNet(tables, **self.annotations)
+
+    def counterfactual(
+        self,
+        event: Mapping[str, Any],
+        do: Mapping[str, Any],
+        given: Mapping[str, Any] | None = None,
+    ) -> "Bounds":
+        """How likely the event would have been under `do`, in a case where `given` happened.
+
+        `.low` and `.high` hold for any mechanisms that fit the tables, and are equal where those
+        settle the answer.
+        """
+        from priory.causes.counterfactuals import counterfactual
+
+        return counterfactual(self, event, do, given)
 
     def _require_oriented(self, name: str) -> None:
         if others := [a if b == name else b for a, b in self.undirected_edges if name in (a, b)]:

@@ -23,6 +23,7 @@ def to_dot(scene: Scene) -> str:
         note = density.text if density else scene.readout.notes.get(v)
         rows = "".join(_rows(node, note, colours, scene.readout, first))
         style = "filled" if node.kind in ("decision", "utility") else "filled,rounded"
+        style += ",dashed" * node.is_dashed
         place = f', pos="{node.position[0]},{-node.position[1]}"' if node.position else ""
         lines.append(
             f'{names[v]} [shape={OUTLINES.get(node.kind, "box")}, style="{style}", '

@@ -33,6 +33,7 @@ class SceneNode(NamedTuple):
     """The centre, with y running down."""
     has_density: bool = False
     """Whether it shows a curve in place of rows."""
+    is_dashed: bool = False
 
 
 class Arc(NamedTuple):
@@ -93,8 +94,11 @@ class Scene(NamedTuple):
 
 
 def graph_scene(graph: Graph) -> Scene:
-    """A graph's variables and arcs."""
-    return Scene([SceneNode(name, name, "chance") for name in graph.variables], arcs_of(graph))
+    """A graph's variables and arcs. Hidden variables are dashed, and so are their arcs."""
+    hidden, names = set(graph.hidden), graph.variables
+    nodes = [SceneNode(name, name, "chance", is_dashed=name in hidden) for name in names]
+    arcs = [arc._replace(is_dashed=names[arc.tail] in hidden) for arc in arcs_of(graph)]
+    return Scene(nodes, arcs)
 
 
 def arcs_of(graph: Graph) -> list[Arc]:

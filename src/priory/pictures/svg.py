@@ -99,6 +99,7 @@ def _outline(node: SceneNode, shape: Shape, colours: Colours) -> str:
     width, height = shape.width, shape.height
     x, y = width / 2, height / 2
     frame = f'class="frame" stroke="{colours.edge}" stroke-width="1.4"'
+    frame += ' stroke-dasharray="5 4"' * node.is_dashed
     ground = f'fill="{colours.ground}"'
     if node.kind == "utility":
         return f'<polygon {frame} points="0,{y} {x},0 {width},{y} {x},{height}" {ground}/>'

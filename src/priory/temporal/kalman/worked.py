@@ -18,7 +18,8 @@ from priory.display.working import equation, grid
 from priory.runtime.arrays import Numbers
 from priory.runtime.errors import DataError
 from priory.runtime.wording import listing
-from priory.temporal.kalman.passes import Series, run_filter
+from priory.temporal.kalman.passes import run_filter
+from priory.temporal.kalman.series import Series
 from priory.temporal.kalman.system import System, at
 from priory.temporal.readings import Readings
 

@@ -1,0 +1,1 @@
+"""What an intervention would do: adjustment, identification, effects and counterfactuals."""
