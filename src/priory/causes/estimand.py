@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from priory.display import formulas
-from priory.display.blocks import Block, Formula, Paragraph
+from priory.display.blocks import Block, Equation, Paragraph
 from priory.display.formulas import Math, joined, math
 from priory.display.showable import Showable
 
@@ -98,7 +98,7 @@ class Estimand(Showable):
         """The equation."""
         if self.expression.size > _MOST_SHOWN:
             return [Paragraph(f"{self.question()} has a formula of over {_MOST_SHOWN:,} terms.")]
-        return [Formula([self.question(), self.written()])]
+        return [Equation([self.question(), self.written()])]
 
     def latex(self) -> str:
         """The equation as LaTeX mathematics, for a document that loads amsmath."""

@@ -10,7 +10,7 @@ from priory.causes.estimand import Estimand, Expression, Quotient, Term, terms_o
 from priory.causes.evaluation import Strata
 from priory.core.distribution import Distribution
 from priory.core.tabulation import cases, headings, labels, stated
-from priory.display.blocks import Formula
+from priory.display.blocks import Equation
 from priory.display.formulas import Math, Ratio, joined, math
 from priory.display.worked import Step, Worked, require, step
 from priory.display.working import chance, equation, grid, meant
@@ -39,7 +39,7 @@ def explain_effect(formula: Estimand, evaluation: Strata | None) -> Worked:
     asked = formula.question({v: stated(variables[v], s) for v, s in settings.items()})
     steps = [
         step("Question", "What would setting the cause do?", equation(asked)),
-        step("Formula", _reason(formula), Formula([formula.question(), formula.written()])),
+        step("Equation", _reason(formula), Equation([formula.question(), formula.written()])),
         *map(working.table, terms_of(formula.expression)),
         step("Result", *sums),
     ]

@@ -10,7 +10,7 @@ from priory.core.findings import Finding, Findings, finding_weights, read_event
 from priory.core.numbers import exact_array
 from priory.core.tabulation import evidence as stated_findings
 from priory.core.variable import Names, Variable
-from priory.display.blocks import Formula
+from priory.display.blocks import Equation
 from priory.display.formulas import Math, Symbol, math
 from priory.display.notation import phrase
 from priory.display.worked import ROWS, Step, Worked, require, step
@@ -88,7 +88,7 @@ class EventSum:
         rule = self._signed([self.symbol(findings) for _, findings in self.terms])
         pairs = zip(self.terms, values, strict=True)
         answer = sum((value if count % 2 else -value for (count, _), value in pairs), Fraction(0))
-        notes: list[Formula | str] = []
+        notes: list[Equation | str] = []
         if several:
             has_gaps = len(self.terms) < 2 ** len(self._events) - 1
             notes = [

@@ -19,7 +19,7 @@ from priory.core.independence import (
 )
 from priory.core.tabulation import assigned, by_state, cases, headings, labels, names
 from priory.core.worked_joint import as_typed
-from priory.display.blocks import Formula
+from priory.display.blocks import Equation
 from priory.display.formulas import math
 from priory.display.worked import Worked, step
 from priory.display.working import chance, equation, grid, plus, times
@@ -47,7 +47,7 @@ def explain_independence(
     where = f" given {listing(names(known))}" if known else ""
     if not (one and other):
         return Worked((step("Result", "What is given is independent of everything."),), True)
-    result: list[Formula | str]
+    result: list[Equation | str]
     if differs.any():
         result = [_counterexample(joint, one, other, known), f"So {pair} are dependent{where}."]
     else:
@@ -83,7 +83,7 @@ def explain_construction(
     ]
     for place, table in enumerate(tables):
         own, parents = (table.variable,), table.parent_variables
-        parts: list[Formula | str] = []
+        parts: list[Equation | str] = []
         if len(parents) < place:
             full = chance([table.name], names(order[:place]))
             parts += ["In every case,", equation(full, chance([table.name], table.parents))]
@@ -108,7 +108,7 @@ def explain_construction(
     return Worked((*steps, result), build(tables))
 
 
-def _counterexample(joint: Factor, x: Axes, y: Axes, z: Axes) -> Formula:
+def _counterexample(joint: Factor, x: Axes, y: Axes, z: Axes) -> Equation:
     """The case in which `y` changes the probability of `x` most."""
     both, alone, _, differs = compare(joint, x, y, z)
     gaps = abs(both - alone) * differs

@@ -33,13 +33,13 @@ class Grid(NamedTuple):
     """How many more rows there are than those given."""
 
 
-class Formula(NamedTuple):
+class Equation(NamedTuple):
     """Things that are equal, from symbols through this problem's numbers to a result."""
 
     sides: Sequence[object]
 
 
-Block = Heading | Paragraph | Grid | Formula
+Block = Heading | Paragraph | Grid | Equation
 
 SHOWN_ROWS = 200
 """How many rows a result prints before it says how many are left."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
-from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.blocks import Bar, Block, Equation, Grid, Heading
 from priory.display.formulas import Index, Math, Matrix, Ratio, flattened, plain, plain_side
 from priory.display.numbers import format_cell, is_quantity
 from priory.runtime.whole_files import FilePath, writing_whole
@@ -50,13 +50,13 @@ def _render(block: Block | Illustration) -> str:
         return block.svg.replace("<svg ", '<svg style="max-width:100%;height:auto" ', 1)
     if isinstance(block, Grid):
         return _grid(block)
-    if isinstance(block, Formula):
+    if isinstance(block, Equation):
         return _formula(block)
     tag = "h4" if isinstance(block, Heading) else "p"
     return f"<{tag}>{escape(block.text)}</{tag}>"
 
 
-def _formula(formula: Formula) -> str:
+def _formula(formula: Equation) -> str:
     sides = [escape(plain_side(s)) if is_quantity(s) else _math(s) for s in formula.sides]
     sides[1:] = [side if side.startswith("≈") else f"= {side}" for side in sides[1:]]
     # A side stays in one piece if it can, so a long formula breaks before an equals sign.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.blocks import Bar, Block, Equation, Grid, Heading
 from priory.display.formulas import Index, Math, Matrix, Ratio, Symbol, flattened, plain
 from priory.display.numbers import Numeral, format_cell, is_quantity
 from priory.display.text import formula_lines
@@ -87,13 +87,13 @@ def to_latex_document(blocks: Iterable[Block]) -> str:
 def _render(block: Block) -> str:
     if isinstance(block, Grid):
         return _grid(block)
-    if isinstance(block, Formula):
+    if isinstance(block, Equation):
         return _formula(block)
     words = text(block.text)
     return rf"\subsection*{{{words}}}" if isinstance(block, Heading) else words
 
 
-def _formula(formula: Formula) -> str:
+def _formula(formula: Equation) -> str:
     """Formulas are set as paragraphs, because a displayed one cannot break between its terms."""
     first, *rest = map(side, formula.sides)
     steps = [step if step.startswith(r"\approx") else f"= {step}" for step in rest]

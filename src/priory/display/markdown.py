@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.blocks import Bar, Block, Equation, Grid, Heading
 from priory.display.numbers import format_cell, is_quantity
 from priory.display.text import draw_bar, formula_lines
 from priory.runtime.wording import printable
@@ -21,7 +21,7 @@ def to_markdown(blocks: Iterable[Block]) -> str:
 def _render(block: Block) -> str:
     if isinstance(block, Grid):
         return _grid(block)
-    if isinstance(block, Formula):
+    if isinstance(block, Equation):
         return "  \n".join(f"> {_line(line)}" for line in formula_lines(block))
     return f"### {_escape(block.text)}" if isinstance(block, Heading) else _line(block.text)
 

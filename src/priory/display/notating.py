@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 
-from priory.display.blocks import Block, Formula, Grid
+from priory.display.blocks import Block, Equation, Grid
 from priory.display.formulas import Math, Matrix, Symbol, leaves, mapped
 from priory.display.notation import Notation, Phrase, Signed, Time, TruthColumn, phrase
 from priory.display.numbers import Numeral
@@ -28,11 +28,11 @@ class _Writer:
         return any(len(names) > 1 for names in self._spellings.values())
 
     def block(self, block: Block) -> Block:
-        if isinstance(block, Formula):
+        if isinstance(block, Equation):
             notation = self._notation
             if isinstance(result := block.sides[-1], Matrix):
                 notation = fitting([*result.rows, *map(leaves, block.sides[:-1])], notation)
-            return Formula(related(checked(list(map(self._worded, block.sides)), notation)))
+            return Equation(related(checked(list(map(self._worded, block.sides)), notation)))
         if isinstance(block, Grid):
             header = [written(self._worded(title), self._notation) for title in block.header]
             notation = fitting(block.rows, self._notation)

@@ -4,7 +4,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
-from priory.display.blocks import Bar, Block, Formula, Grid, Heading
+from priory.display.blocks import Bar, Block, Equation, Grid, Heading
 from priory.display.formulas import plain_side
 from priory.display.numbers import format_cell, is_quantity
 from priory.runtime.wording import printable
@@ -25,13 +25,13 @@ def to_text(blocks: Iterable[Block]) -> str:
     """
     parts, follows_formula = [], False
     for block in blocks:
-        is_formula = isinstance(block, Formula)
+        is_formula = isinstance(block, Equation)
         parts += ["\n" if is_formula and follows_formula else "\n\n", _render(block)]
         follows_formula = is_formula
     return _encodable("".join(parts[1:]))
 
 
-def formula_lines(formula: Formula) -> list[str]:
+def formula_lines(formula: Equation) -> list[str]:
     """A formula on one line if it fits, and otherwise with a line for each side after the first."""
     first, *rest = (printable(plain_side(side)) for side in formula.sides)
     steps = [side if side.startswith("≈") else f"= {side}" for side in rest]
@@ -50,7 +50,7 @@ def draw_bar(share: float) -> str:
 
 
 def _render(block: Block) -> str:
-    if isinstance(block, Formula):
+    if isinstance(block, Equation):
         return "\n".join(f"  {line}" for line in formula_lines(block))
     if isinstance(block, Grid):
         return _grid(block)

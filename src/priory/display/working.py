@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import islice
 
-from priory.display.blocks import Formula, Grid
+from priory.display.blocks import Equation, Grid
 from priory.display.formulas import Math, joined, math
 from priory.display.numbers import is_quantity
 from priory.display.worked import ROWS
@@ -20,12 +20,12 @@ def meant(number: float | Fraction) -> Fraction | float:
     return number
 
 
-def equation(*sides: object) -> Formula:
+def equation(*sides: object) -> Equation:
     """Things that are equal. A side that only repeats the next is left out."""
     alone = [s.parts[0] if isinstance(s, Math) and len(s.parts) == 1 else s for s in sides]
     pairs = zip(alone, [*alone[1:], None], strict=True)
     # NumPy would compare one of its numbers with each part of a Ratio.
-    return Formula([s for s, after in pairs if is_quantity(s) != is_quantity(after) or s != after])
+    return Equation([s for s, after in pairs if is_quantity(s) != is_quantity(after) or s != after])
 
 
 def call(function: str, of: Iterable[object], given: Iterable[object] = ()) -> Math:

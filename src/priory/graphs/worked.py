@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import islice, pairwise
 from math import prod
 
-from priory.display.blocks import Formula
+from priory.display.blocks import Equation
 from priory.display.formulas import Math, Symbol, joined, math
 from priory.display.worked import ROWS, STEPS, Step, Worked, step
 from priory.display.working import chance, commas, equation, grid, plus, times
@@ -225,7 +225,7 @@ def explain_factorisation(graph: AcyclicGraph) -> Worked:
             "Given its parents, a variable is independent of the others that come before it.",
             grid(("Chain rule", "Drop", "Term"), rows, len(order)),
         ),
-        step("Result", Formula([chance(order), joined(" × ", terms or [1], ROWS)])),
+        step("Result", Equation([chance(order), joined(" × ", terms or [1], ROWS)])),
     )
     return Worked(steps, answer)
 

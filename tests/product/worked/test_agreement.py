@@ -9,7 +9,7 @@ from pytest import approx  # noqa: PT013
 
 import priory as pr
 from priory import explain_d_separation, explain_independence
-from priory.display.blocks import Formula, Grid
+from priory.display.blocks import Equation, Grid
 from priory.display.formulas import Ratio
 from priory.graphs import worked as separation
 from priory.networks.worked import events
@@ -178,7 +178,7 @@ def test_decisions_derive_the_probabilities_that_the_solver_uses():
                 derived, used = (
                     positive(cell for row in g.rows for cell in row) for g in grids[:2]
                 )
-                lines = [b.sides for b in step.blocks if isinstance(b, Formula)]
+                lines = [b.sides for b in step.blocks if isinstance(b, Equation)]
                 posteriors = [sides[-1] for sides in lines if isinstance(sides[1], Ratio)]
                 derived = positive(posteriors) or derived
                 assert derived == used[: len(derived)]

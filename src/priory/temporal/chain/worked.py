@@ -8,7 +8,7 @@ import numpy as np
 from priory.core.numbers import exact_array
 from priory.core.table import Table
 from priory.core.tabulation import by_state
-from priory.display.blocks import Formula
+from priory.display.blocks import Equation
 from priory.display.formulas import Math, Ratio, joined, math
 from priory.display.notation import Time, phrase
 from priory.display.worked import (
@@ -88,7 +88,7 @@ def explain_stationary(transition: Table, members: Ints, orient: str = "rows") -
         return dot(matrix[members, j], values[members])
 
     ratios = answer / answer[base]
-    in_terms: list[Formula] = [
+    in_terms: list[Equation] = [
         equation(symbols[j], math("{} × {}", ratios[j], symbols[base])) for j in shown if j != base
     ]
     transient = [own for i, own in enumerate(state.states) if i not in members]
