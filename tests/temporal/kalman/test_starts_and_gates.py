@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 
 import priory as pr
 from priory.temporal.kalman import passes
@@ -32,6 +33,20 @@ def test_a_diffuse_start_is_the_limit_of_a_vague_one(both_kernels, seed):
         assert_allclose(result.deviations**2, np.where(variances < 1e20, variances, np.inf), 1e-7)
     spent = np.isnan(model.residuals(readings)).sum() - np.isnan(readings).sum()
     assert model.log_likelihood(readings) == pytest.approx(log_likelihood + spent * 65 * np.log(2))
+
+
+@pytest.mark.parametrize(("period", "waves"), [(12, 5), (24, 11), (52, 10)])
+def test_rounded_sines_and_cosines_do_not_settle_a_diffuse_start(compiled, period, waves):
+    angles, n = 2 * np.pi * np.arange(1, waves + 1) / period, 2 * waves + 1
+    turns = [[[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]] for a in angles]
+    parts = block_diag(1, *turns), np.eye(n) / 100, [1] + [1, 0] * waves, 1, np.zeros(n)
+    model, vague = pr.Kalman(*parts, "diffuse"), pr.Kalman(*parts, 1e12 * np.eye(n))
+    readings = model.sample(200, seed=0).readings
+    readings[[2, 5, 6]] = np.nan
+    found, expected = model.smooth(readings), vague.smooth(readings)
+    assert_allclose(found.means, expected.means, atol=1e-4)
+    assert_allclose(found.deviations, expected.deviations, atol=1e-4)
+    assert found.log_likelihood == pytest.approx(expected.log_likelihood + n * np.log(1e6))
 
 
 def test_a_diffuse_level_starts_at_its_first_reading(tmp_path):

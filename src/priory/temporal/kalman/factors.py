@@ -71,10 +71,13 @@ def factor_joint(
     for i in range(width):
         for j in range(width):
             joint[i, j] = 0
-    for i in range(len(noise_rows)):
-        absorb(joint, noise_rows[i], noise_variances[i], seen, row, sizes)
-    for i in range(n):
-        absorb(joint, rows[i], variances[i], seen, row, sizes)
+    for is_vast in (True, False):  # A vast source that came last could swamp a finite one's digits.
+        for i in range(len(noise_rows)):
+            if (noise_variances[i] > VAST) == is_vast:
+                absorb(joint, noise_rows[i], noise_variances[i], seen, row, sizes)
+        for i in range(n):
+            if (variances[i] > VAST) == is_vast:
+                absorb(joint, rows[i], variances[i], seen, row, sizes)
     return -largest
 
 

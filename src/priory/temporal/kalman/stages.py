@@ -77,13 +77,27 @@ def _lay_out(system: System, are_first: Flags, places: Ints, smoothing: bool) ->
     )
     floors = system.floors()
     laid_out.floors[:] = floors[places] if floors.ndim > 1 else floors
-    between = _stacks(places - 1, parts["transition"], *process)
+    transition = _without_traces(parts["transition"]) if system.is_diffuse else parts["transition"]
+    between = _stacks(places - 1, transition, *process)
     within = _stacks(places, parts["observation"], *sensor)
     start = parts["mean"].copy(), prior.rows.copy(), prior.variances.copy()
     _fill.sized(count * width * n * (n + width) / 2)(
         laid_out, are_first, start, between, within, np.empty(n + m)
     )
     return laid_out
+
+
+def _without_traces(transition: Floats) -> Floats:
+    """With 0 for rounding such as a right angle's cosine, which would pass on an infinite variance.
+
+    Only an entry times its mirror image is free of the units, so those products are compared.
+    """
+    if transition.shape[-1] == 1:
+        return transition
+    loops = np.abs(transition * transition.mT)
+    largest = loops.max(axis=-1, keepdims=True)
+    is_trace = (loops > 0) & (loops < CANCELLED**2 * np.minimum(largest, largest.mT))
+    return np.where(is_trace, 0, transition)
 
 
 def _stacks(
