@@ -39,7 +39,7 @@ def explain_effect(formula: Estimand, evaluation: Strata | None) -> Worked:
     asked = formula.question({v: stated(variables[v], s) for v, s in settings.items()})
     steps = [
         step("Question", "What would setting the cause do?", equation(asked)),
-        step("Equation", _reason(formula), Equation([formula.question(), formula.written()])),
+        step("Formula", _reason(formula), Equation([formula.question(), formula.written()])),
         *map(working.table, terms_of(formula.expression)),
         step("Result", *sums),
     ]
