@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from priory.causes.estimand import Estimand
-from priory.causes.evaluation import Strata, completed
+from priory.causes.evaluation import CountedCases, completed
 from priory.causes.identification import identify
 from priory.core.distribution import Distribution
 from priory.core.findings import describe_finding, read_finding
@@ -42,7 +42,7 @@ class Effect(Distribution):
     formula: Estimand
     """The formula that was evaluated."""
     _errors: Floats
-    _evaluation: Strata | None
+    _evaluation: CountedCases | None
     _question: str
 
     @property
@@ -179,11 +179,11 @@ def _by_counts(
     variables: Mapping[int, Variable],
     examples: Examples,
     settings: Mapping[int, float],
-) -> tuple[Strata, Floats, Callable[[Floats], Floats]]:
+) -> tuple[CountedCases, Floats, Callable[[Floats], Floats]]:
     sizes, states = list(map(len, variables.values())), {v: int(s) for v, s in settings.items()}
 
-    def evaluated(cases: Examples) -> tuple[Strata, Floats]:
-        evaluation = Strata(variables, completed(cases, sizes), states)
+    def evaluated(cases: Examples) -> tuple[CountedCases, Floats]:
+        evaluation = CountedCases(variables, completed(cases, sizes), states)
         value = evaluation.distribution(formula.expression, formula.roles[0])
         return evaluation, value / value.sum()
 

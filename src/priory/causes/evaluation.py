@@ -33,7 +33,7 @@ class MissingStratum(DataError):
         )
 
 
-class Strata:
+class CountedCases:
     """Some cases, with a row of codes for each of `variables`, and the states that are set."""
 
     def __init__(
@@ -89,7 +89,7 @@ class Strata:
 class _Run:
     """One pass over a formula. Each 0/0 is 0, except the first few of those that are `filled`."""
 
-    def __init__(self, cases: Strata, filled: Mapping[_Part, int]) -> None:
+    def __init__(self, cases: CountedCases, filled: Mapping[_Part, int]) -> None:
         self._cases, self._filled = cases, filled
         self._values: dict[_Part, Factor] = {}
         self.gaps: dict[_Part, Factor] = {}

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from priory.causes.estimand import Estimand, Expression, Quotient, Term, terms_of
-from priory.causes.evaluation import Strata
+from priory.causes.evaluation import CountedCases
 from priory.core.distribution import Distribution
 from priory.core.tabulation import cases, headings, labels, stated
 from priory.display.blocks import Equation
@@ -20,7 +20,7 @@ from priory.runtime.wording import listing
 _MOST_NUMBERS = 400
 
 
-def explain_effect(formula: Estimand, evaluation: Strata | None) -> Worked:
+def explain_effect(formula: Estimand, evaluation: CountedCases | None) -> Worked:
     """The steps to an effect. The answer is its distribution, in exact fractions."""
     if evaluation is None:
         raise ModelError("This effect came from a regression. For steps by hand, pass bins=.")
@@ -72,7 +72,7 @@ def _reason(formula: Estimand) -> str:
 class _Working:
     """A formula's terms in exact fractions, and the rows of them that have been used."""
 
-    def __init__(self, evaluation: Strata) -> None:
+    def __init__(self, evaluation: CountedCases) -> None:
         self._evaluation, self._variables = evaluation, evaluation.variables
         self._used: dict[Term, dict[tuple[int, ...], tuple[Fraction, Fraction]]] = {}
 

@@ -132,6 +132,12 @@ def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     return helper
 
 
+def counting_references(helper: Callable[P, R]) -> Callable[P, R]:
+    """Mark a helper of a lean kernel that needs Numba's runtime, as `np.dot` does."""
+    helper.__dict__["options"] = {"_nrt": True}
+    return helper
+
+
 def _register_helpers(function: Any, options: dict[str, Any]) -> set[str]:
     """Let Numba call whatever a function calls. Gives the files that those helpers are in."""
     from numba.extending import register_jitable
@@ -143,7 +149,8 @@ def _register_helpers(function: Any, options: dict[str, Any]) -> set[str]:
         if isinstance(helper, FunctionType) and helper.__module__.startswith("priory."):
             if helper not in _Process.helpers:
                 inline = getattr(helper, "inlined", False)
-                register(forceinline=inline, no_cfunc_wrapper=True, **options)(helper)
+                own = options | getattr(helper, "options", {})
+                register(forceinline=inline, no_cfunc_wrapper=True, **own)(helper)
                 _Process.helpers[helper] = _register_helpers(helper, options)
             files |= {helper.__code__.co_filename, *_Process.helpers[helper]}
     return files

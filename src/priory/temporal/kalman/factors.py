@@ -6,11 +6,12 @@ Every test compares like with like, so that nothing depends on the units.
 import numpy as np
 
 from priory.runtime.arrays import Floats
-from priory.runtime.kernel import inlined
-from priory.temporal.kalman.products import product
+from priory.runtime.kernel import counting_references, inlined
 
 CANCELLED = 2.0**-44
 """A sum this much smaller than its terms is nothing but their rounding."""
+
+_WORTH_BLAS = 64
 
 KEPT = 1e-4
 """The least share of a variance that subtraction may leave and still be trusted."""
@@ -43,7 +44,7 @@ def factor_joint(
     n, width = len(root), len(joint)
     variances, seen, levels, row, sizes = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     noise_rows, noise_variances, noise_covariance = noise
-    product(root, loadings, rows, False)
+    product(root, loadings, rows)
     for i in range(width - loaded):
         rows[i, loaded + i] = 1
     for i in range(n):
@@ -222,6 +223,25 @@ def add_to(target: Floats, addend: Floats) -> None:
     sums, terms = target.flat, addend.flat
     for j in range(target.size):
         sums[j] += terms[j]
+
+
+@inlined
+def product(left: Floats, right: Floats, out: Floats) -> None:
+    """`out = left @ right`, for whole arrays. A call to BLAS costs more than a tiny product."""
+    if out.size * len(right) > _WORTH_BLAS:
+        _by_blas(left, right, out)
+        return
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            total = 0.0
+            for k in range(len(right)):
+                total += left[i, k] * right[k, j]
+            out[i, j] = total
+
+
+@counting_references
+def _by_blas(left: Floats, right: Floats, out: Floats) -> None:
+    np.dot(left, right, out)
 
 
 @inlined

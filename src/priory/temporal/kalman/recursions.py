@@ -24,12 +24,12 @@ from priory.temporal.kalman.factors import (
     factor_joint,
     is_same_factor,
     is_same_matrix,
+    product,
     subtract_symmetric,
     to_covariance,
     to_factor,
     unpack,
 )
-from priory.temporal.kalman.products import product
 from priory.temporal.kalman.rounding import (
     EPSILON,
     FORM,
@@ -234,8 +234,8 @@ def _plain_step(stages: Stages, stage: int, covariance: Floats, scratch: Scratch
     loadings, noise, floors = stages.loadings[stage], stages.noises[stage], stages.floors[stage]
     m, n, seen, levels = len(floors), len(covariance), vectors[1], vectors[2]
     explained = columns[:m]
-    product(covariance, loadings, sources, False)
-    product(loadings.T, sources, joint, True)
+    product(covariance, loadings, sources)
+    product(loadings.T, sources, joint)
     add_to(joint, noise)
     for j in range(m + n):
         levels[j] = noise[j, j]
@@ -253,7 +253,7 @@ def _plain_step(stages: Stages, stage: int, covariance: Floats, scratch: Scratch
         deviation = np.sqrt(joint[i, i])
         for j in range(n):
             explained[i, j] = deviation * joint[i, np.uint64(m + j)]
-    product(explained.T, explained, roots[2], True)
+    product(explained.T, explained, roots[2])
     subtract_symmetric(joint, m, roots[2], roots[1])
     return True
 

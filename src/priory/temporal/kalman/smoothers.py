@@ -21,11 +21,11 @@ from priory.temporal.kalman.factors import (
     factor_joint,
     is_same_factor,
     is_same_matrix,
+    product,
     subtract_symmetric,
     to_covariance,
     unpack,
 )
-from priory.temporal.kalman.products import product
 from priory.temporal.kalman.recursions import PLAIN, REJECTED, Kept, Scratch, Stages
 
 
@@ -69,8 +69,8 @@ def adjoint(
             slot = slots[t]
             loadings, gain = stages.loadings[stage], gains[slot]
             if len(smoothed) and not is_settled:
-                product(spreads[slot], curvature, roots[0], False)
-                product(roots[0], spreads[slot], roots[1], True)
+                product(spreads[slot], curvature, roots[0])
+                product(roots[0], spreads[slot], roots[1])
                 is_kept = marks[t] % REJECTED == PLAIN
                 for i in range(n):
                     is_kept &= roots[1, i, i] < (1 - KEPT) * spreads[slot, i, i]
@@ -88,8 +88,8 @@ def adjoint(
                 if stage != turned_stage:
                     turned_stage = stage
                     copy_corner(loadings.T, 0, turned)
-                product(loadings, second, sources, False)
-                product(sources, turned, roots[2], True)
+                product(loadings, second, sources)
+                product(sources, turned, roots[2])
                 is_settled = is_same_matrix(roots[2], curvature, vectors[2])
                 for i in range(np.uint64(n)):  # Rounding must not build up in a skew part.
                     for j in range(i, np.uint64(n)):
@@ -126,20 +126,21 @@ def _second_derivatives(
     for i in range(len(curvature)):
         for j in range(len(curvature)):
             second[m + i, np.uint64(m + j)] = curvature[i, j]
-    product(gain[:, m:], curvature, second[:m, m:], False)
     for i in range(m - 1, -1, -1):
         row = second[i]
-        add_rows(row, gain[i, i + 1 :], second[i + 1 :], m - i - 1, m)
+        for j in range(width):
+            row[j] = 0
+        add_rows(row, gain[i, i + 1 :], second[i + 1 :], len(row) - i - 1, m)
         for j in range(first, width):
             second[j, i] = row[j] = -row[j]
-    product(gain[:, m:], second[m:, :m], second[:m, :m], True)
     for i in range(m - 1, -1, -1):
         row, total = second[i], 1 / gain[i, i] if residuals[i] == residuals[i] else 0.0
-        add_rows(row[:m], gain[i, i + 1 :], second[i + 1 :], m - i - 1, i + 1)
+        add_rows(row[:m], gain[i, i + 1 :], second[i + 1 :], len(row) - i - 1, i + 1)
         for j in range(np.uint64(i + 1), first):
-            total += gain[i, j] * row[j]
             second[j, i] = row[j] = -row[j]
-        row[i] = total - row[i]
+        for j in range(np.uint64(i + 1), width):
+            total -= gain[i, j] * row[j]
+        row[i] = total
 
 
 @lean_kernel
@@ -169,7 +170,7 @@ def backward(bounds: Ints, carried: Floats, kept: Kept, smoothed: Floats, scratc
                 factor_joint(root, carry, n, noise, sources, joint, vectors)
                 is_settled = is_same_factor(joint, 0, root, variances, levels)
                 copy_corner(joint, 0, factor)
-                product(root, filtered, sources, False)
+                product(root, filtered, sources)
                 for i in range(n):
                     sources[i, i] = variances[i]
                 count -= 1
