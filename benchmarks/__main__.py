@@ -72,8 +72,6 @@ Where priory is under twice as fast:
 - A narrow query on a large network, a tiny dynamic network and building a tiny decision network
   are mostly fixed costs in Python.
 - Thousands of short HMM sequences come as a list that must be joined, where dynamax gets one array.
-- With gaps, a Kalman covariance never settles. priory then updates factors of it, which keeps it
-  positive semidefinite but takes more arithmetic than the peer's form, above all when smoothing.
 
 Measured on {hardware}.
 """
