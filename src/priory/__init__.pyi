@@ -5,6 +5,11 @@ from .core.between import Between as Between
 from .core.distribution import Distribution as Distribution
 from .core.factor import Factor as Factor
 from .core.findings import Likelihood as Likelihood
+from .core.formula import Formula as Formula
+from .core.gates import And as And
+from .core.gates import AtLeast as AtLeast
+from .core.gates import GateTable as GateTable
+from .core.gates import Or as Or
 from .core.gaussian import GaussianTable as GaussianTable
 from .core.noisy import NoisyMax as NoisyMax
 from .core.noisy import NoisyOr as NoisyOr

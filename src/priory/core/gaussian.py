@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from priory.core.numbers import LARGEST, floats, read_numbers
+from priory.core.reshaping import Surroundings, nearest_regression, repeated
 from priory.core.rows import describe_row, numbers_by_state
 from priory.core.table import Table
 from priory.core.variable import Continuous, Names, Variable
@@ -73,6 +74,43 @@ class GaussianTable(Table):
         """The node with other intercepts, slopes and variances."""
         *parents, own = family or (*self.parent_variables, self.variable)
         return type(self)(own.name, parents, *parameters)
+
+    def with_parent(self, parent: Variable) -> Table:
+        """The slope on the new parent is 0, or its states all have the same regression."""
+        arrays: list[Numbers] = list(self.parameters)
+        if parent.is_continuous:
+            arrays[1] = np.concatenate([self.slopes, np.zeros((*self.shape, 1))], axis=-1)
+        else:
+            arrays = [repeated(array, len(self.shape), parent, self.name) for array in arrays]
+        return self.with_parameters(arrays, (*self.parent_variables, parent, self.variable))
+
+    def without_parent(self, place: int, surroundings: Surroundings) -> Table:
+        """The regression on the other parents that keeps the mean, variance and covariances."""
+        family = [*self.parent_variables, self.variable]
+        gone, names = family.pop(place), self.continuous_parents
+        others = [parent for parent in self.discrete_parents if parent != gone]
+        kept, shape = [i for i, name in enumerate(names) if name != gone.name], (*map(len, others),)
+        # Each row mixes the regressions along one more axis: the parent's states, if it has any.
+        if gone.is_continuous:
+            arrays = [np.expand_dims(array, len(shape)) for array in self.parameters]
+            is_idle = not self.slopes[..., names.index(gone.name)].any()
+        else:
+            axis = self.discrete_parents.index(gone)
+            arrays = [np.moveaxis(array, axis, len(shape)) for array in self.parameters]
+            is_idle = all((array == array.take([0], len(shape))).all() for array in arrays)
+        intercepts, slopes, variances = (np.array(array.take(0, len(shape))) for array in arrays)
+        slopes = slopes[..., kept]
+        if not is_idle:
+            shares = np.ones(1) if gone.is_continuous else surroundings.shares(gone, others)
+            shares = np.broadcast_to(shares, arrays[0].shape)
+            for row in np.ndindex(shape):
+                given = {own.name: own.states[i] for own, i in zip(others, row, strict=True)}
+                cases = [given | {gone.name: state} for state in gone.states] or [given]
+                moments = [surroundings.moments(names, case) for case in cases]
+                intercepts[row], slopes[row], variances[row] = nearest_regression(
+                    shares[row], (arrays[0][row], arrays[1][row], arrays[2][row]), moments, kept
+                )
+        return self.with_parameters((intercepts, slopes, variances), family)
 
     def describe_row(self, number: int) -> str:
         """The regression's name, by the discrete parents' states."""

@@ -23,6 +23,9 @@ class Node(Immutable, Showable):
     no_effect: int | None = None
     """A state that, once observed, is also that of every variable between the node's factors."""
 
+    is_fixed = False
+    """Whether it follows from a rule, so that no data changes it."""
+
     def _declare(
         self, name: str, states: Iterable[object], parents: Iterable[str | Variable]
     ) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from priory.core.labels import Label, truth_key
 from priory.core.numbers import exact_array
+from priory.core.reshaping import MOST_EXPANDED, Sources, Surroundings, restated_rows
 from priory.core.rows import Rows, read_row
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
@@ -91,6 +92,51 @@ class NoisyTable(Table):
         *parents, own = family or (*self.parent_variables, self.variable)
         leak, *links = parameters
         return type(self)(own.name, own.states, parents, links, leak, own.states[self.absent_index])
+
+    def with_variable(self, place: int, variable: Variable, sources: Sources | None) -> Table:
+        """A cause's new state has no effect. Levels that lose their order make a full table."""
+        if sources is None or (place < len(self.parents) and None not in sources):
+            return super().with_variable(place, variable, sources)
+        family, arrays = [*self.parent_variables, self.variable], list(self.typed)
+        family[place] = variable
+        if place < len(self.parents):
+            link = arrays[place + 1]
+            arrays[place + 1] = np.array(
+                [self._no_cause if s is None else link[s] for s in sources]
+            )
+            return self.with_parameters(arrays, family)
+        kept = [source for source in sources if source is not None]
+        is_graded = sorted(kept) in (kept, kept[::-1])
+        if not is_graded or self.absent_index not in (sources[0], sources[-1]):
+            return self.in_full().with_variable(place, variable, sources)
+        absent = sources.index(self.absent_index)
+        leak, *links = (restated_rows(array, sources, absent) for array in arrays)
+        return NoisyTable(
+            variable.name, variable.states, family[:-1], links, leak, variable.states[absent]
+        )
+
+    def with_parent(self, parent: Variable) -> Table:
+        """The new cause has no effect."""
+        arrays = (*self.typed, np.tile(self._no_cause, (len(parent), 1)))
+        return self.with_parameters(arrays, (*self.parent_variables, parent, self.variable))
+
+    def without_parent(self, place: int, surroundings: Surroundings) -> Table:
+        """The cause joins the leak, unless it depends on the others and the full table is small."""
+        parents, (leak, *links) = list(self.parent_variables), self.typed
+        parent, link = parents.pop(place), links.pop(place)
+        effect = link[0]
+        if (link != effect).any():
+            if math.prod(self.shape) <= MOST_EXPANDED and surroundings.is_tied(parent, parents):
+                return self.in_full().without_parent(place, surroundings)
+            effect = surroundings.shares(parent, ()) @ self.links[place]
+        if effect[self.absent_index] < 1 or np.count_nonzero(effect) > 1:
+            leak = self.strongest(leak, effect)
+        return self.with_parameters((leak, *links), (*parents, self.variable))
+
+    @property
+    def _no_cause(self) -> Floats:
+        row: Floats = np.eye(len(self.states))[self.absent_index]
+        return row
 
     def describe_row(self, number: int) -> str:
         """The leak, or the effect of one cause."""

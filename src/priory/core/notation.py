@@ -1,11 +1,14 @@
 """Tables as people type them: `{"Name | Parent, Parent": rows}`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
 
 from priory.core.findings import Finding, finding_weights
+from priory.core.formula import Formula
+from priory.core.gates import Gate
 from priory.core.gaussian import GaussianTable, TypedGaussian
 from priory.core.noisy import NoisyMax
 from priory.core.numbers import read_numbers
@@ -34,12 +37,13 @@ def read_tables(entries: Mapping[str, Any], others: Sequence[Variable] = ()) -> 
             variables.append(Variable(name, _states(name, rows, len(parents))))
     known = [*variables, *others]
     names = Names(variable.name for variable in known)
-    return [
-        read_table(variable, [known[i] for i in find_parents(names, name, parents)], rows)
-        for variable, (name, parents), rows in zip(
-            variables, headings, entries.values(), strict=True
-        )
-    ]
+    families = [find_parents(names, name, parents) for name, parents in headings]
+    typed, tables = list(entries.values()), {}
+    for v in (*_formulas_in_order(typed, families, names), *range(len(typed))):
+        if v not in tables:
+            tables[v] = read_table(known[v], [known[i] for i in families[v]], typed[v])
+            known[v] = tables[v].variable
+    return [tables[v] for v in range(len(typed))]
 
 
 def find_parents(names: Names, child: str, parents: Sequence[str]) -> tuple[int, ...]:
@@ -65,7 +69,7 @@ def read_table(variable: Variable, parents: Sequence[Variable], rows: Any) -> Ta
     if isinstance(rows, TypedGaussian):
         return rows.in_network(name, parents)
     require_discrete_parents(name, parents)
-    if isinstance(rows, NoisyMax):
+    if isinstance(rows, NoisyMax | Gate | Formula):
         return rows.table(name, parents)
     arranged = arrange_rows(name, parents, keyed_entries(name, rows, len(parents)))
     if any(isinstance(row, list | tuple | np.ndarray) for row in arranged):
@@ -94,9 +98,21 @@ def table_of_rows(
     return Table(variable.name, variable.states, parents, numbers.reshape(*map(len, parents), -1))
 
 
+def _formulas_in_order(
+    typed: Sequence[Any], families: Sequence[Sequence[int]], names: Names
+) -> list[int]:
+    """The formulas, parents first. They are filled before the rest, to find their states."""
+    formulas = {v for v, rows in enumerate(typed) if isinstance(rows, Formula)}
+    try:
+        return [*TopologicalSorter({v: formulas & {*families[v]} for v in formulas}).static_order()]
+    except CycleError as fault:
+        cycle = " -> ".join(names.labels[v] for v in fault.args[1])
+        raise ModelError(f"The arcs form a cycle: {cycle}. Remove one of them.") from None
+
+
 def _states(name: str, rows: Any, depth: int) -> Sequence[object]:
-    if isinstance(rows, NoisyMax):
-        return rows.states
+    if isinstance(rows, NoisyMax | Gate | Formula):
+        return rows.states or BOOLEAN
     states: dict[object, None] = {}
     for _, row in keyed_entries(name, rows, depth):
         if isinstance(row, list | tuple | np.ndarray):

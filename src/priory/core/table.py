@@ -10,6 +10,14 @@ import numpy as np
 from priory.core.factor import Factor
 from priory.core.labels import Label
 from priory.core.node import Node
+from priory.core.reshaping import (
+    Sources,
+    Surroundings,
+    averaged,
+    repeated,
+    restated_axis,
+    restated_rows,
+)
 from priory.core.rows import Rows, describe_row
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -139,6 +147,45 @@ class Table(Node):
         table = object.__new__(type(self))
         table.__dict__.update(self.__dict__, support=support)
         return table
+
+    def with_variable(self, place: int, variable: Variable, sources: Sources | None) -> "Table":
+        """The node with another variable at this place among its parents and itself.
+
+        With no `sources`, only names change.
+        """
+        family, arrays = [*self.parent_variables, self.variable], list(self.typed)
+        old, family[place] = family[place], variable
+        if sources is not None and place == len(self.parents):
+            arrays = [restated_rows(array, sources) for array in arrays]
+        elif sources is not None:
+            arrays = [
+                restated_axis(array, axes.index(old), sources) if old in axes else array
+                for array, axes in zip(arrays, self.parameter_axes, strict=True)
+            ]
+        table = self.with_parameters(arrays, family)
+        if self.support is None or (sources and {*sources} != {*range(len(old))}):
+            return table
+        axes, cases = self.parameter_axes[0], self.support.cases
+        if sources is not None and old in axes:
+            cases = restated_axis(cases, axes.index(old), sources)
+        return table.with_support(self.support._replace(cases=cases))
+
+    def with_parent(self, parent: Variable) -> "Table":
+        """The node with one more parent, which makes no difference."""
+        rows = repeated(self.typed[0], len(self.parents), parent, self.name)
+        return self.with_parameters([rows], (*self.parent_variables, parent, self.variable))
+
+    def without_parent(self, place: int, surroundings: Surroundings) -> "Table":
+        """The node with one parent averaged out."""
+        parents = self.parent_variables
+        rows = averaged(self.as_given(), parents, place, surroundings)
+        return self.with_parameters(
+            [rows], (*parents[:place], *parents[place + 1 :], self.variable)
+        )
+
+    def in_full(self) -> "Table":
+        """An ordinary table of the same probabilities."""
+        return Table(self.name, self.states, self.parent_variables, self.as_given())
 
     def describe_row(self, number: int) -> str:
         """The row's name, by the parents' states."""

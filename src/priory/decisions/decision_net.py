@@ -1,22 +1,25 @@
 """Decision networks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 from priory.core.notation import read_tables
+from priory.core.rows import split_heading
 from priory.core.table import Table
+from priory.core.variable import Variable
 from priory.decisions.belief import DecisionQuestions
-from priory.decisions.diagram import Diagram, all_of
+from priory.decisions.diagram import Diagram, all_of, in_order_made
 from priory.decisions.nodes import Decision, Utility, read_decisions, read_utilities
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.pictures.drawing import Appearance
+from priory.inference.factorisation import Network
+from priory.networks.editing import Editable
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
 
 
-class DecisionNet(DecisionQuestions, Appearance):
+class DecisionNet(DecisionQuestions, Editable["DecisionNet"]):
     """Chance variables, decisions made in the order declared, and utilities that add up.
 
     Each argument is typed notation, or a list of `Table`, `Decision` or `Utility` values, and is
@@ -82,6 +85,44 @@ class DecisionNet(DecisionQuestions, Appearance):
     def children(self, node: str) -> tuple[str, ...]:
         """A node's children, of every kind."""
         return self.graph.children(node)
+
+    def replace(
+        self, nodes: Mapping[str, Any] | Iterable[Any] = (), *, utilities: Mapping[str, Any] = {}
+    ) -> "DecisionNet":
+        """The network with these nodes added, or put in the place of those of the same names.
+
+        A heading with a list of options is a decision. A new utility goes in `utilities`.
+        """
+        if isinstance(nodes, Mapping):
+            nodes = self._typed(nodes)
+        nodes = list(nodes) if isinstance(nodes, Iterable) else [nodes]
+        known = self._variables() | {n.name: n.variable for n in nodes if hasattr(n, "variable")}
+        return super().replace([*nodes, *read_utilities(utilities, list(known.values()))])
+
+    def _parts(self) -> Sequence[Table | Decision | Utility]:
+        return self._nodes
+
+    def _chance_network(self) -> Network:
+        return Network(self.diagram.as_tables({}))
+
+    def _read(
+        self, entries: Mapping[str, Any], others: Sequence[Variable]
+    ) -> Sequence[Table | Decision | Utility]:
+        names = {utility.name for utility in self.utilities}
+        payoffs = {key: rows for key, rows in entries.items() if split_heading(key)[0] in names}
+        rest = {key: rows for key, rows in entries.items() if key not in payoffs}
+        options = {key: rows for key, rows in rest.items() if isinstance(rows, list | tuple)}
+        decisions = read_decisions(options)
+        known = [*others, *(decision.variable for decision in decisions)]
+        tables = read_tables({key: rest[key] for key in rest if key not in options}, known)
+        known += [table.variable for table in tables]
+        return [*tables, *decisions, *read_utilities(payoffs, known)]
+
+    def _rebuilt(self, nodes: Sequence[Any], annotations: dict[str, Any]) -> "DecisionNet":
+        tables = [node for node in nodes if isinstance(node, Table)]
+        decisions = in_order_made(tables, [node for node in nodes if isinstance(node, Decision)])
+        utilities = [node for node in nodes if isinstance(node, Utility)]
+        return DecisionNet(tables, decisions, utilities, **annotations)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DecisionNet) and self._nodes == other._nodes

@@ -10,6 +10,7 @@ import numpy as np
 from priory.core.labels import Label
 from priory.core.notation import find_parents
 from priory.core.numbers import exact_array, floats, read_number, read_numbers
+from priory.core.reshaping import Sources, Surroundings, averaged, repeated, restated_axis
 from priory.core.rows import arrange_rows, keyed_entries, split_heading
 from priory.core.variable import Names, Variable, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
@@ -41,6 +42,21 @@ class Decision(Immutable):
         """The decision with its parents' names spelt as these variables spell them."""
         names = tuple(parent.name for parent in parents)
         return self if names == self.parents else Decision(self.name, self.states, names)
+
+    def with_variable(self, place: int, variable: Variable, sources: Sources | None) -> "Decision":
+        """The decision with another variable at this place among its parents and itself."""
+        if place == len(self.parents):
+            return Decision(variable.name, variable.states, self.parents)
+        seen = (*self.parents[:place], variable.name, *self.parents[place + 1 :])
+        return Decision(self.name, self.states, seen)
+
+    def with_parent(self, parent: Variable) -> "Decision":
+        """The decision that also sees this."""
+        return Decision(self.name, self.states, (*self.parents, parent.name))
+
+    def without_parent(self, place: int, surroundings: Surroundings) -> "Decision":
+        """The decision that no longer sees one of its parents."""
+        return Decision(self.name, self.states, self.parents[:place] + self.parents[place + 1 :])
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -115,6 +131,25 @@ class Utility(Immutable, Showable):
         utility._parents = tuple(parent.name for parent in parents)
         utility._parent_variables = parents
         return utility
+
+    def with_variable(self, place: int, variable: Variable, sources: Sources | None) -> "Utility":
+        """The utility with another parent at this place or, past the last, with another name."""
+        names = [*self._parents, self.name]
+        names[place] = variable.name
+        values = self._given if sources is None else restated_axis(self._given, place, sources)
+        return Utility(names[-1], names[:-1], values)
+
+    def with_parent(self, parent: Variable) -> "Utility":
+        """The utility with one more parent, which makes no difference."""
+        values = repeated(self._given, len(self._parents), parent, self.name)
+        return Utility(self.name, (*self._parents, parent.name), values)
+
+    def without_parent(self, place: int, surroundings: Surroundings) -> "Utility":
+        """The utility with one parent averaged out."""
+        parents = list(self.parent_variables)
+        values = averaged(self._given, parents, place, surroundings)
+        del parents[place]
+        return Utility(self.name, [own.name for own in parents], values).under(tuple(parents))
 
     def __getitem__(self, key: object) -> float:
         states = key if isinstance(key, tuple) else (key,)

@@ -9,13 +9,14 @@ import numpy as np
 from priory.core.distribution import Distribution
 from priory.core.findings import add_findings
 from priory.core.notation import fixed_table, read_tables
+from priory.core.roles import Roles, read_roles
 from priory.core.table import Table
 from priory.data.frame_types import Missing, TableOptions
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
 from priory.networks.belief import NetworkModel
-from priory.pictures.drawing import Appearance
+from priory.networks.editing import Editable
 from priory.runtime.errors import ModelError, NotIdentified
 from priory.runtime.wording import format_count, listing
 
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
     from priory.learning.validation.evaluation import Evaluation
 
 
-class BayesNet(NetworkModel, Appearance):
+class BayesNet(NetworkModel, Editable["BayesNet"]):
     """A joint distribution, given as a table for each variable conditional on its parents.
 
     Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
     `positions` are kept for drawing. `undirected_edges` are arcs whose direction is not known.
+    `faults` are `{variable: state}`, and `tests` are what can be observed, as `{variable: cost}`.
 
     >>> net = BayesNet({"Fault": 0.1, "Alarm | Fault": {True: 0.8, False: 0.2}})
     >>> round(net.given(Alarm=True).query("Fault")[True], 4)
@@ -43,12 +45,15 @@ class BayesNet(NetworkModel, Appearance):
         titles: Mapping[str, str] | None = None,
         positions: Mapping[str, tuple[float, float]] | None = None,
         undirected_edges: Iterable[Sequence[str]] = (),
+        faults: Mapping[str, Any] | None = None,
+        tests: Mapping[str, float] | Iterable[str] | None = None,
     ) -> None:
         self.network = Network(read_tables(tables) if isinstance(tables, Mapping) else tables)
         super().__init__(self.network, self)
         self.graph = self.network.graph
         self.tables = self.network.tables
         self._keep_appearance(self.network.names, titles, positions)
+        self._roles = read_roles(self.network.names, self.network.variables, faults, tests)
         self.undirected_edges: tuple[tuple[str, str], ...] = _own_arcs(self.graph, undirected_edges)
         """The arcs that data could not orient: some equivalent graph has each the other way."""
 
@@ -56,10 +61,15 @@ class BayesNet(NetworkModel, Appearance):
     def annotations(self) -> dict[str, Any]:
         """The constructor's keywords: all that the network holds beside its tables."""
         return {
-            "titles": self._titles,
-            "positions": self._positions,
+            **super().annotations,
+            **self.roles._asdict(),
             "undirected_edges": self.undirected_edges,
         }
+
+    @property
+    def roles(self) -> Roles:
+        """`.faults` has each faulty variable's states, and `.tests` has each test's cost."""
+        return Roles(dict(self._roles.faults), dict(self._roles.tests))
 
     def oriented(self) -> "BayesNet":
         """The network with every arc accepted as it stands, as running from cause to effect."""
@@ -202,6 +212,15 @@ class BayesNet(NetworkModel, Appearance):
                 "required= or forbidden= arcs, or accept the arcs as they stand with oriented().",
                 [name, *others],
             )
+
+    def _parts(self) -> Sequence[Table]:
+        return self.tables
+
+    def _chance_network(self) -> Network:
+        return self.network
+
+    def _rebuilt(self, nodes: Sequence[Any], annotations: dict[str, Any]) -> "BayesNet":
+        return BayesNet(nodes, **annotations)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BayesNet) and self.tables == other.tables

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from priory.core.numbers import read_numbers
+from priory.core.roles import Roles
 from priory.core.variable import Names
 from priory.display.showable import Showable
 from priory.graphs.graph import Graph
@@ -62,6 +63,11 @@ class Drawable(Showable):
 
 class Appearance:
     """The titles and positions of a model's nodes, by their declared names."""
+
+    @property
+    def roles(self) -> Roles:
+        """The `faults` and the `tests`, if it has any."""
+        return Roles()
 
     @property
     def titles(self) -> dict[str, str]:
