@@ -140,6 +140,7 @@ def test_few_numbers_are_the_same_states_however_they_are_spelled(tmp_path):
     ("text", "message"),
     [
         ("a,b\nwidth,height\n1,2\n2,1\n1,1\n", "row 2 has words"),
+        ("a,b\nx,u\ny,v\nTotal,2\n", "row 4 starts with 'Total'"),
         ("a,b,c\nx,1,5\ny,2,6\nTotal,,4\n", "row 4 starts with 'Total'"),
         ("a,b\n" + "".join(f"${i}.5,1\n" for i in range(20)) + "€3,2\n", "mixes currencies"),
     ],

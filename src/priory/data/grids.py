@@ -1,7 +1,9 @@
 """Tables as people lay them out in text files and sheets: the cases, and what is round them."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -20,6 +22,7 @@ _SUMMARY = re.compile(
 )
 _NOTE = re.compile(r"\S+:? \S+.*")
 _LONGEST_FOOTER = 6
+_MANY = 10  # Among fewer numbers, a case may well lie at their mean.
 
 Lines = tuple[pl.DataFrame, Flags, float]
 """Rows of text cells, which of them are empty lines, and the share of the file read so far."""
@@ -108,11 +111,11 @@ class GridCases(Cases):
         if is_note:
             return "is a note"
         is_over_numbers = all(respell(label, ".") for label in labels if label)
-        sums = (_is_sum(cells[i], above.to_series(i), is_whole) for i in cells if i != words[0])
-        if is_apart or is_over_numbers or any(sums):
+        figures = [(cells[i], above.to_series(i).to_list()) for i in cells if i != words[0]]
+        if is_apart or is_over_numbers or any(_sums_up(*pair, is_whole) for pair in figures):
             return "sums up the others"
         is_short = len(cells) < sum(map(bool, above.row(-1)))
-        if is_short or text_key(word).endswith(":"):
+        if is_short or word.rstrip().endswith(":") or any(starmap(_is_unlike, figures)):
             raise DataError(
                 f"In {self.file}, row {row} starts with {word!r}, so it may sum up the others. "
                 "Remove it or, if it is a case, move it further up.",
@@ -121,18 +124,24 @@ class GridCases(Cases):
         return ""
 
 
-def _is_sum(cell: str, column: pl.Series, is_whole: bool) -> bool:
-    """Whether a cell is the sum of a column, of which this may be only the end."""
+def _sums_up(cell: str, column: list[str | None], is_whole: bool) -> bool:
+    """Whether a cell is the sum or the mean of a column, of which this may be only the end."""
     for mark in ".,":
-        numbers = [float(n) for text in column.to_list() if text and (n := respell(text, mark))]
-        total, own = sum(numbers), float(respell(cell, mark) or 0)
-        if (
-            len(numbers) > 1
-            and total
-            and (abs(own / total - 1) < 1e-3 if is_whole else own / total >= 1)
-        ):
-            return True
+        numbers, own = _numbers(column, mark), _numbers([cell], mark)[0]
+        if len(numbers) > 1 and (total := sum(numbers)):
+            is_mean = len(numbers) >= _MANY and abs(own * len(numbers) / total - 1) < 1e-3
+            if is_mean or (abs(own / total - 1) < 1e-3 if is_whole else own / total >= 1):
+                return True
     return False
+
+
+def _is_unlike(cell: str, column: list[str | None]) -> bool:
+    """Whether a number is above all in its column, or is the only one there."""
+    return _numbers([cell], ".")[0] > max(_numbers(column, "."), default=-math.inf)
+
+
+def _numbers(texts: list[str | None], mark: str) -> list[float]:
+    return [float(number) for text in texts if text and (number := respell(text, mark))]
 
 
 def _filled_rows(frame: pl.DataFrame) -> int:
