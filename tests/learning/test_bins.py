@@ -12,10 +12,11 @@ CASES = {"Heat": HEAT, "Fails": HEAT >= 55}
 
 
 @pytest.mark.parametrize("heat", [HEAT, [f"{x:.2f}".replace(".", ",") for x in HEAT]])
-def test_measurements_are_cut_into_bins(heat):
+def test_measurements_take_raw_numbers_whether_cut_or_not(heat):
     cases = CASES | {"Heat": heat}
-    for net in (pr.fit(GRAPH, cases), pr.NaiveBayes.fit(cases, "Fails")):
-        assert net.fit_report.columns["Heat"].kind == "bins"
+    nets = {"bins": pr.fit(GRAPH, cases), "continuous": pr.NaiveBayes.fit(cases, "Fails")}
+    for kind, net in nets.items():
+        assert net.fit_report.columns["Heat"].kind == kind
         assert net.given(Heat=80).query("Fails")[True] > 0.95
 
 

@@ -130,7 +130,7 @@ def test_whole_numbers_are_codes_or_a_measurement_by_what_depends_on_them(seed, 
         "insured": random.random(rows) < age / 100,
     }
     columns = pr.learn(cases).fit_report.columns
-    assert (columns["store"].kind, columns["age"].kind) == ("states", "bins")
+    assert (columns["store"].kind, columns["age"].kind) == ("states", "continuous")
 
 
 def test_targets_and_ordinal_codes_are_states():
@@ -138,7 +138,7 @@ def test_targets_and_ordinal_codes_are_states():
     x[:40] = range(40)
     cases = {"code": x, "level": x + 5, "y": x + 100}
     net = pr.NaiveBayes.fit(cases, "y")
-    assert [c.kind for c in net.fit_report.columns.values()] == ["states", "bins", "states"]
+    assert [c.kind for c in net.fit_report.columns.values()] == ["states", "continuous", "states"]
 
 
 def test_percentages_are_refused_by_name():

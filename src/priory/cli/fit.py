@@ -39,8 +39,8 @@ states_option = click.option(
     "--states",
     multiple=True,
     metavar="NAME=A,B",
-    help="A variable's states in order, or NAME=3 for 0, 1, 2. For a new HMM or chain, leave "
-    "out NAME=.",
+    help="A variable's states in order, NAME=3 for 0, 1, 2, or NAME=gaussian if it is "
+    "continuous. For a new HMM or chain, leave out NAME=.",
 )
 bins_option = click.option(
     "--bins",
@@ -141,7 +141,7 @@ def column_options(
     is_one_count = bins and len(bins) == 1 and bins[0].isdecimal()
     return {
         "weights": weights,
-        "states": _by_name(states, "--states"),
+        "states": _declared(_by_name(states, "--states")),
         "bins": int(bins[0]) if bins and is_one_count else _by_name(bins, "--bins"),
     }
 
@@ -183,6 +183,13 @@ def _warning_last() -> Iterator[None]:
 def _chains(texts: Sequence[str]) -> list[list[str]]:
     chains = (chain for text in texts for chain in text.split(",") if chain.strip())
     return [[name.strip() for name in chain.split("->")] for chain in chains]
+
+
+def _declared(states: dict[str, Any] | None) -> dict[str, Any] | None:
+    gaussian = (["gaussian"], ["Gaussian"])
+    return states and {
+        name: pr.Gaussian if own in gaussian else own for name, own in states.items()
+    }
 
 
 def _by_name(texts: Sequence[str], option: str) -> dict[str, Any] | None:

@@ -26,13 +26,18 @@ class Histogram(NamedTuple):
     dropped_bits: int
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats, dropped_bits: int = 0) -> "Histogram":
+    def of(cls, values: Floats, weights: Floats | None, dropped_bits: int = 0) -> "Histogram":
         """The histogram of finite values in any order."""
+        if weights is None:
+            values, weights = np.sort(values) + 0.0, np.ones(len(values))
+        else:
+            order = values.argsort()
+            values, weights = values[order] + 0.0, weights[order]
+        changes = values.view(np.uint64)[1:] ^ values.view(np.uint64)[:-1]
+        if not dropped_bits and len(values) <= _MOST_VALUES and changes.all():
+            return cls(values, weights, 0)
         if not len(values):
             return cls(values, weights, dropped_bits)
-        order = values.argsort()
-        values, weights = values[order] + 0.0, weights[order]
-        changes = values.view(np.uint64)[1:] ^ values.view(np.uint64)[:-1]
         while np.count_nonzero(changes >> np.uint64(dropped_bits)) >= _MOST_VALUES:
             dropped_bits += 2
         firsts = np.append(0, np.flatnonzero(changes >> np.uint64(dropped_bits)) + 1)
@@ -81,3 +86,10 @@ def quantile_edges(histogram: Histogram, count: int) -> list[float]:
         choices = below[first : len(values) - left + 1]
         cuts.append(first + int(np.abs(choices - done - (below[-1] - done) / left).argmin()))
     return [float(values[cut + 1]) for cut in cuts[1:]]
+
+
+def resolution(ascending: Floats) -> float:
+    """The step to which some numbers seem to be rounded, or 0 if they do not differ."""
+    gaps = np.diff(ascending)
+    steps = gaps[gaps > 1e-12 * np.abs(ascending[1:])]  # 0.1 + 0.2 is 0.3.
+    return float(steps.min()) if len(steps) else 0.0

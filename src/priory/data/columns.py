@@ -2,19 +2,21 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from priory.core.gaussian import TypedGaussian
 from priory.core.intervals import interval_labels
 from priory.core.labels import Label, Labels, number_key, plain
 from priory.core.numbers import read_count
-from priory.core.variable import Names, Variable
+from priory.core.variable import Continuous, Names, Variable
 from priory.data.bins import Histogram, quantile_edges, read_cut, usual_bin_count
 from priory.data.counting import Families
-from priory.data.examples import PartReader, Source
+from priory.data.examples import LARGEST_NUMBER, PartReader, Source
+from priory.data.measurement import Measurement
 from priory.data.number_spellings import respell
 from priory.data.numeric import column_numbers
 from priory.data.ordering import are_codes
@@ -27,9 +29,9 @@ from priory.runtime.wording import listing
 
 Bins = int | Mapping[str, int | Sequence[float]] | None
 """For some columns, a number of bins or their edges; or a number for every measurement."""
-States = Mapping[str, int | Sequence[Any]] | None
-"""For some variables, their states or how many they have."""
-Kind = Literal["states", "bins", "identifier", "empty", "unread"]
+States = Mapping[str, int | Sequence[Any] | type[TypedGaussian]] | None
+"""For some variables, their states, how many they have, or `Gaussian` for a continuous one."""
+Kind = Literal["states", "bins", "continuous", "identifier", "empty", "unread"]
 
 MOST_CODES = 1000
 
@@ -38,7 +40,8 @@ _FEWEST_ROW_NUMBERS = 8
 _ROWS_A_CODE = 4
 _MOST_PAIRS, _MOST_STATES_COMPARED = 20_000, 200
 _PERCENTAGE = re.compile(r"\s*[+-]?[\d.,]+ ?%\s*")
-_LEFT_OUT = {
+_WITHOUT_STATES = {
+    "continuous": "continuous",
     "identifier": "left out, as an identifier",
     "empty": "left out, as it is blank in every row",
     "unread": "not read",
@@ -49,7 +52,7 @@ class Column(NamedTuple):
     """What became of a column."""
 
     kind: Kind
-    """One of "states", "bins", "identifier", "empty" and "unread"."""
+    """One of "states", "bins", "continuous", "identifier", "empty" and "unread"."""
     states: tuple[Label, ...] = ()
     blanks: int = 0
     """How many of its cells were blank."""
@@ -57,7 +60,7 @@ class Column(NamedTuple):
     def __str__(self) -> str:
         blanks = f"; {self.blanks:,} blank" * (self.blanks > 0 and self.kind != "empty")
         made = f"{len(self.states):,} {self.kind.removesuffix('s' * (len(self.states) == 1))}"
-        return _LEFT_OUT.get(self.kind, f"{made}: {listing(self.states, 5)}") + blanks
+        return _WITHOUT_STATES.get(self.kind, f"{made}: {listing(self.states, 5)}") + blanks
 
 
 class Columns(NamedTuple):
@@ -65,11 +68,20 @@ class Columns(NamedTuple):
 
     variables: list[Variable]
     left_out: dict[str, Column]
+    measurements: Mapping[str, Measurement] = {}
+    """The continuous variables that nobody declared so, and that may yet be cut."""
 
     @property
     def names(self) -> Names:
         """The variables' names."""
         return Names(variable.name for variable in self.variables)
+
+    def with_bins(self, names: Iterable[str], more: int = 0) -> "Columns":
+        """The columns once those of the `measurements` that are named are cut, with `more` bins
+        than usual."""
+        kept = dict(self.measurements)
+        cut = {name: kept.pop(name).binned(more) for name in names if name in kept}
+        return Columns([cut.get(own.name, own) for own in self.variables], self.left_out, kept)
 
 
 def find_variables(
@@ -81,14 +93,17 @@ def find_variables(
     optional: Collection[int] = (),
     target: int | None = None,
     takes_codes: bool = False,
+    continuous: bool = False,
 ) -> Columns:
     """A variable for each name, with the states that are given, cut, or else shown by the data.
 
     Only the `optional` may be left out. Whole numbers are states in the `target` and, if the
-    learner `takes_codes`, wherever they are 0, 1, 2, ... with no gap.
+    learner `takes_codes`, wherever they are 0, 1, 2, ... with no gap. If it takes `continuous`
+    variables, measurements are left so, for it to cut those that its graph needs in bins.
     """
     columns = source.columns_of(names)
-    found = {v: _declared(names.labels[v], own) for v, own in _by_position(names, states).items()}
+    declared = _by_position(names, states).items()
+    found = {v: _declared(names.labels[v], own, continuous) for v, own in declared}
     is_for_all = bins is not None and not isinstance(bins, Mapping)
     count = read_cut("every column", read_count(bins, "bins", 2)) if is_for_all else None
     asked = _by_position(names, None if is_for_all else bins)
@@ -98,31 +113,51 @@ def find_variables(
             raise ModelError(f"{name} is in both states= and bins=. Keep one of them.")
         if v not in found and v not in columns:
             raise _no_data(source, name, "has no column")
-    found |= {v: interval_labels(cut) for v, cut in cuts.items() if isinstance(cut, list)}
+    found |= {
+        v: Variable(names.labels[v], interval_labels(cut))
+        for v, cut in cuts.items()
+        if isinstance(cut, list)
+    }
     shown = survey(source, [column for v, column in columns.items() if v not in found])
-    left_out, doubtful = {}, {}
+    left_out, doubtful, measured = {}, {}, {}
     for v in sorted(columns.keys() - found.keys()):
         evidence = _Evidence(source, columns[v], names.labels[v], shown[columns[v]])
         if v in optional and v not in cuts and (column := evidence.left_out()):
             left_out[names.labels[v]] = column
-            continue
-        cut = cuts.get(v, count)
-        assert not isinstance(cut, list)
-        if v not in cuts and evidence.is_plainly_states(v == target, takes_codes):
-            found[v] = evidence.states()
+        elif v not in cuts and evidence.is_plainly_states(v == target, takes_codes):
+            found[v] = Variable(names.labels[v], evidence.states())
         elif v not in cuts and evidence.may_be_codes():
-            found[v], doubtful[v] = evidence.states(), (evidence, cut)
+            found[v], doubtful[v] = Variable(names.labels[v], evidence.states()), evidence
         else:
-            found[v] = evidence.bins(cut)
-    variables = {v: Variable(names.labels[v], found[v]) for v in sorted(found)}
-    for v in _measurements_among(source, variables, {v: own[0] for v, own in doubtful.items()}):
-        variables[v] = Variable(names.labels[v], doubtful[v][0].bins(doubtful[v][1]))
+            measured[v] = evidence
+    measurements = {}
+
+    def measure(v: int, evidence: _Evidence, may_be_continuous: bool) -> Variable:
+        name, cut = names.labels[v], cuts.get(v, count)
+        assert not isinstance(cut, list)
+        numbers = evidence.histogram(is_asked_for=cut is not None)
+        if may_be_continuous and not cut and abs(numbers.values[[0, -1]]).max() <= LARGEST_NUMBER:
+            measurements[name] = Measurement(name, numbers)
+            return Continuous(name)
+        cut = cut or usual_bin_count(float(numbers.weights.sum()))
+        return Variable(name, interval_labels(quantile_edges(numbers, cut)))
+
+    found |= {v: measure(v, evidence, continuous) for v, evidence in measured.items()}
+    variables = {v: found[v] for v in sorted(found)}
+    if doubtful:
+        compared = {
+            v: measurements[own.name].binned() if own.name in measurements else own
+            for v, own in variables.items()
+            if own.states or own.name in measurements
+        }
+        for v in _measurements_among(source, compared, doubtful):
+            variables[v] = measure(v, doubtful[v], continuous)
     if not variables:
         if not any(column.blanks or column.kind != "empty" for column in left_out.values()):
             raise DataError("The data has no rows, so there is nothing to learn.")
         told = listing(f"{name} is {column}" for name, column in left_out.items())
         raise DataError(f"There is nothing to learn from: {told}.")
-    return Columns(list(variables.values()), left_out)
+    return Columns(list(variables.values()), left_out, measurements)
 
 
 def describe_columns(source: Source, columns: Columns, blanks: Sequence[int]) -> dict[str, Column]:
@@ -133,6 +168,7 @@ def describe_columns(source: Source, columns: Columns, blanks: Sequence[int]) ->
         if place in read:
             variable = columns.variables[read[place]]
             kind: Kind = "bins" if variable.labels.intervals else "states"
+            kind = "continuous" if variable.is_continuous else kind
             described[variable.name] = Column(kind, variable.states, blanks[read[place]])
         elif heading:
             described.setdefault(heading, columns.left_out.get(heading, Column("unread")))
@@ -207,10 +243,10 @@ class _Evidence:
             )
         return self._shown.states(name, self._source.cases.is_all_text)
 
-    def bins(self, count: int | None) -> list[str]:
-        """Intervals of about equal weight."""
+    def histogram(self, is_asked_for: bool) -> Histogram:
+        """The numbers of a measurement, which the user may have said that this is."""
         source, column, shown = self._source, self._column, self._shown
-        if shown.rivals and count is None:
+        if shown.rivals and not is_asked_for:
             fault = rivals_refusal(self._name, shown.rivals)
             fault.args = (f"{fault} If they are measurements, pass bins={{{self._name!r}: 4}}.",)
             raise fault
@@ -221,8 +257,7 @@ class _Evidence:
             )
         if not len(numbers.values):
             raise _no_data(source, self._name, "is blank in every row")
-        count = count or usual_bin_count(float(numbers.weights.sum()))
-        return interval_labels(quantile_edges(numbers, count))
+        return numbers
 
     def _are_percentages(self) -> bool:
         count = sum(bool(_PERCENTAGE.fullmatch(str(word))) for word in self._words[:100])
@@ -248,8 +283,6 @@ def _measurements_among(
     source: Source, variables: Mapping[int, Variable], doubtful: Mapping[int, _Evidence]
 ) -> list[int]:
     """Of the columns of many whole numbers, which are states for now, those that are no codes."""
-    if not doubtful:
-        return []
     place = {v: i for i, v in enumerate(variables)}
     others = sorted(
         (v for v in variables if len(variables[v]) <= _MOST_STATES_COMPARED),
@@ -276,12 +309,16 @@ def _by_position(names: Names, option: Any) -> dict[int, Any]:
     return {names.index(name): value for name, value in (option or {}).items()}
 
 
-def _declared(name: str, states: Any) -> Any:
+def _declared(name: str, states: Any, may_be_continuous: bool) -> Variable:
+    if isinstance(states, type) and issubclass(states, TypedGaussian):
+        if not may_be_continuous:
+            raise ModelError(f"This model takes no continuous variable. Cut {name} with bins=.")
+        return Continuous(name)
     if not isinstance(plain(states), int):
-        return states
+        return Variable(name, states)
     if read_count(states, f"The number of states of {name}", 1) > MOST_STATES:
         raise ModelError(f"{name} can have at most {MOST_STATES:,} states, not {states:,}.")
-    return range(states)
+    return Variable(name, range(states))
 
 
 def _no_data(source: Source, name: str, fault: str) -> DataError:

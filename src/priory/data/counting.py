@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from priory.core.variable import Variable
 from priory.data.distinct import Codes
-from priory.data.examples import Examples
+from priory.data.examples import Examples, sizes_of
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import TooLarge
 from priory.runtime.kernel import inlined, lean_kernel
@@ -31,17 +31,22 @@ _NO_WEIGHTS = np.empty(0)
 
 def check_table_sizes(variables: Sequence[Variable], scopes: Sequence[Sequence[int]]) -> None:
     """Refuse tables that could not be held. Each scope is a variable's parents and then itself."""
-    entries = [math.prod(len(variables[v]) for v in scope) for scope in scopes]
+    sizes = sizes_of(variables)
+    entries = [math.prod([sizes[v] for v in scope]) for scope in scopes]
+    for table, scope in enumerate(scopes):  # A regression's moments are a matrix in each cell.
+        entries[table] *= (1 + sum(variables[v].is_continuous for v in scope)) ** 2
     size, widest = max(zip(entries, scopes, strict=True), default=(0, (0,)))
     name = variables[widest[-1]].name
     what = f"the table of {name}, which has {format_count(size)} entries"
     advice = f"Give {name} fewer parents, or make it a NoisyOr or NoisyMax."
+    if variables[widest[-1]].is_continuous:
+        advice = f"Give {name} fewer discrete parents."
     require_memory(_BYTES_AN_ENTRY * sum(entries), f"Fitting {what},", advice)
     if size >= _MOST_ENTRIES:
         message = f"At most {_MOST_ENTRIES:,} entries can be counted, so not {what}. {advice}"
         raise TooLarge(message, size, _MOST_ENTRIES)
     for scope in scopes:
-        if len(scope) - 1 > _MOST_PARENTS:
+        if sum(not variables[v].is_continuous for v in scope[:-1]) > _MOST_PARENTS:
             message = f"{variables[scope[-1]].name} has more than {_MOST_PARENTS} parents."
             raise TooLarge(f"{message} Give it fewer.", len(scope) - 1, _MOST_PARENTS)
 

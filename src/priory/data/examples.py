@@ -20,6 +20,7 @@ from priory.runtime.errors import DataError
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _HEAVIEST = 1e100
+_MOST_SORTED = 1 << 24  # Bytes.
 _NO_NUMBERS = np.empty((0, 0))
 
 LARGEST_NUMBER = 1e100
@@ -67,10 +68,8 @@ class Examples(NamedTuple):
         numbers = self.numbers[list(kept.values())] if kept else _NO_NUMBERS
         return Examples(self.codes[list(variables)], self.weights, numbers, tuple(kept))
 
-    def merged(self) -> "Examples":
-        """Each distinct case once, with its weights added up, whatever order they came in."""
-        if not self.codes.shape[1]:
-            return self._replace(weights=self.repeats)
+    def sorted(self) -> "Examples":
+        """The cases in an order that depends only on what they hold, with like ones together."""
         keys = np.zeros(self.codes.shape[1], np.uint64)
         for column in np.delete(self.codes, self.continuous, 0) if self.continuous else self.codes:
             np.add(keys, column, out=keys, dtype=np.uint64, casting="unsafe")
@@ -79,23 +78,42 @@ class Examples(NamedTuple):
             keys += bits
             keys ^= keys >> np.uint64(32)  # Round numbers differ only in their high bits.
             keys *= _SCRAMBLE
-        ordered = self.taken(keys.argsort())
-        is_new = np.ones(len(keys), bool)  # Unlike cases may share a key, so compare the cells.
+        if self.continuous and self.weights is not None and (self.weights != 1).any():
+            return self.taken(np.lexsort((self.weights, keys)))
+        return self.taken(keys.argsort())
+
+    def merged(self) -> "Examples":
+        """Each distinct case once, with its weights added up, whatever order they came in."""
+        if not self.codes.shape[1]:
+            return self._replace(weights=self.repeats)
+        ordered = self.sorted()
+        is_new = np.ones(ordered.codes.shape[1], bool)  # Unlike cases may share a key, so compare.
         is_new[1:] = (ordered.codes[:, 1:] != ordered.codes[:, :-1]).any(axis=0)
         for bits in ordered.numbers.view(np.uint64):
             is_new[1:] |= bits[1:] != bits[:-1]
         weights = np.add.reduceat(ordered.repeats, np.flatnonzero(is_new))
-        distinct = ordered if len(weights) == len(keys) else ordered.only(is_new)
+        distinct = ordered if len(weights) == len(is_new) else ordered.only(is_new)
         return distinct._replace(weights=weights)
 
-    def joined(self, other: "Examples") -> "Examples":
+    def joined(self, *others: "Examples") -> "Examples":
         """These cases and then the others."""
+        if not others:
+            return self
         return Examples(
-            np.hstack((self.codes, other.codes)),
-            np.concatenate((self.repeats, other.repeats)),
-            np.hstack((self.numbers, other.numbers)),
+            np.hstack([own.codes for own in (self, *others)]),
+            np.concatenate([own.repeats for own in (self, *others)]),
+            np.hstack([own.numbers for own in (self, *others)]),
             self.continuous,
         )
+
+
+def in_fixed_order(parts: Parts[Examples]) -> Parts[Examples]:
+    """A small table as one sorted part, so that no rounding depends on its order or source."""
+    held = parts.gathered(lambda examples: examples.bytes, _MOST_SORTED)
+    if not held:
+        return parts
+    whole = Examples.joined(*held).sorted()
+    return Parts(lambda: [whole])
 
 
 def sizes_of(variables: Sequence[Variable]) -> list[int]:

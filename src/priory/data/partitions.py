@@ -41,6 +41,16 @@ class Partitions(Parts[T]):
         total: T = tasks[0].compute()
         return total
 
+    def gathered(self, size: Callable[[T], int], most: int) -> list[T] | None:
+        """All the parts on this machine, if their `size` in bytes comes to no more than `most`."""
+
+        def within(some: list[T] | None, others: list[T] | None) -> list[T] | None:
+            if some is None or others is None:
+                return None
+            return some + others if sum(map(size, some + others)) <= most else None
+
+        return self.map(lambda part: within([part], [])).total(within)
+
     def kept(self, size: Callable[[T], int]) -> "Partitions[T]":
         """The same parts, held by the workers."""
         return Partitions(list(_dask.persist(*self._tasks)))

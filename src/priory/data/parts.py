@@ -35,6 +35,15 @@ class Parts(Generic[T]):
         """All the parts combined, in an order that never varies."""
         return reduce(combine, self._make())
 
+    def gathered(self, size: Callable[[T], int], most: int) -> list[T] | None:
+        """All the parts on this machine, if their `size` in bytes comes to no more than `most`."""
+        held = []
+        for part in self._make():
+            if (most := most - size(part)) < 0:
+                return None
+            held.append(part)
+        return held
+
     def kept(self, size: Callable[[T], int]) -> "Parts[T]":
         """The same parts, held in memory if their `size` in bytes allows it."""
         held, total = [], 0

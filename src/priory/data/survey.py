@@ -37,7 +37,7 @@ FEW_NUMBERS = 12
 """Up to this many different numbers are states."""
 MOST_STATES = 10_000
 
-_GLANCED_ROWS = 2048
+_GLANCED_ROWS, _PEEKED_ROWS = 2048, 64
 _WORTH_A_GLANCE = 50_000
 _FEW_SCANS = 16
 _CELLS_AT_ONCE = 16_000_000
@@ -166,7 +166,7 @@ def _survey_part(
 ) -> dict[int, Shown]:
     block = part.block
     looking = _Looking(part.cases, block, Markers(reader.missing), reader.weigh(part), counts_rows)
-    found = looking.at_plain_numbers(columns) if block.rows > _WORTH_A_GLANCE else {}
+    found = looking.at_plain_numbers(columns)
     rest = [column for column in columns if column not in found]
     for some in spans(len(rest), _CELLS_AT_ONCE // (block.rows + 1) + 2):
         jobs = list(zip(rest[some], block.distinct(rest[some]), strict=True))
@@ -234,10 +234,16 @@ class _Looking:
 
     def at_plain_numbers(self, columns: Sequence[int]) -> dict[int, Shown]:
         """The columns whose first rows show so many numbers that listing them would be slow."""
-        found = {}
-        glances = self.block.head(_GLANCED_ROWS).distinct(columns)
-        for column, glance in zip(columns, glances, strict=True):
-            if len(glance.values) < _GLANCED_ROWS // 2 or not _are_mostly_numbers(glance.values):
+        found: dict[int, Shown] = {}
+        is_long = self.block.rows > _WORTH_A_GLANCE
+        if not is_long and (self.block.rows < _GLANCED_ROWS or self.cases.is_all_text):
+            return found
+        glanced = _GLANCED_ROWS if is_long else _PEEKED_ROWS
+        for column, glance in zip(columns, self.block.head(glanced).distinct(columns), strict=True):
+            if len(glance.values) < glanced // 2:
+                continue
+            are_floats = set(map(type, glance.values)) == {float}
+            if not (are_floats or (is_long and _are_mostly_numbers(glance.values))):
                 continue
             is_plain = self.cases.decimal_marks.trusts_points and not self.markers.numbers
             numbers = self.block.numbers(column) if is_plain else None
@@ -245,14 +251,16 @@ class _Looking:
                 continue
             is_shown = ~np.isnan(numbers)
             values = numbers[is_shown]
-            weights = np.ones(len(values)) if self.weights is None else self.weights[is_shown]
-            histogram = Histogram.of(values, weights)
+            histogram = Histogram.of(
+                values, None if self.weights is None else self.weights[is_shown]
+            )
+            has_ties = len(histogram.values) < len(values) and not histogram.dropped_bits
             found[column] = Shown(
                 numbers=histogram,
                 rows=len(values),
-                weight=float(weights.sum()),
+                weight=float(histogram.weights.sum()),
                 blanks=len(numbers) - len(values),
-                has_repeats=len(glance.present()) < int((glance.indexes >= 0).sum()),
+                has_repeats=has_ties or len(glance.present()) < int((glance.indexes >= 0).sum()),
             )
         return found
 

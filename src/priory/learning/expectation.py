@@ -17,6 +17,11 @@ from priory.inference.exact.batch import RowCounter
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Flags, Floats, Ints
 
+IMPOSSIBLE_UNDER_FIXED = (
+    "Some rows are impossible under the tables that are kept as they are. Correct "
+    "those rows (predict gives them a log_likelihood of -inf), or fit those tables too."
+)
+
 
 class Tally(NamedTuple):
     """What counting alone tells."""
@@ -35,6 +40,11 @@ class Tally(NamedTuple):
         """The tally of both parts."""
         return Tally._make(a + b for a, b in zip(self, other, strict=True))  # type: ignore[operator]
 
+    @property
+    def unit(self) -> float:
+        """The weight of one case, which is less than 1 if the weights are shares."""
+        return min(1.0, self.weight / self.rows) if self.rows else 1.0
+
 
 def tally(graph: Graph, families: Families, examples: Examples) -> Tally:
     """Count a part."""
@@ -43,7 +53,7 @@ def tally(graph: Graph, families: Families, examples: Examples) -> Tally:
     shown, is_open = np.full(len(codes), rows), np.zeros(0, bool)
     if rows and codes.min() < 0:
         shown = np.array([np.count_nonzero(column >= 0) for column in codes])
-        is_open = _needs_inference(graph, codes)
+        is_open = needs_inference(graph, codes)
     if not is_open.any():
         plain = families.tabulate(examples)
         return Tally(plain, np.zeros(len(plain)), shown, rows, 0, weight)
@@ -84,7 +94,7 @@ def batches(
     examples: Examples,
 ) -> list[Batch]:
     """The work that a part leaves for each iteration."""
-    is_open = _needs_inference(network.graph, examples.codes)
+    is_open = needs_inference(network.graph, examples.codes)
 
     def cases(variables: list[int], rows: Flags) -> Examples:
         return Examples(examples.codes[variables], examples.weights).only(rows).merged()
@@ -114,7 +124,8 @@ def expect(values: Floats, work: list[Batch]) -> Floats:
     return totals
 
 
-def _needs_inference(graph: Graph, codes: Codes) -> Flags:
+def needs_inference(graph: Graph, codes: Codes) -> Flags:
+    """Which cases are not plain."""
     is_open = np.zeros(codes.shape[1], bool)
     for parent, children in enumerate(graph.child_indexes):
         if children and (is_blank := codes[parent] < 0).any():

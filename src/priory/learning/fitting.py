@@ -1,18 +1,22 @@
 """`fit`: a network's tables from data, in a network that remembers how it was fitted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, cast
 
+from priory.core.variable import Variable
 from priory.data.columns import Bins, Columns, States, describe_columns, find_variables
-from priory.data.examples import Source
+from priory.data.examples import Examples, Source, in_fixed_order
 from priory.data.frame_types import Missing, TableOptions
 from priory.data.matching import as_names
+from priory.data.parts import Parts
 from priory.display.blocks import Block, Paragraph
 from priory.graphs.graph import Graph
 from priory.learning.em import MAX_ITERATIONS, FitReport
-from priory.learning.tables import RESTARTS, Fit, FitOptions, fit_tables, uniform_network
+from priory.learning.measurements import suited_to_graph
+from priory.learning.mixed import fit_network
+from priory.learning.tables import RESTARTS, Fit, FitOptions, uniform_network
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
@@ -51,7 +55,8 @@ class FittedNet(BayesNet):
     def counts(self, variable: str) -> Floats:
         """The cases behind each entry of a table, without any prior: expected ones under EM.
 
-        A noisy table has a row for its leak, and then one for each state of each parent.
+        A noisy table has a row for its leak, and then one for each state of each parent. A
+        continuous variable has a count for each combination of its discrete parents' states.
         """
         return self._fitted().counts[self.network.names.index(variable)].copy()
 
@@ -96,7 +101,7 @@ def fit(
     seed: int | None = 0,
     **reading: Unpack[TableOptions],
 ) -> FittedNet:
-    """The network whose tables fit the data: by counting, or by EM if cells are missing.
+    """The network whose tables fit the data: by counting and regression, or by EM if need be.
 
     Each row of a table is proportional to count + `pseudo_count` + `prior_weight` × the given
     network's row. With none of those, it keeps the network's row or, for a graph, takes the
@@ -117,8 +122,8 @@ def fit(
             raise ModelError("A network keeps its states. To use states= or bins=, fit net.graph.")
         source = Source(frame, missing, weights, net.variables, **reading)
         network, held = net.network, net.network.names.indexes(fixed)
-        parts = source.examples(network.variables)
-        fitted = fit_tables(network, parts, options, has_numbers=True, fixed=held)
+        parts = examples_to_fit(source, network.variables)
+        fitted = fit_network(network, parts, options, has_numbers=True, fixed=held)
         columns = Columns(list(network.variables), {})
         return FittedNet.from_fit(with_columns(fitted, source, columns), **net.annotations)
     graph = Graph(graph_or_net) if isinstance(graph_or_net, list | tuple) else graph_or_net
@@ -140,10 +145,23 @@ def fit(
                 "FittedNet", fit_graph(graph, frame, options, states, bins, missing, **reading)
             )
     source = Source(frame, missing, weights, graph.variables, **reading)
-    columns = find_variables(source, graph.names, states, bins)
+    columns = graph_columns(source, graph, states, bins)
     network = uniform_network(columns.variables, graph)
-    fitted = fit_tables(network, source.examples(columns.variables), options, has_numbers=False)
+    parts = examples_to_fit(source, columns.variables)
+    fitted = fit_network(network, parts, options, has_numbers=False)
     return FittedNet.from_fit(with_columns(fitted, source, columns))
+
+
+def graph_columns(source: Source, graph: Graph, states: States, bins: Bins) -> Columns:
+    """What the columns become as the variables of a graph."""
+    columns = find_variables(source, graph.names, states, bins, continuous=True)
+    return suited_to_graph(source, columns, graph)
+
+
+def examples_to_fit(source: Source, variables: Sequence[Variable]) -> Parts[Examples]:
+    """Counts are the same in any order, but sums of numbers are not."""
+    parts = source.examples(variables)
+    return in_fixed_order(parts) if any(own.is_continuous for own in variables) else parts
 
 
 def with_columns(fit: Fit, source: Source, columns: Columns) -> Fit:

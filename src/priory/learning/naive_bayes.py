@@ -11,8 +11,10 @@ from priory.data.frame_types import (
     TableOptions,
 )
 from priory.graphs.graph import Graph
-from priory.learning.fitting import FittedNet, with_columns
-from priory.learning.tables import FitOptions, fit_tables, uniform_network
+from priory.learning.fitting import FittedNet, examples_to_fit, with_columns
+from priory.learning.measurements import as_classes, suited_to_graph
+from priory.learning.mixed import fit_network
+from priory.learning.tables import FitOptions, uniform_network
 from priory.runtime.errors import ModelError
 
 
@@ -62,13 +64,22 @@ class NaiveBayes(FittedNet):
         root = names.index(target)
         optional = set(range(len(names.labels))) - {root} if declared is None else ()
         columns = find_variables(
-            source, names, states, bins, optional=optional, target=root, takes_codes=True
+            source,
+            names,
+            states,
+            bins,
+            optional=optional,
+            target=root,
+            takes_codes=True,
+            continuous=True,
         )
         names, variables = columns.names, columns.variables
         root = names.index(target)
         graph = Graph.from_indexes(names, ((root,) * (v != root) for v in range(len(variables))))
-        network, parts = uniform_network(variables, graph), source.examples(variables)
-        fit = fit_tables(network, parts, options, has_numbers=False, unsmoothed=[root])
+        columns = suited_to_graph(source, as_classes(columns, names.labels[root]), graph)
+        network = uniform_network(columns.variables, graph)
+        parts = examples_to_fit(source, columns.variables)
+        fit = fit_network(network, parts, options, has_numbers=False, unsmoothed=[root])
         return cls.from_fit(with_columns(fit, source, columns), target=target)
 
     def _usual_targets(self) -> Sequence[str]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priory.core.gaussian import GaussianTable
 from priory.core.numbers import floats, read_amount, read_count
-from priory.core.table import Support, Table
+from priory.core.table import Support, Table, require_discrete_parents
 from priory.core.variable import Variable
 from priory.data.counting import Families, check_table_sizes
 from priory.data.examples import Examples
@@ -19,18 +20,33 @@ from priory.learning import expectation
 from priory.learning.em import MAX_ITERATIONS, TOLERANCE, FitReport, Improvement, run_em
 from priory.learning.expectation import Tally, expect
 from priory.learning.fewer_parents import from_fewer_parents
+from priory.learning.regression import NEGLIGIBLE
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import DataError
 from priory.runtime.wording import listing
 
 RESTARTS = 10
+SMOOTHING = 0.5
+"""The usual pseudo-count of `learn`."""
+MOST_LISTED = 10_000
+CLEARLY_BETTER = 1e-4
 
-_MOST_LISTED = 10_000
-_NEGLIGIBLE = 1e-10  # Of one case: an expected count that is as good as none.
 _NEAR_ZERO, _NUDGE = 1e-6, 1e-3
-_CLEARLY_BETTER = 1e-4
 _FEW_CASES, _NEVER_ZERO = 10, 0.1
 _SMALL_MODEL, _LOOSEST = 25, 1e-2
+
+
+class Firmness(NamedTuple):
+    """What the pseudo-count is multiplied by, for measurements."""
+
+    regressions: float = 1.0
+    bins: float = 1.0
+
+    def of(self, variable: Variable) -> float:
+        """The multiple for one variable."""
+        if variable.is_continuous:
+            return self.regressions
+        return self.bins if variable.labels.intervals else 1.0
 
 
 class FitOptions(NamedTuple):
@@ -42,6 +58,7 @@ class FitOptions(NamedTuple):
     tolerance: float | None = None
     restarts: int = RESTARTS
     seed: int | None = 0
+    firmness: Firmness = Firmness()
 
     def checked(self) -> "FitOptions":
         """The options, or a refusal."""
@@ -75,10 +92,15 @@ def uniform_network(variables: Sequence[Variable], graph: Graph) -> Network:
     scopes = [(*parents, own) for own, parents in enumerate(graph.parent_indexes)]
     check_table_sizes(variables, scopes)
     families = ([variables[v] for v in scope] for scope in scopes)
-    return Network(
-        Table(own.name, own.states, parents, np.full([*map(len, parents), len(own)], 1 / len(own)))
-        for *parents, own in families
-    )
+    return Network(_uniform_table(own, parents) for *parents, own in families)
+
+
+def _uniform_table(own: Variable, parents: list[Variable]) -> Table:
+    if own.is_continuous:
+        return GaussianTable(own.name, parents, 0, [0] * sum(p.is_continuous for p in parents), 1)
+    require_discrete_parents(own.name, parents)
+    shape = [*map(len, parents), len(own)]
+    return Table(own.name, own.states, parents, np.full(shape, 1 / len(own)))
 
 
 def fit_tables(
@@ -99,55 +121,73 @@ def fit_tables(
         s for s, table in zip(network.scopes, network.tables, strict=True) if table.is_counted
     ]
     check_table_sizes(network.variables, scopes)
-    parameters = network.parameters
     families = Families.of(list(map(len, network.variables)), scopes)
     tally = parts.map(partial(expectation.tally, network.graph, families)).total(Tally.plus)
+    require_observations(tally, options)
+    return Estimation(network, tally, options, has_numbers, unsmoothed, fixed).solve(parts)
+
+
+def require_observations(tally: Tally, options: FitOptions) -> None:
+    """Refuse to fit with neither data nor a prior."""
     if not (tally.shown.any() or options.pseudo_count or options.prior_weight):
         raise DataError("The data has no rows with anything observed, so there is nothing to fit.")
-    prior: Floats = np.where(parameters.of_nodes(unsmoothed), 0.0, options.pseudo_count)
-    is_free = parameters.is_free & ~parameters.of_nodes(fixed)
-    prior = (prior + options.prior_weight * parameters.given) * is_free
-    problem = _Estimation(network, tally, prior, is_free, has_numbers)
-    priors = None
-    if tally.other_rows or tally.shown[parameters.chained].any():
-        vector, counts, report = problem.iterate(parts, options)
-    else:
-        vector, counts, report = problem.count()
-        priors = [parameters.rows(prior, v) for v in range(len(network.variables))]
-    counts = frozen(counts)
-    tables = list(map(Table.with_support, parameters.rebuilt(vector), problem.supports()))
-    for v in fixed:
-        tables[v] = network.tables[v]  # As it was typed, fractions and all.
-    report.warn_unless_converged()
-    return Fit(
-        tables,
-        [parameters.rows(counts, v) for v in range(len(network.variables))],
-        problem.annotated(report, counts),
-        (tally.rows - tally.shown).tolist(),
-        priors,
-        has_numbers,
-        fixed,
-    )
 
 
-class _Estimation:
+def usual_tolerance(free_parameters: int, one_case: float) -> float:
+    """Tight for a small model. A large one always has rows that the data barely constrains."""
+    return one_case * min(TOLERANCE * max(1, free_parameters / _SMALL_MODEL) ** 5, _LOOSEST)
+
+
+class Estimation:
     """The counts that never change, and the steps that work from them."""
 
     def __init__(
-        self, network: Network, tally: Tally, prior: Floats, is_free: Flags, has_numbers: bool
+        self,
+        network: Network,
+        tally: Tally,
+        options: FitOptions,
+        has_numbers: bool,
+        unsmoothed: Sequence[int],
+        fixed: Sequence[int],
     ) -> None:
-        self._network, self._tally, self._prior = network, tally, prior
-        self._parameters, self._is_free, self._has_numbers = (
-            network.parameters,
-            is_free,
-            has_numbers,
-        )
+        self._network, self._tally, self._options = network, tally, options
+        self._has_numbers, self._fixed = has_numbers, fixed
+        self._parameters = parameters = network.parameters
+        self._is_free = parameters.is_free & ~parameters.of_nodes(fixed)
+        each = options.pseudo_count * np.array(list(map(options.firmness.of, network.variables)))
+        each[list(unsmoothed)] = 0
+        prior: Floats = np.repeat(each, np.diff(parameters.starts))
+        self._prior = (prior + options.prior_weight * parameters.given) * self._is_free
         self._plain = self._placed(tally.plain)
-        self._unit = min(1.0, tally.weight / tally.rows) if tally.rows else 1.0
-        self._negligible = 0.0
+        self._unit = tally.unit
+        self._is_counted = not (tally.other_rows or tally.shown[parameters.chained].any())
+        self._negligible = 0.0 if self._is_counted else NEGLIGIBLE * self._unit
 
-    def count(self) -> tuple[Floats, Floats, FitReport]:
-        vector = self._filled(self._estimate(self._plain), self._plain)
+    def solve(self, parts: Parts[Examples]) -> Fit:
+        """The fit, by counting if that is enough."""
+        return self.finished(*(self._count() if self._is_counted else self._iterate(parts)))
+
+    def finished(self, vector: Floats, counts: Floats, report: FitReport) -> Fit:
+        """The fit with these parameters."""
+        network, parameters, tally = self._network, self._parameters, self._tally
+        counts, nodes = frozen(counts), range(len(network.variables))
+        rebuilt = parameters.rebuilt(self._filled(vector, counts))
+        tables = list(map(Table.with_support, rebuilt, self._supports()))
+        for v in self._fixed:
+            tables[v] = network.tables[v]  # As it was typed, fractions and all.
+        report.warn_unless_converged()
+        return Fit(
+            tables,
+            [parameters.rows(counts, v) for v in nodes],
+            self._annotated(report, counts),
+            (tally.rows - tally.shown).tolist(),
+            [parameters.rows(self._prior, v) for v in nodes] if self._is_counted else None,
+            self._has_numbers,
+            self._fixed,
+        )
+
+    def _count(self) -> tuple[Floats, Floats, FitReport]:
+        vector = self.estimate(self._plain)
         is_ruled_out = (self._plain > 0) & (vector == 0)  # By a table that is held.
         report = FitReport(-np.inf if is_ruled_out.any() else _log_likelihood(self._plain, vector))
         if (self._tally.shown < self._tally.rows).any():
@@ -155,30 +195,27 @@ class _Estimation:
             report = replace(report, iterations=1, reason=reason)
         return vector, self._plain, report
 
-    def iterate(
-        self, parts: Parts[Examples], options: FitOptions
-    ) -> tuple[Floats, Floats, FitReport]:
-        network, has_numbers = self._network, self._has_numbers
-        self._negligible = _NEGLIGIBLE * self._unit
+    def _iterate(self, parts: Parts[Examples]) -> tuple[Floats, Floats, FitReport]:
+        network, has_numbers, options = self._network, self._has_numbers, self._options
         observed = np.flatnonzero(self._tally.shown).tolist()
         hidden = sorted(network.graph.with_ancestors(observed).difference(observed))
         families = expectation.chained_families(network)
         work = parts.map(partial(expectation.batches, network, families, observed))
         self._work = work.kept(lambda some: sum(batch.examples.bytes for batch in some))
-        tolerance = self._tolerance() if options.tolerance is None else options.tolerance
+        usual = usual_tolerance(len(self._prior) - len(self._parameters.row_starts), self._unit)
+        tolerance = usual if options.tolerance is None else options.tolerance
 
         def climb(starts: Iterable[Floats]) -> tuple[Floats, FitReport]:
             limit = options.max_iterations
             return run_em(starts, self._improve, max_iterations=limit, tolerance=tolerance)
 
-        start, best, order = self._start(), None, np.arange(len(self._prior))
+        start, best, order = self.start(), None, np.arange(len(self._prior))
         if has_numbers or not hidden:
             best = climb([start])
         restarts = max(options.restarts, best is None)
         if hidden and restarts:
-            drawn = _random_starts(network, start, hidden, restarts, options.seed or 0)
-            other = climb(np.where(self._is_free, vector, start) for vector in drawn)
-            margin = max(_CLEARLY_BETTER * self._unit, 10 * tolerance)
+            other = climb(self.random_starts(start, hidden, restarts))
+            margin = max(CLEARLY_BETTER * self._unit, 10 * tolerance)
             if best is None or other[1].history[-1] > best[1].history[-1] + margin:
                 best = other
                 if has_numbers and not options.prior_weight:
@@ -192,9 +229,9 @@ class _Estimation:
             if log_likelihood > report.log_likelihood - self._unit:
                 vector, counts = restored, counts_then
                 report = replace(report, log_likelihood=log_likelihood)
-        return self._filled(vector, counts), counts, report
+        return vector, counts, report
 
-    def supports(self) -> Iterator[Support]:
+    def _supports(self) -> Iterator[Support]:
         """Expected counts would overstate what is known, so only whole families count."""
         rows, whole = self._parameters.rows, self._plain + self._placed(self._tally.others)
         for v, table in enumerate(self._network.tables):
@@ -202,36 +239,42 @@ class _Estimation:
             prior = float(rows(self._prior, v).sum(axis=-1).max())
             yield Support(frozen(np.array(cases)), prior)
 
-    def annotated(self, report: FitReport, counts: Floats) -> FitReport:
+    def _annotated(self, report: FitReport, counts: Floats) -> FitReport:
         parameters, notes = self._parameters, []
         is_free = self._is_free[parameters.row_starts]
         empty = np.flatnonzero((parameters.row_sums(counts) <= self._negligible) & is_free)
-        if len(empty) > _MOST_LISTED:
-            notes.append(f"{len(empty):,} rows had no data; the first {_MOST_LISTED:,} are listed.")
+        if len(empty) > MOST_LISTED:
+            notes.append(f"{len(empty):,} rows had no data; the first {MOST_LISTED:,} are listed.")
         names = self._network.names.labels
         if unseen := [names[v] for v in np.flatnonzero(self._tally.shown == 0)]:
             notes.append(f"Hidden, because no row shows them: {listing(unseen)}.")
-        listed = tuple(map(parameters.describe, empty[:_MOST_LISTED]))
+        listed = tuple(map(parameters.describe, empty[:MOST_LISTED]))
         return replace(report, empty_rows=listed, notes=tuple(notes))
 
     def _expect(self, vector: Floats) -> tuple[Floats, float]:
         values = self._parameters.values(vector)
-        totals = self._work.map(partial(expect, values)).total(np.add)
+        return self.with_plain(vector, self._work.map(partial(expect, values)).total(np.add))
+
+    def with_plain(self, vector: Floats, totals: Floats) -> tuple[Floats, float]:
+        """All the counts and the log-likelihood, given what `expect` makes of the other cases."""
+        values = self._parameters.values(vector)
         counts = self._plain + self._parameters.counts(vector, values, totals[:-1])
         return counts, _log_likelihood(self._plain, vector) + totals[-1]
 
     def _improve(self, vector: Floats) -> Improvement[Floats]:
         self._counts, log_likelihood = self._expect(vector)
         if log_likelihood == -np.inf and not self._is_free.all():
-            raise DataError(
-                "Some rows are impossible under the tables that are kept as they are. Correct "
-                "those rows (predict gives them a log_likelihood of -inf), or fit those tables too."
-            )
+            raise DataError(expectation.IMPOSSIBLE_UNDER_FIXED)
         self._reached = vector
-        better = self._estimate(self._counts)
-        return Improvement(log_likelihood, better, log_prior=_log_likelihood(self._prior, vector))
+        better = self.estimate(self._counts)
+        return Improvement(log_likelihood, better, log_prior=self.log_prior(vector))
 
-    def _estimate(self, counts: Floats) -> Floats:
+    def log_prior(self, vector: Floats) -> float:
+        """Up to a constant."""
+        return _log_likelihood(self._prior, vector)
+
+    def estimate(self, counts: Floats) -> Floats:
+        """The M-step."""
         parameters = self._parameters
         free = (counts + self._prior) * self._is_free
         return parameters.estimate(free, parameters.given, self._negligible)
@@ -253,14 +296,15 @@ class _Estimation:
             parameters.rows(vector, v)[...] = rows
         return vector
 
-    def _start(self) -> Floats:
+    def start(self) -> Floats:
+        """Where EM begins."""
         parameters = self._parameters
         if not self._has_numbers:
             # EM hardly moves a row that the data says little about, so its start matters.
             counts = self._plain + self._placed(self._tally.others)
             is_thin = parameters.spread(parameters.row_sums(counts) < _FEW_CASES * self._unit)
             guess = self._from_fewer_parents(counts, is_thin) + _NEVER_ZERO * parameters.uniform
-            return self._estimate(counts + self._unit * guess)
+            return self.estimate(counts + self._unit * guess)
         # EM never leaves a zero, and a case that the start rules out would be lost.
         has_zeros = parameters.spread(parameters.row_sums(floats(parameters.given < _NEAR_ZERO)))
         nudge = _NUDGE * ((has_zeros > 0) & self._is_free)
@@ -279,10 +323,15 @@ class _Estimation:
         kept = np.where(is_restored, parameters.given, np.where(is_moved, 0, vector))
         return parameters.estimate(kept, parameters.given)
 
-    def _tolerance(self) -> float:
-        """Tight for a small model. A large one always has rows that the data barely constrains."""
-        free = len(self._prior) - len(self._parameters.row_starts)
-        return self._unit * min(TOLERANCE * max(1, free / _SMALL_MODEL) ** 5, _LOOSEST)
+    def random_starts(self, start: Floats, hidden: Sequence[int], count: int) -> Iterator[Floats]:
+        """Copies of a start, with random rows in the free tables that involve a hidden variable."""
+        parameters, children = self._parameters, self._network.graph.child_indexes
+        is_drawn = parameters.of_nodes(v for own in hidden for v in (own, *children[own]))
+        for attempt in range(count):
+            generator = np.random.default_rng([self._options.seed or 0, attempt])
+            draws = generator.standard_exponential(len(start))
+            drawn = parameters.estimate(draws + 0.01, parameters.given)
+            yield np.where(is_drawn & self._is_free, drawn, start)
 
     def _placed(self, counts: Floats) -> Floats:
         vector = np.zeros(len(self._prior))
@@ -293,17 +342,6 @@ class _Estimation:
 def _log_likelihood(counts: Floats, vector: Floats) -> float:
     counted = (counts > 0) & (vector > 0)  # Only a negligible count can have an estimate of 0.
     return float((counts[counted] * np.log(vector[counted])).sum())
-
-
-def _random_starts(
-    network: Network, start: Floats, hidden: Sequence[int], count: int, seed: int
-) -> Iterator[Floats]:
-    """Copies of a start, with random rows in the tables that involve a hidden variable."""
-    parameters, children = network.parameters, network.graph.child_indexes
-    is_drawn = parameters.of_nodes(v for own in hidden for v in (own, *children[own]))
-    for attempt in range(count):
-        draws = np.random.default_rng([seed, attempt]).standard_exponential(len(start))
-        yield np.where(is_drawn, parameters.estimate(draws + 0.01, parameters.given), start)
 
 
 def _matching_order(

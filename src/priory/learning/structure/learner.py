@@ -7,32 +7,36 @@ import numpy as np
 
 from priory.core.labels import Labels
 from priory.core.numbers import read_amount
-from priory.core.variable import Names
-from priory.data.columns import Bins, States, find_variables
+from priory.core.table import require_discrete_parents
+from priory.core.variable import Variable
+from priory.data.columns import Bins, Columns, States, find_variables
 from priory.data.examples import Examples, Source, sizes_of
 from priory.data.frame_types import Missing, TableOptions
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.learning.fitting import FittedNet, Search, with_columns
+from priory.learning.measurements import above_discrete, as_classes
+from priory.learning.mixed import fit_network
 from priory.learning.naive_bayes import NaiveBayes
+from priory.learning.structure.binning import choose_bins
 from priory.learning.structure.methods import (
     METHODS,
     Task,
     arcs_among,
     gather,
+    graph_of,
     learn_structure,
     open_arcs,
     read_constraints,
     read_tiers,
 )
 from priory.learning.structure.scores import SCORES, Criterion, members
-from priory.learning.tables import FitOptions, fit_tables, uniform_network
+from priory.learning.tables import SMOOTHING, FitOptions, uniform_network
 from priory.runtime.errors import DataError, ModelError
 
 Arcs = Iterable[Sequence[str]] | Graph | None
 Tiers = Iterable[Iterable[str] | str] | None
 
-SMOOTHING = 0.5
 _SCORE_NAMES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu"}
 
 
@@ -86,21 +90,40 @@ class Learner:
         root = None if target is None else shown.index(target)
         named = {root, *(v for own, u in enumerate(insisted) if u for v in (own, *members(u)))}
         optional = set(range(len(shown.labels))) - named if declared is None else ()
-        self.columns = find_variables(
-            source, shown, options.states, options.bins, optional=optional, target=root
+        columns = find_variables(
+            source,
+            shown,
+            options.states,
+            options.bins,
+            optional=optional,
+            target=root,
+            continuous=True,
         )
-        self.variables = sorted(self.columns.variables, key=lambda variable: variable.name)
-        self.names = names = Names(variable.name for variable in self.variables)
+        self._shown = columns.names
+        columns = columns._replace(variables=sorted(columns.variables, key=lambda own: own.name))
+        self.names = names = columns.names
         tiers = [[name for name in tier if name in names.positions] for tier in tiers]
         forbidden = arcs_among(names, shown, options.forbidden)
         constraints = read_constraints(names, required, forbidden, limit, tiers)
         root = None if target is None else names.index(target)
         self.task = Task(method, constraints, root, effort, self._fitting.seed or 0)
-        self.examples, self._blanks = gather(source.examples(self.variables))
+        targets = [v for v, own in enumerate(columns.variables) if own.states]
+        columns = self._with_needed_bins(columns)
+        self.examples, self._blanks = gather(source.examples(columns.variables))
         if not self.examples.codes.size:
             raise DataError(
                 "The data has no rows with anything observed, so there is nothing to learn."
             )
+        measurements = columns.measurements.values()
+        if any(targets or not measurement.looks_normal for measurement in measurements):
+            targets = [root] if root is not None and method == "tan" else targets
+            columns, cases, _, firmness = choose_bins(columns, self.examples, self._trial, targets)
+            self.examples = cases.merged()
+            if options.pseudo_count is None:
+                self._fitting = self._fitting._replace(firmness=firmness)
+        self.variables = columns.variables
+        order = names.indexes(self._shown.labels)
+        self.columns = columns._replace(variables=[self.variables[v] for v in order])
 
     @classmethod
     def from_keywords(cls, frame: Any, keywords: Mapping[str, Any]) -> "Learner":
@@ -115,9 +138,9 @@ class Learner:
 
     def structure(self, examples: Examples | None = None) -> tuple[Graph, float]:
         """The best graph over `names`, and its score, for the table or for other cases like it."""
-        examples = self.examples if examples is None else examples
-        sizes = np.array(sizes_of(self.variables))
-        return learn_structure(self.names, examples, sizes, self.criterion(examples), self.task)
+        return self._search(
+            self.variables, self.examples if examples is None else examples, self.task
+        )
 
     def undirected_edges(self, graph: Graph) -> list[tuple[str, str]]:
         """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
@@ -132,7 +155,7 @@ class Learner:
         ordered = self.examples.of(order)
         is_classifier = self.task.method == "tan"
         classes = [order.index(self.task.target or 0)] if is_classifier else []
-        fit = fit_tables(
+        fit = fit_network(
             network, Parts(lambda: [ordered]), self._fitting, has_numbers=False, unsmoothed=classes
         )
         if self.score != "bdeu" and ordered.codes.min() < 0:
@@ -146,6 +169,28 @@ class Learner:
             target = shown.labels[classes[0]]
             return NaiveBayes.from_fit(fit, search, target=target, undirected_edges=edges)
         return FittedNet.from_fit(fit, search, undirected_edges=edges)
+
+    def _search(
+        self, variables: Sequence[Variable], examples: Examples, task: Task
+    ) -> tuple[Graph, float]:
+        sizes = np.array(sizes_of(variables))
+        return learn_structure(self.names, examples, sizes, self.criterion(examples), task)
+
+    def _trial(self, variables: Sequence[Variable], examples: Examples, is_rough: bool) -> Graph:
+        task = self.task._replace(effort=0) if is_rough else self.task
+        return self._search(variables, examples, task)[0]
+
+    def _with_needed_bins(self, columns: Columns) -> Columns:
+        """Cut the measurements on which a discrete variable is made to depend."""
+        method, constraints, root, *_ = self.task
+        if root is not None and (method == "tan" or any(own.states for own in columns.variables)):
+            columns = as_classes(columns, self.names.labels[root])
+        graph = graph_of(self.names, constraints.required)
+        columns = columns.with_bins(above_discrete(columns.variables, graph))
+        for own, parents in zip(columns.variables, graph.parent_indexes, strict=True):
+            if own.states:
+                require_discrete_parents(own.name, [columns.variables[v] for v in parents])
+        return columns
 
 
 def _one_of(choices: Sequence[str], given: object, what: str) -> str:

@@ -9,11 +9,19 @@ import numpy as np
 
 from priory.core.numbers import read_count
 from priory.core.variable import Names
+from priory.data.cell_moments import CellMoments
 from priory.data.examples import Examples
 from priory.data.parts import Parts
 from priory.graphs.graph import Graph
 from priory.graphs.partly_directed import PartlyDirectedGraph
 from priory.learning.structure.completion import Completion
+from priory.learning.structure.gaussian_search import search_gaussian
+from priory.learning.structure.mixed_scores import (
+    MOST_SLOPES,
+    MixedScores,
+    gaussian_price,
+    most_slopes,
+)
 from priory.learning.structure.parents import TIE, Constraints, ParentChooser
 from priory.learning.structure.scores import (
     MOST_PARENTS,
@@ -24,7 +32,7 @@ from priory.learning.structure.scores import (
     members,
 )
 from priory.learning.structure.search import search
-from priory.runtime.arrays import Ints
+from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError, TooLarge
 from priory.runtime.progress import progress
 from priory.runtime.settings import require_memory
@@ -33,6 +41,10 @@ METHODS = ("search", "chow-liu", "tan")
 
 _KICKS_A_VARIABLE = 2
 _ROUNDS, _SWEEPS = 12, 4
+_WORTH_COMPILING = 16  # Continuous variables.
+
+
+_Gathered = tuple[list[Examples], Ints]
 
 
 class Task(NamedTuple):
@@ -49,7 +61,7 @@ def read_constraints(
     names: Names, required: Any, forbidden: Any, limit: Any, tiers: Sequence[Sequence[str]] = ()
 ) -> Constraints:
     """Arcs, tiers and a limit on parents as the user gave them, checked against each other."""
-    most = MOST_PARENTS if limit is None else read_count(limit, "max_parents")
+    most = MOST_SLOPES if limit is None else read_count(limit, "max_parents")
     must, must_not = _parent_sets(names, required), _parent_sets(names, forbidden)
     later = 0
     for tier in map(names.indexes, reversed(tiers)):
@@ -69,7 +81,7 @@ def read_constraints(
         if count > most:
             raise ModelError(f"{name} has {count} required parents. Raise max_parents from {most}.")
     graph_of(names, must)  # It refuses a cycle.
-    return Constraints(must, must_not, min(most, MOST_PARENTS))
+    return Constraints(must, must_not, min(most, MOST_SLOPES))
 
 
 def read_tiers(names: Names, tiers: Any) -> list[list[str]]:
@@ -99,12 +111,13 @@ def arcs_among(kept: Names, names: Names, arcs: Any) -> list[tuple[str, str]]:
 
 def gather(parts: Parts[Examples]) -> tuple[Examples, Ints]:
     """The distinct cases that show anything, on this machine; and each variable's blank cells."""
-    return parts.map(_distinct).total(_joined)
+    pieces, blanks = parts.map(_distinct).total(_joined)
+    return (Examples.joined(*pieces).merged() if len(pieces) > 1 else pieces[0]), blanks
 
 
 def family_scores(examples: Examples, sizes: Ints, criterion: Criterion) -> Scores:
     """The scores of families on cases with no blanks, whatever kinds of variable they hold."""
-    return FamilyScores(examples, sizes, criterion)
+    return (MixedScores if examples.continuous else FamilyScores)(examples, sizes, criterion)
 
 
 def learn_structure(
@@ -113,17 +126,28 @@ def learn_structure(
     """The best graph found, and its score on the cases with any blanks filled in."""
     order: Sequence[int] = graph_of(names, task.constraints.required).topological_order
 
-    def best(complete: Examples, effort: float) -> tuple[list[int], Scores]:
+    def best(complete: Examples, effort: float) -> tuple[list[int], float]:
         nonlocal order
-        if task.method == "search":
+        if task.method != "search":
+            scores = family_scores(complete, sizes, Criterion())
+            is_tree = task.method == "chow-liu"
+            root, shared = (task.target, None) if is_tree else (None, task.target)
+            found = spanning_tree(scores, complete.continuous, root, shared)
             scores = family_scores(complete, sizes, criterion)
+        elif len(complete.continuous) == len(sizes) >= _WORTH_COMPILING:
+            moments = CellMoments.of(complete, (), (), complete.continuous)
+            found, order, score = gaussian_structure(
+                moments, criterion, task._replace(effort=effort), order
+            )
+            return found, score
+        else:
+            scores = family_scores(complete, sizes, criterion)
+            limited = task.constraints._replace(
+                max_parents=min(task.constraints.max_parents, MOST_PARENTS)
+            )
             kicks = round(effort * _KICKS_A_VARIABLE * max(len(sizes), 9))
-            found, order = search(ParentChooser(scores, task.constraints), order, kicks, task.seed)
-            return found, scores
-        information = family_scores(complete, sizes, Criterion())
-        if task.method == "chow-liu":
-            return spanning_tree(information, task.target or 0), information
-        return spanning_tree(information, int(task.target == 0), task.target), information
+            found, order = search(ParentChooser(scores, limited), order, kicks, task.seed)
+        return found, float(np.sum(list(map(scores.of, range(len(sizes)), found))))
 
     if examples.codes.min() < 0:  # Structural EM (Friedman, 1997), with a sampled E-step.
         completion = Completion(examples, sizes, task.seed)
@@ -133,10 +157,18 @@ def learn_structure(
                 completion.redraw(list(map(members, parents)), _SWEEPS)
                 show(done + 1)
         examples = completion.examples
-    parents, scores = best(examples, task.effort)
-    if scores.criterion != criterion:
-        scores = family_scores(examples, sizes, criterion)
-    return graph_of(names, parents), float(np.sum(list(map(scores.of, range(len(sizes)), parents))))
+    parents, score = best(examples, task.effort)
+    return graph_of(names, parents), score
+
+
+def gaussian_structure(
+    moments: CellMoments, criterion: Criterion, task: Task, order: Sequence[int]
+) -> tuple[list[int], list[int], float]:
+    """For continuous variables alone: each one's set of parents, the ordering and the score."""
+    cases, constraints = moments.weights.item(), task.constraints
+    limited = constraints._replace(max_parents=min(constraints.max_parents, most_slopes(cases)))
+    price = gaussian_price(criterion, cases)
+    return search_gaussian(moments, price, limited, order, task.effort, task.seed)
 
 
 def open_arcs(graph: Graph, names: Names, task: Task) -> list[tuple[str, str]]:
@@ -163,37 +195,52 @@ def _parent_sets(names: Names, arcs: Any) -> list[int]:
     return list(map(as_set, parents))
 
 
-def _distinct(examples: Examples) -> tuple[Examples, Ints]:
+def _distinct(examples: Examples) -> _Gathered:
     merged, blanks = examples.merged(), np.zeros(len(examples.codes), np.int64)
     if merged.codes.min(initial=0) < 0:
         blanks += [np.count_nonzero(column < 0) for column in examples.codes]
         merged = merged.only(merged.codes.max(axis=0) >= 0)
-    return merged, blanks
+    return [merged], blanks
 
 
-def _joined(one: tuple[Examples, Ints], other: tuple[Examples, Ints]) -> tuple[Examples, Ints]:
-    advice = "Learn the structure from a sample, and then fit it to all the rows."
-    require_memory(4 * (one[0].bytes + other[0].bytes), "Holding the distinct rows", advice)
-    return one[0].joined(other[0]).merged(), one[1] + other[1]
+def _joined(one: _Gathered, other: _Gathered) -> _Gathered:
+    pieces, advice = (
+        one[0] + other[0],
+        "Learn the structure from a sample, and then fit it to all the rows.",
+    )
+    require_memory(4 * sum(piece.bytes for piece in pieces), "Holding the distinct rows", advice)
+    if not pieces[0].continuous:  # Rows with numbers seldom repeat, so they are merged only once.
+        pieces = [Examples.joined(*pieces).merged()]
+    return pieces, one[1] + other[1]
 
 
-def spanning_tree(scores: Scores, root: int, target: int | None = None) -> list[int]:
+def spanning_tree(
+    scores: Scores, continuous: Sequence[int], root: int | None, target: int | None
+) -> list[int]:
     """Each variable's set of parents in the tree of greatest mutual information (Prim).
 
     With a `target`, that is a parent of all the others, and the information is conditional on it.
+    The discrete variables join first, because none can have a continuous parent.
     """
     count = len(scores.sizes)
     shared = 0 if target is None else 1 << target
     parents = [0 if variable == target else shared for variable in range(count)]
-    is_outside = np.arange(count) != target
-    best, nearest = np.full(count, -np.inf), np.zeros(count, int)
+    is_outside, is_discrete = np.arange(count) != target, ~np.isin(np.arange(count), continuous)
+    best, nearest = np.full(count, -np.inf), np.full(count, -1)
+
+    def gains(v: int) -> Floats:
+        return np.round((scores.with_each(v, shared) - scores.of(v, shared)) / TIE)
+
+    of_continuous = np.reshape([gains(v) for v in continuous], (-1, count))
     newest = root
-    while True:
-        is_outside[newest] = False
-        if not is_outside.any():
-            return parents
-        gains = np.round((scores.with_each(newest, shared) - scores.of(newest, shared)) / TIE)
-        nearest[gains > best] = newest
-        best = np.maximum(best, gains)
-        newest = int(np.where(is_outside, best, -np.inf).argmax())
-        parents[newest] |= 1 << int(nearest[newest])
+    while is_outside.any():
+        if newest is None:
+            choices = np.flatnonzero(is_outside & (is_discrete == is_discrete[is_outside].any()))
+            newest = int(choices[best[choices].argmax()])
+        if nearest[newest] >= 0:
+            parents[newest] |= 1 << int(nearest[newest])
+        is_outside[newest], own = False, gains(newest)
+        own[~is_discrete] = of_continuous[:, newest]
+        nearest[own > best] = newest
+        best, newest = np.maximum(best, own), None
+    return parents

@@ -18,7 +18,7 @@ from priory.graphs.graph import Graph
 from priory.learning.fitting import fit
 from priory.learning.resampling import run_jobs
 from priory.learning.structure.learn import learn
-from priory.learning.structure.learner import SMOOTHING
+from priory.learning.tables import SMOOTHING
 from priory.learning.validation.answers import (
     NumberAnswers,
     ScoredRows,
