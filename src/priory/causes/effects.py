@@ -148,7 +148,7 @@ def _estimate(
             column=name,
         )
     states, bins = (_only(option, graph, names) for option in (states, bins))
-    found = find_variables(source, names, states, bins).variables
+    found = find_variables(source, names, states, bins, continuous=True).variables
     variables = dict(zip(graph.positions(names.labels), found, strict=True))
     examples, _ = gather(source.examples(found))
     settings = {v: _setting(variables[v], value) for v, value in values.items()}
