@@ -6,7 +6,7 @@ touches. A measurement that is normal within each class, or that a child follows
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -80,73 +80,64 @@ def better_as_bins(
     *,
     may_turn_arcs: bool = False,
 ) -> list[str]:
-    """The measurements to cut next. A discrete variable's parents are cut too, or else turned."""
+    """The measurements to cut next. Their parents are cut too, unless the arcs may be turned."""
     free = {
         v: measurements[own.name] for v, own in enumerate(variables) if own.name in measurements
     }
     changes = []
     for v in (v for v, measurement in free.items() if not measurement.looks_normal):
-        cut, families = (_turning if may_turn_arcs else _with_ancestors)(variables, graph, v)
+        above = (v,) if may_turn_arcs else graph.with_ancestors([v])
+        cut = {u for u in above if variables[u].is_continuous}
         if cut <= free.keys() and len(cut) <= _MOST_CUT_TOGETHER:
-            changes.append((cut, families))
+            touched = sorted(cut.union(*(graph.child_indexes[u] for u in cut)))
+            families = [(*graph.parent_indexes[u], u) for u in touched]
+            changes.append((cut, [(f, _once_cut(f, cut, free, len(variables))) for f in families]))
     if not changes:
         return []
-    densities = _Densities(variables, free, set().union(*(cut for cut, _ in changes)))
-    densities.measure(
-        parts,
-        [densities.binned(f, some) for cut, own in changes for f in own for some in (cut, ())],
+    densities = _Densities(
+        variables, free, parts, {f for _, own in changes for pair in own for f in pair}
     )
     better: set[int] = set()
-    for cut, families in changes:
-        gain = sum(densities.of(densities.binned(f, cut)) - densities.of(f) for f in families)
+    for cut, pairs in changes:
+        gain = 0.0
+        for before, after in pairs:  # What a child gains from its parent's bins is mostly overfit.
+            change = densities.of(after) - densities.of(before)
+            gain += change if before[-1] in cut else min(change, 0)
         if gain > sum(_MARGIN * free[v].cases + math.sqrt(free[v].cases) for v in cut):
             better |= cut
     return [variables[v].name for v in sorted(better)]
 
 
-def _with_ancestors(
-    variables: Sequence[Variable], graph: Graph, v: int
-) -> tuple[set[int], list[Family]]:
-    cut = {u for u in graph.with_ancestors([v]) if variables[u].is_continuous}
-    touched = cut.union(*(graph.child_indexes[u] for u in cut))
-    return cut, [(*graph.parent_indexes[u], u) for u in sorted(touched)]
-
-
-def _turning(variables: Sequence[Variable], graph: Graph, v: int) -> tuple[set[int], list[Family]]:
-    """By the chain rule, a family is the variable first and then each continuous parent."""
-    parents = graph.parent_indexes[v]
-    chain = [u for u in parents if not variables[u].is_continuous]
-    first = len(chain) + 1
-    chain += [v, *(u for u in parents if variables[u].is_continuous)]
-    turned = [tuple(chain[:end]) for end in range(first, len(chain) + 1)]
-    return {v}, turned + [(*graph.parent_indexes[u], u) for u in graph.child_indexes[v]]
+def _once_cut(family: Family, cut: Collection[int], free: Collection[int], count: int) -> Family:
+    """The family once some are cut, where `count` + v stands for the variable v in bins."""
+    binned = free if family[-1] in cut else cut
+    return tuple([count + v if v in binned else v for v in family])
 
 
 class _Densities:
-    """Held-out log densities of families. Past the variables come binned copies of some of them."""
+    """The held-out log densities of some families, in which a measurement may be in bins."""
 
     def __init__(
-        self, variables: Sequence[Variable], free: Mapping[int, Measurement], copied: Iterable[int]
+        self,
+        variables: Sequence[Variable],
+        free: Mapping[int, Measurement],
+        parts: Parts[Examples],
+        families: Collection[Family],
     ) -> None:
-        self._free, self._origins = free, [*range(len(variables)), *sorted(copied)]
-        self._copies = {v: place for place, v in enumerate(self._origins)}
-        self._variables = [*variables, *(free[v].binned() for v in self._origins[len(variables) :])]
-        self._sizes = sizes_of(self._variables)
-        self._statistics: dict[Family, Any] = {}
-
-    def binned(self, family: Family, cut: Collection[int]) -> Family:
-        return tuple([self._copies[v] if v in cut else v for v in family])
-
-    def measure(self, parts: Parts[Examples], families: Iterable[Family]) -> None:
-        sizes = self._sizes
-        kept = [f for f in dict.fromkeys(families) if math.prod(sizes[v] for v in f) <= _MOST_CELLS]
-        each = parts.map(partial(_statistics, self._variables, self._origins, kept))
+        self._free, self._count = free, len(variables)
+        used = sorted({v for family in families for v in family})
+        read = [variables[v] if v < self._count else free[v - self._count].binned() for v in used]
+        self._sizes = sizes = dict(zip(used, sizes_of(read), strict=True))
+        kept = [own for own in families if math.prod(sizes[v] for v in own) <= _MOST_CELLS]
+        places = {v: place for place, v in enumerate(used)}
+        placed = [tuple(map(places.__getitem__, family)) for family in kept]
+        each = parts.map(partial(_statistics, read, [v % self._count for v in used], placed))
         self._statistics = dict(zip(kept, each.total(_add), strict=True))
 
     def of(self, family: Family) -> float:
         if family not in self._statistics:
             return -math.inf
-        found, measurement = self._statistics[family], self._free.get(self._origins[family[-1]])
+        found, measurement = self._statistics[family], self._free.get(family[-1] % self._count)
         if isinstance(found, CellMoments):
             fitted, least = regress(found), measurement.step**2 / 12 if measurement else 0.0
             least = max(least, 1e-12 * fitted.variances.max(), 1e-300)

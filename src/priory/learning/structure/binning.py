@@ -72,7 +72,7 @@ def choose_bins(
     binned = _first_as_good(trials, weights, _TO_CUT_COARSER)
     if suited.columns.measurements:
         gaussian = _tried(suited, targets, _POOLED)
-        are_suspect = len(unsuited) > len(suited.columns.measurements)
+        are_suspect = 2 * sum(own.looks_normal for own in measurements.values()) < len(measurements)
         rivals = [binned, gaussian] if are_suspect else [gaussian, binned]
         if _first_as_good(rivals, weights, _TO_CUT) is gaussian:
             return gaussian[0]
