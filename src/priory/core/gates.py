@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from priory.core.labels import Label, truth_key
-from priory.core.noisy import NoisyTable
-from priory.core.numbers import read_count
+from priory.core.noisy import QUICKER_IN_FULL, NoisyTable
+from priory.core.numbers import floats, read_count
 from priory.core.reshaping import MOST_EXPANDED, Sources, Surroundings
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
@@ -134,6 +134,35 @@ class GateTable(Table):
         )
         return np.array([entries, *np.full((2, len(entries)), -1)])
 
+    def describe_chain(self) -> tuple[str, list[Sequence[Label]]]:
+        """Between the factors is the count so far."""
+        states: list[Sequence[Label]] = [
+            [
+                f"{'≤' * (0 < count == low)}{'≥' * (count == self.least)}{count}"
+                for count in range(low, high + 1)
+            ]
+            for low, high in self._counts[:-1]
+        ]
+        return (
+            f"{self.name} is a gate, so its table is a chain of small ones: {self.name}[k] counts "
+            "how many of its first k inputs hold, as far as that matters."
+        ), states
+
+    @property
+    def tallies(self) -> Floats | None:
+        """`least` and the state that is on, and then a 1 for each state of a parent that is."""
+        if math.prod(self.shape) <= QUICKER_IN_FULL:
+            return None
+        flags = np.concatenate(self._is_on)
+        return floats(np.vstack([(self.least, self.on_index), np.column_stack([flags, flags])]))
+
+    def separate_likelihoods(self, state: int) -> list[Floats] | None:
+        """An "or" that is off, or an "and" that is on, settles each of its inputs."""
+        is_on = state == self.on_index
+        if self.least != (self._count if is_on else 1):
+            return None
+        return [np.ones(()), *(((own == is_on) | ~own.any()) * 1.0 for own in self._is_on)]
+
     def with_variable(self, place: int, variable: Variable, sources: Sources | None) -> Table:
         """A parent's new state is off. With other than two states, the gate becomes a table."""
         family, is_on = [*self.parent_variables, self.variable], list(self._is_on)
@@ -187,15 +216,19 @@ class GateTable(Table):
         ]
 
     @cached_property
-    def _steps(self) -> list[tuple[Ints, int]]:
-        """For each parent: the next state by the one before and its own, and how many there are.
+    def _counts(self) -> list[tuple[int, int]]:
+        """After each parent, the lowest and highest counts that are worth telling apart.
 
-        Counts that can no longer reach `least` are one state, and so are those that have.
+        Counts that can no longer reach `least` are one, and so are those that have.
         """
-        steps, counts, seen = [], np.array(0), 0
-        for flags in self._is_on:
-            seen += bool(flags.any())
-            low, high = max(0, self.least - 1 - self._count + seen), min(seen, self.least)
+        seen = accumulate(int(flags.any()) for flags in self._is_on)
+        return [(max(0, self.least - 1 - self._count + n), min(n, self.least)) for n in seen]
+
+    @cached_property
+    def _steps(self) -> list[tuple[Ints, int]]:
+        """For each parent: the next state by the one before and its own, and how many there are."""
+        steps, counts = [], np.array(0)
+        for flags, (low, high) in zip(self._is_on, self._counts, strict=True):
             steps.append(((counts[..., None] + flags).clip(low, high) - low, high - low + 1))
             counts = np.arange(low, high + 1)
         steps[-1] = (steps[-1][0] if self.on_index else 1 - steps[-1][0], 2)

@@ -68,6 +68,15 @@ class Node(Immutable, Showable):
         """What to draw from, a parent at a time, if the full table is too large to read."""
         return None
 
+    @property
+    def tallies(self) -> Floats | None:
+        """The same for a node that counts its inputs: a row for its rule, then each state's."""
+        return None
+
+    def describe_chain(self) -> tuple[str, list[Sequence[Label]]]:
+        """For a worked solution: why it has several factors, and the states between them."""
+        raise NotImplementedError
+
     def separate_likelihoods(self, state: int) -> list[Floats] | None:
         """P(state | parents) as a constant times a weight for each parent, if it splits so."""
         return None

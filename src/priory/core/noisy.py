@@ -19,7 +19,7 @@ from priory.runtime.immutable import Immutable
 from priory.runtime.settings import require_memory
 from priory.runtime.wording import listing
 
-_QUICKER_IN_FULL = 1024  # Entries. A sampler reads a larger table cause by cause.
+QUICKER_IN_FULL = 1024  # Entries. A sampler reads a larger table cause by cause.
 
 
 class NoisyTable(Table):
@@ -181,6 +181,13 @@ class NoisyTable(Table):
         before = exact_array(before) if exact else before
         return [self.strongest(before if i else leak, link) for i, link in enumerate(links)]
 
+    def describe_chain(self) -> tuple[str, list[Sequence[Label]]]:
+        """Between the factors is the strongest effect so far."""
+        return (
+            f"The causes of {self.name} act independently, so its table is a chain of small "
+            f"ones: {self.name}[k] is the strongest effect of the leak and the first k causes."
+        ), [self.states] * (len(self.parents) - 1)
+
     def factor_terms(self) -> Ints:
         """An entry sums over the effects whose stronger it is."""
         if not self.parents:
@@ -205,7 +212,7 @@ class NoisyTable(Table):
         Levels run upward from no effect. These add up over independent causes, and unlike a
         difference of cumulative probabilities they keep a rare effect to full precision.
         """
-        if math.prod(self.shape) <= _QUICKER_IN_FULL:
+        if math.prod(self.shape) <= QUICKER_IN_FULL:
             return None
         rows = np.vstack(self.parameters)[:, :: -1 if self.absent_index else 1]
         at_most = rows.cumsum(axis=1)

@@ -100,4 +100,4 @@ def nearest_regression(
     scaled = covariance[:-1, :-1] / np.outer(scale, scale)
     extra = np.linalg.pinv(scaled, 1e-12) @ (covariance[:-1, -1] / scale) / scale
     left = max(0.0, covariance[-1, -1] - extra @ covariance[:-1, -1])
-    return centre[-1] - extra @ centre[:-1], usual + extra, shares @ variances + left
+    return centre[-1] - extra @ centre[:-1], usual + extra, float(shares @ variances + left)

@@ -262,7 +262,7 @@ class Table(Node):
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Table)
-            and type(other) is type(self)
+            and other.is_counted == self.is_counted
             and (self.variable, self.parents) == (other.variable, other.parents)
             and all(map(np.array_equal, self.parameters, other.parameters))
         )

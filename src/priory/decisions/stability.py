@@ -233,6 +233,8 @@ def _probability(
 ) -> Parameter:
     table = diagram.tables[place]
     variable, axes = table.variable, table.parent_variables
+    if not table.parameters[0].size:
+        raise ModelError(f"{table.name} is a gate, so it has no probability to move.")
     if len(variable) == 1:
         raise ModelError(f"{table.name} has only one state, so its probability cannot move.")
     if state is None and not variable.labels.is_boolean:

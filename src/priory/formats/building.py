@@ -11,6 +11,7 @@ from priory.core.rows import ROUNDING, RowError, describe_row
 from priory.core.table import Table, make_tables
 from priory.core.variable import BOOLEAN, Variable
 from priory.formats.draft import CHANCE, DECISION, REMEMBERED, UNORIENTED, UTILITY, Draft, DraftNode
+from priory.formats.marks import marked_roles, with_rule
 from priory.formats.spelling import decode, encode
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Flags, Floats
@@ -35,14 +36,15 @@ def build(draft: Draft, *, normalise: bool) -> Any:
     variables = {node.name: node.variable() for node in nodes if node.kind != UTILITY}
     empty_rows: list[tuple[DraftNode, Any]] = []
     chance = [node for node in nodes if node.kind == CHANCE]
-    tables = _tables(chance, variables, empty_rows, normalise)
+    tables = list(map(with_rule, chance, _tables(chance, variables, empty_rows, normalise)))
+    roles = marked_roles(chance, tables)
     drawing: dict[str, Any] = {
         "titles": {n.meant_name: n.title for n in nodes if n.title},
         "positions": {n.meant_name: n.position for n in nodes if n.position},
     }
     try:
         if len(tables) == len(nodes):
-            model: Any = BayesNet(tables, **drawing, undirected_edges=_unoriented(draft))
+            model: Any = BayesNet(tables, **drawing, **roles, undirected_edges=_unoriented(draft))
         else:
             model = _diagram(draft, variables, tables, drawing)
     except ModelError as fault:

@@ -23,6 +23,7 @@ from priory.formats.draft import (
     UTILITY,
     DraftNode,
 )
+from priory.formats.marks import marks_of
 from priory.formats.spelling import Spelling, encode, respellings, write_pairs
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.errors import FormatError
@@ -56,9 +57,10 @@ def nodes_of(
 
         if not (diagrams and isinstance(model, DecisionNet)):
             raise cannot_hold(format_name, f"a {type(model).__name__}")
-    nodes = []
+    nodes, roles = [], model.roles
     for table in model.tables:
         nodes.append(_node(table.variable, CHANCE, table.parents, format_name))
+        nodes[-1].extras |= marks_of(table, roles)
         nodes[-1].table = table if keeps_noisy(table) else in_full(table, format_name)
     if not isinstance(model, BayesNet):
         nodes += [_node(d.variable, DECISION, d.parents, format_name) for d in model.decisions]
@@ -154,8 +156,9 @@ def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: 
 
 
 def in_full(table: Table, format_name: str) -> Any:
-    """A table's whole array. A noisy one is expanded, if it is small enough."""
+    """A table's whole array. A noisy one or a gate is expanded, if it is small enough."""
     if not table.is_counted and math.prod(table.shape) > MOST_EXPANDED_NOISY:
-        what = f"the noisy table of {table.name}, with over {MOST_EXPANDED_NOISY:,} numbers"
+        kind = "gate" if table.is_fixed else "noisy table of"
+        what = f"the {kind} {table.name}, with over {MOST_EXPANDED_NOISY:,} numbers"
         raise cannot_hold(format_name, what)
     return table.probabilities

@@ -13,6 +13,7 @@ from priory.formats.decimals import is_decimal
 from priory.formats.draft import CHANCE, DECISION, OURS, POSITION, UTILITY, Draft, DraftNode
 from priory.formats.spelling import Spelling
 from priory.formats.writing import nodes_of, respell, row_texts, to_pixels
+from priory.formats.xdsl_roles import read_role, role_attributes
 from priory.formats.xdsl_tables import NUMBERS, noisy_elements, read_tables
 from priory.formats.xdsl_utilities import COMBINING, apply_weights
 from priory.formats.xml_elements import escape, line_of, one, read_xml, refusal, words
@@ -94,8 +95,9 @@ def _write_node(node: DraftNode, attributes: str) -> Iterator[str]:
     tag = "noisymax" if contents else "cpt" if node.kind == CHANCE else node.kind
     if not contents and node.table is not None:
         contents = {NUMBERS[tag]: " ".join(row_texts(node.table, " "))}
-    yield f'  <{tag} id="{node.name}"{attributes}>\n'
-    yield from (f'    <state id="{state}" />\n' for state in node.states)
+    role, faults = role_attributes(node)
+    yield f'  <{tag} id="{node.name}"{attributes}{role}>\n'
+    yield from (f'    <state id="{s}"{f} />\n' for s, f in zip(node.states, faults, strict=True))
     for inner, text in ({"parents": " ".join(node.parents)} | contents).items():
         if text:
             yield f"    <{inner}>{text}</{inner}>\n"
@@ -191,6 +193,7 @@ def _node(element: Element) -> DraftNode:
             node.extras[key] = own.text or ""
         else:
             node.remarks.append(_setting(own))
+    read_role(node, element)
     return node
 
 

@@ -42,7 +42,7 @@ class ParameterVector(Generic[N]):
     @cached_property
     def is_free(self) -> Flags:
         """Which entries a fit may change."""
-        is_free = np.ones(len(self.given), bool)
+        is_free = ~self.of_nodes(v for v, node in enumerate(self.nodes) if node.is_fixed)
         for v in self.chained:
             if (is_held := self.nodes[v].held_rows()) is not None:
                 self.rows(is_free, v)[is_held] = False

@@ -151,6 +151,7 @@ class Estimation:
         fixed: Sequence[int],
     ) -> None:
         self._network, self._tally, self._options = network, tally, options
+        fixed = sorted({*fixed, *(v for v, table in enumerate(network.tables) if table.is_fixed)})
         self._has_numbers, self._fixed = has_numbers, fixed
         self._parameters = parameters = network.parameters
         self._is_free = parameters.is_free & ~parameters.of_nodes(fixed)
@@ -236,7 +237,7 @@ class Estimation:
         rows, whole = self._parameters.rows, self._plain + self._placed(self._tally.others)
         for v, table in enumerate(self._network.tables):
             cases = rows(whole, v).sum(axis=-1) if table.is_counted else 0.0
-            prior = float(rows(self._prior, v).sum(axis=-1).max())
+            prior = float(rows(self._prior, v).sum(axis=-1).max(initial=0))
             yield Support(frozen(np.array(cases)), prior)
 
     def _annotated(self, report: FitReport, counts: Floats) -> FitReport:

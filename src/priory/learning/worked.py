@@ -34,8 +34,8 @@ def explain_fit(fit: Fit, build: Callable[[list[Table]], object]) -> Worked:
     """The counts behind a network's tables."""
     if fit.priors is None or not all(table.is_counted for table in fit.tables):
         raise ModelError(
-            "Counting alone did not give these tables: cells are missing, or a table is noisy or "
-            "continuous. Fit complete rows to plain tables, or see fit_report and counts()."
+            "Counting alone did not give these tables: cells are missing, or a table is noisy, a "
+            "gate or continuous. Fit complete rows to plain tables, or see fit_report and counts()."
         )
     families = []
     for v, (table, counts, added) in enumerate(

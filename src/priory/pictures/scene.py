@@ -18,7 +18,7 @@ Kind = Literal["chance", "decision", "utility", "state", "hidden", "sensor"]
 Point = tuple[float, float]
 
 _PERCENTAGES = np.array(
-    ["<0.1%", *(f"{tenth / 10:.1f}%" for tenth in range(1, 1000)), ">99.9%", "0%", "100%"], object
+    ["", *(f"{tenth / 10:.1f}%" for tenth in range(1, 1000)), ">99.9%", "0%", "100%"], object
 )
 
 
@@ -113,15 +113,17 @@ def written(states: Sequence[object]) -> list[str]:
 
 
 def percentages(probabilities: Floats) -> list[str]:
-    """Each to a tenth of a percent. Only what is ruled out reads 0%, and what is certain 100%.
+    """To a tenth of a percent, or else two digits. Only the impossible is 0%, and the sure 100%.
 
     >>> percentages(np.array([0, 1e-9, 0.2842, 0.99999, 1]))
-    ['0%', '<0.1%', '28.4%', '>99.9%', '100%']
+    ['0%', '1.0e-9', '28.4%', '>99.9%', '100%']
     """
     codes = np.rint(probabilities * 1000).astype(np.intp)
     codes[probabilities == 0] = -2
     codes[probabilities >= 1 - 1e-15] = -1
     texts: list[str] = _PERCENTAGES[codes].tolist()
+    for place in np.flatnonzero((probabilities > 0) & (probabilities < 0.00095)).tolist():
+        texts[place] = f"{probabilities[place]:.1e}".replace("e-0", "e-")
     return texts
 
 

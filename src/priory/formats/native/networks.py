@@ -11,6 +11,7 @@ from priory.formats.native.documents import (
     named_entries,
     names_at,
 )
+from priory.formats.native.roles import take_roles, with_roles
 from priory.formats.native.rows import read_values, write_values
 from priory.formats.native.tables import (
     read_drawing,
@@ -29,7 +30,7 @@ def write_bayes_net(model: BayesNet) -> Document:
     """An entry for each variable."""
     edges = [list(edge) for edge in model.undirected_edges]
     tables = (with_counts(write_table(table), table) for table in model.tables)
-    entries = {"variables": with_drawings(tables, model)}
+    entries = {"variables": with_drawings(with_roles(tables, model.roles), model)}
     return {"undirected_edges": edges} | entries if edges else entries
 
 
@@ -38,9 +39,9 @@ def read_bayes_net(document: Document) -> BayesNet:
     check_keys(document, "a bayes_net file", ("variables",), ("undirected_edges",))
     entries = named_entries(document, "variables")
     edges = list_at(document, "undirected_edges", "a bayes_net file")
-    counts = list(map(take_counts, entries))
+    counts, roles = list(map(take_counts, entries)), take_roles(entries)
     tables = map(supported, read_tables(entries), entries, counts)
-    return BayesNet(tables, **read_drawing(entries), undirected_edges=edges)
+    return BayesNet(tables, **read_drawing(entries), **roles, undirected_edges=edges)
 
 
 def write_markov_net(model: MarkovNet) -> Document:

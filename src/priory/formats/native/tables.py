@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.formula import FormulaTable
+from priory.core.gates import GateTable
 from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.numbers import floats, read_numbers
@@ -18,6 +20,7 @@ from priory.formats.native.documents import (
     names_at,
     without_empty,
 )
+from priory.formats.native.gates import GATE_KEYS, read_gate, write_gate
 from priory.formats.native.rows import (
     read_conditional,
     read_distributions,
@@ -52,8 +55,10 @@ def write_table(table: Table) -> Document:
     entry = write_variable(table.variable)
     if isinstance(table, NoisyTable):
         return entry | _write_noisy(table)
+    if isinstance(table, GateTable):
+        return entry | write_gate(table)
     numbers = table.typed[0]
-    parents = without_empty([("parents", list(table.parents))])
+    parents = without_empty([("parents", list(table.parents)), ("fixed", table.is_fixed or None)])
     return entry | parents | write_conditional(table.variable, table.parent_variables, numbers)
 
 
@@ -65,6 +70,7 @@ def read_tables(entries: Sequence[Document], others: Sequence[Variable] = ()) ->
     for entry, variable in zip(entries, known, strict=False):
         with inside_entry(entry):
             read = _read_noisy if "causes" in entry else _read_plain
+            read = _read_gate if "gate" in entry else read
             tables.append(read(entry, variable, names, known))
     return tables
 
@@ -98,9 +104,19 @@ def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
 
 
 def _read_plain(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
-    optional = ("states", "parents", "p", "rows", "causes", *DRAWING_KEYS)
+    optional = ("states", "parents", "p", "rows", "causes", "gate", "fixed", *DRAWING_KEYS)
     check_keys(entry, f"the variable {variable.name}", ("name",), optional)
-    return read_conditional(variable, read_parents(entry, names, known), entry)
+    table = read_conditional(variable, read_parents(entry, names, known), entry)
+    if not isinstance(is_fixed := entry.get("fixed", False), bool):
+        raise ModelError(f"Write fixed = true or fixed = false for {variable.name}.")
+    family = (table.name, table.states, table.parent_variables)
+    return FormulaTable(*family, table.typed[0]) if is_fixed else table
+
+
+def _read_gate(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
+    optional = ("states", *GATE_KEYS, *DRAWING_KEYS)
+    check_keys(entry, f"the gate {variable.name}", ("name", "parents"), optional)
+    return read_gate(entry, variable, read_parents(entry, names, known))
 
 
 def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 
 from priory.core.findings import Findings, weighted
 from priory.inference.exact.descent import best_states
+from priory.inference.exact.determined import is_determined, with_determined
 from priory.inference.exact.engine import REUSED, Engine, input_weights
 from priory.inference.exact.passes import LOGS, MAXIMA
 from priory.inference.exact.plan import Plan
@@ -25,7 +26,8 @@ _ROUNDING = 1e-11
 
 def most_probable_explanation(engine: Engine, findings: Findings) -> tuple[Ints, float]:
     """The likeliest state of every variable, and its log probability with the findings."""
-    if len(engine.flat.sizes) > len(engine.variables):  # Inner variables must be summed.
+    inner = range(len(engine.variables), len(engine.flat.sizes))
+    if not all(is_determined(engine.flat, v) for v in inner):  # Then they must be summed.
         return marginal_map(engine, findings, range(len(engine.variables)))
     return _trace(engine, *plan_everything(engine, findings), findings, maximises_all=True)
 
@@ -34,6 +36,7 @@ def marginal_map(engine: Engine, findings: Findings, targets: Sequence[int]) -> 
     """As `most_probable_explanation`, but only the targets' states have meaning."""
     factors = ancestral_factors(engine.flat, [*findings, *targets])
     states = engine.states(findings)
+    targets = with_determined(engine.flat, factors, states, targets)
     problem = restrict(engine.flat, factors, states, inputs=weighted(findings), maximised=targets)
     plan = engine.plan(problem, keeps_all=True)
     if plan.operations > _DIRECT_OPERATIONS or not plan.fits:
@@ -102,7 +105,7 @@ def branch_and_bound(
             states[targets], best = codes[places, 0], bound
             continue
         branches = []
-        for state in range(len(engine.variables[targets[held]])):
+        for state in range(engine.flat.sizes[targets[held]]):
             codes[places[held], 0] = state
             branches.append((bounds.now(), held + 1, state))
         pending += sorted(branches)

@@ -111,7 +111,7 @@ class Chains:
             yield codes
 
     def _scratch(self) -> Floats:
-        return np.empty((2, self._declared.max()))
+        return np.empty((2, self.schedule.factors.sizes.max()))
 
 
 def chain_lengths(n: int, chains: int) -> list[int]:

@@ -50,7 +50,9 @@ def _factors_of(
     if seen is not None and (likelihoods := table.separate_likelihoods(seen)):
         for scope, weights in zip([(), *zip(parents)], likelihoods, strict=True):
             yield LogFactor(scope, logarithm(weights))
-    elif table.hazards is not None and (chained or table.can_rule_out(seen)):
+    elif table.tallies is not None or (
+        table.hazards is not None and (chained or table.can_rule_out(seen))
+    ):
         # A chain of small tables ties the causes, but lets them be summed out one by one.
         for link_variable in (*network.flat.inner.get(variable, ()), variable):
             yield _flat_factor(network.flat, link_variable)

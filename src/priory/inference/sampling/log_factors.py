@@ -18,7 +18,7 @@ from priory.runtime.arrays import Floats, Ints, logarithm, starts
 Codes = NDArray[Any]
 """Positions of states, as small whole numbers: a row for each variable, a column for each draw."""
 
-DENSE = -1
+DENSE, TALLIED = -1, -2
 
 
 class LogFactor(NamedTuple):
@@ -27,7 +27,7 @@ class LogFactor(NamedTuple):
     scope: tuple[int, ...]
     logs: Floats
     absent: int = DENSE
-    """For a noisy table, the position of the state that means no effect."""
+    """For a noisy table, the position of the state that means no effect. A gate is TALLIED."""
 
 
 class LogFactors(NamedTuple):
@@ -74,6 +74,8 @@ def table_factor(table: Table, scope: tuple[int, ...]) -> LogFactor:
     """A table as logarithms. A large noisy table stays as a row for each state of each cause."""
     if (hazards := table.hazards) is not None and table.no_effect is not None:
         return LogFactor(scope, hazards, table.no_effect)
+    if (tallies := table.tallies) is not None:
+        return LogFactor(scope, tallies, TALLIED)
     return LogFactor(scope, logarithm(table.probabilities))
 
 
@@ -101,8 +103,18 @@ def empty_codes(sizes: Ints, draws: int) -> Codes:
 
 
 def noisy_logs(factors: LogFactors, factor: int, state: Codes, logs: Floats) -> None:
-    """The logarithms of a noisy table's row, for the causes' states in `state`."""
+    """The logarithms of a noisy table's row, or a gate's, for the causes' states in `state`."""
     last = factors.scope_starts[factor + 1] - 1
+    if factors.absent[factor] == TALLIED:
+        entry = factors.value_starts[factor]
+        needed, on = factors.logs[entry], int(factors.logs[entry + 1])
+        for place in range(factors.scope_starts[factor], last):
+            cause = factors.scopes[place]
+            needed -= factors.logs[entry + 2 + 2 * int(state[cause])]
+            entry += 2 * factors.sizes[cause]
+        logs[0] = logs[1] = -np.inf
+        logs[on if needed <= 0 else 1 - on] = 0.0
+        return
     size = factors.sizes[factors.scopes[last]]
     at_most = 0.0
     for level in range(size - 1, 0, -1):

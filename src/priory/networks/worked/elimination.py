@@ -93,21 +93,20 @@ class Factors:
         return [symbol for symbol, _ in made], [factor for _, factor in made]
 
     def _unchain(self, table: int) -> None:
-        """Take a large noisy table as the engine does, one cause at a time."""
-        flat, effect = self.question.network.flat, self._variables[table]
+        """Take a large noisy table or gate as the engine does, one cause at a time."""
+        network, effect = self.question.network, self._variables[table]
+        assert isinstance(network, Network)
+        flat, (note, states) = network.flat, network.tables[table].describe_chain()
         for number, inner in enumerate(flat.inner[table], 1):
             name = f"{effect.name}[{number}]"
             while self.question.network.names.find(name) is not None:
                 name += "'"
-            self._variables[inner] = Variable(name, effect.states)
+            self._variables[inner] = Variable(name, states[number - 1])
         self._chains[table] = [
             tuple(flat.scopes[flat.scope_starts[link] : flat.scope_starts[link + 1]].tolist())
             for link in (*flat.inner[table], table)
         ]
-        self.notes.append(
-            f"The causes of {effect.name} act independently, so its table is a chain of small "
-            f"ones: {effect.name}[k] is the strongest effect of the leak and the first k causes."
-        )
+        self.notes.append(note)
 
     def _links(self, position: int) -> list[tuple[Math, Factor]]:
         network, observed = self.question.network, self.question.observed

@@ -15,6 +15,8 @@ def explain_free_parameters(network: Network, joint_parameters: int) -> Worked:
 
 
 def _working(table: Table) -> object:
+    if not table.free_parameters and table.is_fixed:
+        return "a rule, with no numbers"
     if not table.is_counted:
         return f"noisy: {len(table.variable) - 1} for each cause that can act, and any leak"
     return rows_by_numbers(table.shape)
