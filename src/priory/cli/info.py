@@ -53,7 +53,12 @@ def info(
             show_worked(form, net.explain_markov_blanket(variable))
         else:
             table = net.table(variable)
-            show([_relatives(net.graph, variable, ("States", table.states)), *table.blocks()])
+            show(
+                [
+                    _relatives(net.graph, variable, ("States", table.states or ["a number"])),
+                    *table.blocks(),
+                ]
+            )
 
 
 def _describe_graph(

@@ -100,7 +100,8 @@ given_option = click.option(
     multiple=True,
     metavar="NAME=STATE",
     help="A finding; repeat it for more. NAME=A,B means one of those states, "
-    "NAME=20..60 or NAME=70.. is a range, and NAME=A:0.7,B:0.3 is a likelihood.",
+    "NAME=1.5 is a number, NAME=20..60 or NAME=70.. is a range, "
+    "and NAME=A:0.7,B:0.3 is a likelihood.",
 )
 evidence_option = click.option(
     "--evidence", metavar="FILE", help="Apply the findings stored in this file."

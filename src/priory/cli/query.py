@@ -181,6 +181,8 @@ def _show_marginals(
 
 
 def _joint_document(table: Distribution) -> dict[str, object]:
+    if any(axis.is_continuous for axis in table.axes):
+        return {"variables": table.variables, **_summary(table)}
     rows = [
         {"states": key if isinstance(key, tuple) else [key], "probability": p}
         for key, p in table.items()
@@ -192,11 +194,21 @@ def _document(answers: list[Distribution]) -> dict[str, object]:
     def by_variable(read: Any) -> dict[str, object]:
         return {answer.variables[0]: read(answer) for answer in answers}
 
-    document: dict[str, object] = {"marginals": by_variable(lambda a: a.to_dict())}
+    document: dict[str, object] = {"marginals": by_variable(_summary)}
     if hasattr(answers[0], "standard_error"):
-        document["standard_errors"] = by_variable(lambda a: {s: a.standard_error[s] for s in a})
+        document["standard_errors"] = by_variable(_errors)
         document["effective_samples"] = by_variable(lambda a: a.effective_samples)
     return document
+
+
+def _summary(answer: Any) -> dict[Any, Any]:
+    is_mixture = any(axis.is_continuous for axis in answer.axes)
+    return dict(answer.to_dict(components=True) if is_mixture else answer.to_dict())
+
+
+def _errors(estimate: Any) -> object:
+    errors = estimate.standard_error
+    return {"mean": errors} if isinstance(errors, float) else errors.to_dict()
 
 
 def _report(belief: Any, method: Method[Distribution] | None, as_json: bool, result: Any) -> None:
@@ -210,10 +222,12 @@ def _report(belief: Any, method: Method[Distribution] | None, as_json: bool, res
         return
     blocks: list[Block] = list(result)
     if belief.evidence and log_probability is not None:
+        is_density = any(isinstance(finding, float) for finding in belief.evidence.values())
+        name = "density(evidence)" if is_density else "P(evidence)"
         plain = (
-            f"P(evidence) = {format_float(math.exp(log_probability))}, "
+            f"{name} = {format_float(math.exp(log_probability))}, "
             if abs(log_probability) < 700
             else ""
         )
-        blocks.append(Paragraph(f"{plain}ln P(evidence) = {log_probability:.6g}"))
+        blocks.append(Paragraph(f"{plain}ln {name} = {log_probability:.6g}"))
     show(blocks)

@@ -208,7 +208,7 @@ class TypedGaussian:
                 raise ModelError(f"The {what} of {name} must be one number in each row.")
             return numbers
 
-        slopes = _in_order(name, given.get("slopes", {}), parents)
+        slopes = slopes_in_order(name, given.get("slopes", {}), parents)
         columns = [read(f"slope on {parent}", slope) for parent, slope in slopes.items()]
         spread = read("sd", given["sd"]) if "sd" in given else read("variance", given["variance"])
         if "sd" in given:
@@ -219,10 +219,12 @@ class TypedGaussian:
         return GaussianTable(name, parents, read("mean", given["mean"]), stacked, spread)
 
 
-def _in_order(name: str, slopes: object, parents: Sequence[Variable]) -> dict[str, Any]:
+def slopes_in_order(name: str, slopes: object, parents: Sequence[Variable]) -> dict[str, Any]:
     """A slope for each continuous parent, in the heading's order."""
     if not isinstance(slopes, Mapping):
         raise ModelError(f"The slopes of {name} must be keyed by parent: {{'Parent': 0.5}}.")
+    if list(slopes) == [parent.name for parent in parents if parent.is_continuous]:
+        return dict(slopes)
     names, found = Names(parent.name for parent in parents), {}
     for key, slope in slopes.items():
         if (position := names.find(key)) is None:
@@ -242,6 +244,16 @@ def _in_order(name: str, slopes: object, parents: Sequence[Variable]) -> dict[st
             variable=name,
         )
     return {parent: found[i] for i, parent in needed.items()}
+
+
+def require_no_gaussians(nodes: Iterable[Table], model: str, advice: str) -> None:
+    """Refuse a continuous variable in a kind of model that takes none."""
+    for node in nodes:
+        if node.variable.is_continuous:
+            raise ModelError(
+                f"{node.name} is continuous, and {model} takes only discrete variables. {advice}",
+                variable=node.name,
+            )
 
 
 def _kind(variable: Variable) -> str:

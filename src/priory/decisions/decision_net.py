@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
+from priory.core.gaussian import require_no_gaussians
 from priory.core.notation import read_tables
 from priory.core.rows import split_heading
 from priory.core.table import Table
@@ -50,6 +51,8 @@ class DecisionNet(DecisionQuestions, Editable["DecisionNet"]):
         if isinstance(chance, Mapping):
             chance = read_tables(chance, choices)
         chance = all_of(Table, chance, "chance")
+        advice = "Cut it into bins, or put its expected value in a utility's table."
+        require_no_gaussians(chance, "a decision network", advice)
         if isinstance(utilities, Mapping):
             utilities = read_utilities(utilities, [*(table.variable for table in chance), *choices])
         self._model = self.diagram = Diagram(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.gaussian import require_no_gaussians
 from priory.core.rows import ROUNDING, RowError, describe_row
 from priory.core.table import Table, make_tables
 from priory.core.variable import BOOLEAN, Variable
@@ -85,6 +86,7 @@ def _diagram(
         return [variables[parent.name].name for parent in draft.parents(node)]
 
     nodes = draft.nodes.values()
+    require_no_gaussians(tables, "a decision network", "Give it discrete states.")
     choices = {node.meant_name: node for node in nodes if node.kind == DECISION}
     decisions = [
         Decision(name, variables[n.name].states, parents(n)) for name, n in choices.items()

@@ -9,8 +9,8 @@ import numpy as np
 
 from priory.core.labels import Label, Labels
 from priory.core.numbers import floats
-from priory.core.table import Table
-from priory.core.variable import Variable
+from priory.core.table import Table, require_discrete_parents
+from priory.core.variable import Continuous, Variable
 from priory.formats.contents import Annotations, joined
 from priory.formats.decimals import Decimals, is_decimal
 from priory.formats.spelling import read_pairs
@@ -64,6 +64,7 @@ class DraftNode:
     """For a writer, how many of a decision's first parents only spell out its memory."""
     file: str | None = None
     """The file that declares it, if that is not the one that was asked for."""
+    is_continuous: bool = False
 
     @property
     def meant_name(self) -> str:
@@ -101,6 +102,8 @@ class DraftNode:
         if types and len(types) == len(states):
             states = list(map(_typed, map(str, states), types))
         try:
+            if self.is_continuous:
+                return Continuous(self.meant_name)
             return Variable(self.meant_name, states)
         except ModelError as fault:
             raise self.refusal(str(fault)) from None
@@ -139,23 +142,33 @@ class Draft:
         return node
 
     def parents(self, node: DraftNode) -> list[DraftNode]:
-        """A node's parents, each of which has states."""
+        """A node's parents, each of which has states unless both are continuous."""
         parents = [
             self.nodes.get(name) or self.find(name, node.line, node.file) for name in node.parents
         ]
         for parent in parents:
             if parent.kind == UTILITY:
                 raise node.refusal(f"The utility {parent.name} cannot be a parent of {node.name}.")
-            if not parent.states:
+            if parent.is_continuous and not node.is_continuous:
+                try:
+                    require_discrete_parents(node.name, [parent.variable()])
+                except ModelError as fault:
+                    raise node.refusal(str(fault)) from None
+            if not (parent.states or parent.is_continuous):
                 raise parent.refusal(f"{parent.name} has no states. List them.")
         return parents
 
     def shape(self, node: DraftNode) -> list[int]:
-        """The shape of a node's full table, which is counted against the limit."""
-        shape = [len(parent.states) for parent in self.parents(node)]
+        """The shape of a node's full table, which is counted against the limit.
+
+        A continuous node has a row of numbers for each combination of its discrete parents.
+        """
+        shape = [len(parent.states) for parent in self.parents(node) if parent.states]
         if len(shape) > MOST_PARENTS:
             raise node.refusal(f"{node.name} has more than {MOST_PARENTS} parents.")
-        if node.kind != UTILITY:
+        if node.is_continuous:
+            shape.append(len(node.parents) - len(shape) + 2)
+        elif node.kind != UTILITY:
             if not node.states:
                 raise node.refusal(f"{node.name} has no states. List them.")
             shape.append(len(node.states))

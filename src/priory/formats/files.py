@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.findings import Likelihood
+from priory.core.numbers import read_number
 from priory.core.variable import Variable
 from priory.formats.contents import Annotations, ModelFile, joined
 from priory.runtime.errors import FormatError, PrioryError
@@ -104,7 +105,10 @@ def _fitted_to(model: Any, annotations: Annotations) -> Annotations:
     for name, value in annotations.findings.items():
         if name not in nodes:
             raise FormatError(f"There is a finding on {name}, which is not a variable. Remove it.")
-        variable = Variable(name, model.states(name))
+        if not (states := model.states(name)):
+            findings[name] = float(read_number(value, f"The finding on {name}"))
+            continue
+        variable = Variable(name, states)
         is_state = not isinstance(value, Likelihood)
         findings[name] = variable.states[variable.index(value)] if is_state else value
     notes = annotations.notes

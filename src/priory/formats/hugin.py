@@ -5,14 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.gaussian import GaussianTable
 from priory.formats.building import build
 from priory.formats.contents import Annotations, ModelFile, joined
 from priory.formats.draft import DECISION, UTILITY, Draft, DraftNode
 from priory.formats.hugin_classes import expand
-from priory.formats.hugin_nodes import FINDING, KEYWORDS, TEXTS, flip, tamed
+from priory.formats.hugin_nodes import FINDING, KEYWORDS, TEXTS, NormalsText, flip, tamed
 from priory.formats.spelling import Spelling, encode, other_than
 from priory.formats.tokens import quote
-from priory.formats.writing import nodes_of, respell, row_texts, to_pixels
+from priory.formats.writing import (
+    linear_texts,
+    nodes_of,
+    number_text,
+    respell,
+    row_texts,
+    to_pixels,
+)
 from priory.runtime.wording import listing
 
 _RESERVED = other_than(
@@ -28,6 +36,7 @@ _RESERVED = other_than(
         "instance",
         "net",
         "node",
+        "normal",
         "potential",
         "temporal",
         "utility",
@@ -51,9 +60,13 @@ def read(file: ModelFile) -> Any:
     draft = whole.draft
     for name, numbers in whole.numbers.items():
         node = draft.nodes[name]
-        if numbers is not None:
+        if isinstance(numbers, NormalsText):
+            from priory.formats.equations import read_normals
+
+            node.table = read_normals(draft, node, *numbers)
+        elif numbers is not None:
             draft.fill(node, numbers)
-        elif node.kind != DECISION:
+        elif node.kind != DECISION and not node.is_continuous:
             shape = draft.shape(node)
             node.table = np.full(shape, 0.0 if node.kind == UTILITY else 1 / shape[-1])
     model = build(draft, normalise=file.normalise or whole.is_hugins)
@@ -70,7 +83,7 @@ def read_annotations(file: ModelFile) -> Annotations:
 
 def write(model: object, annotations: Annotations) -> Iterator[str]:
     """A network or influence diagram as a NET file."""
-    nodes = nodes_of(model, "NET", annotations)
+    nodes = nodes_of(model, "NET", annotations, gaussians=True)
     respell(nodes, _SPELLING, shows_names=True)
     for node in nodes:
         to_pixels(node)
@@ -80,8 +93,15 @@ def write(model: object, annotations: Annotations) -> Iterator[str]:
     for node in nodes:
         parents = f" | {' '.join(node.parents)}" if node.parents else ""
         yield f"\npotential ( {node.name}{parents} )\n{{\n"
-        if node.table is not None:
-            yield f"  data = {_nested(node.table)};\n"
+        if isinstance(table := node.table, GaussianTable):
+            normals = [
+                f"normal ( {mean}, {number_text(variance)} )"
+                for mean, variance in linear_texts(node, table, " + ", " * ")
+            ]
+            yield f"  data = {_nested(normals, table.shape)};\n"
+        elif table is not None:
+            rows = [f"( {row} )" for row in row_texts(table, " ")]
+            yield f"  data = {_nested(rows, table.shape[:-1])};\n"
         yield "}\n"
 
 
@@ -100,7 +120,7 @@ def _refuse_forgetting(model: Any, draft: Draft) -> None:
 
 
 def _declaration(node: DraftNode) -> str:
-    lines = [f"\n{KEYWORDS[node.kind]} {node.name}\n{{\n"]
+    lines = [f"\n{'continuous ' * node.is_continuous}{KEYWORDS[node.kind]} {node.name}\n{{\n"]
     if node.states:
         lines.append(f"  states = ( {' '.join(quote(str(state)) for state in node.states)} );\n")
     lines += [_text("label", node.title or ""), _text("HR_Desc", joined(*node.remarks))]
@@ -116,9 +136,8 @@ def _text(key: str, text: str) -> str:
     return text and f"  {key} = {quote(tamed(text))};\n{exact}"
 
 
-def _nested(table: Any) -> str:
-    groups = [f"( {row} )" for row in row_texts(table, " ")]
-    for size in reversed(table.shape[:-1]):
+def _nested(groups: list[str], shape: tuple[int, ...]) -> str:
+    for size in reversed(shape):
         groups = [
             "(" + "\n    ".join(groups[start : start + size]) + ")"
             for start in range(0, len(groups), size)

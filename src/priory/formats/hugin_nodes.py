@@ -1,9 +1,10 @@
 """The nodes and potentials of one net or class in Hugin's NET language."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from priory.formats.decimals import NumberRun
 from priory.formats.draft import CHANCE, DECISION, OURS, POSITION, UTILITY, Draft, DraftNode
@@ -22,12 +23,19 @@ _KINDS = {keyword: kind for kind, keyword in KEYWORDS.items()}
 _POTENTIAL = re.compile(r"potential\s*\(\s*([^\s|()]+)\s*(?:\|([^|()]*))?\)")
 
 
+class NormalsText(NamedTuple):
+    """A continuous node's data, and its parents as those name them."""
+
+    text: str
+    parents: Sequence[str]
+
+
 @dataclass(slots=True)
 class Definitions:
     """Nodes, and the numbers of each that has a potential: None where they are left to default."""
 
     draft: Draft
-    numbers: dict[str, Floats | None]
+    numbers: dict[str, Floats | NormalsText | None]
     note: str
     is_hugins: bool
     """Whether Hugin itself has saved it, and so vouches for what other readers would refuse."""
@@ -50,12 +58,14 @@ def read_definitions(scanner: Scanner, whole: NestedBlock) -> Definitions:
     for node in draft.nodes.values():
         node.refine_position(node.extras.get(POSITION, ""))
     inputs = [name for name in whole.items("inputs", scanner) if name in draft.nodes]
-    runs: dict[str, NumberRun | None] = dict.fromkeys(inputs)
+    runs: dict[str, NumberRun | NormalsText | None] = dict.fromkeys(inputs)
     for block in whole.blocks:
         if re.match(r"potential\b", block.heading):
             name, run = _define(draft, block, may_be_empty=is_hugins, inputs=runs)
             runs[name] = run
-    numbers = {name: run.values if run else None for name, run in runs.items()}
+    numbers = {
+        name: run.values if isinstance(run, NumberRun) else run for name, run in runs.items()
+    }
     note = "\n".join(_text(scanner, header, "HR_Desc") for header in headers)
     return Definitions(draft, numbers, note, is_hugins, is_hugins and not is_unbbayes)
 
@@ -86,15 +96,15 @@ def _text(scanner: Scanner, block: NestedBlock, key: str) -> str:
 
 def _node(scanner: Scanner, block: NestedBlock) -> DraftNode:
     *words, name = block.heading.split() or [""]
-    if "continuous" in words:
-        raise block.refusal(f"{name} is a continuous node. Give it discrete states, or remove it.")
-    kind = _KINDS.get(" ".join(words).removeprefix("discrete "))
+    is_continuous = words == ["continuous", "node"]
+    kind = CHANCE if is_continuous else _KINDS.get(" ".join(words).removeprefix("discrete "))
     if not kind:
         raise block.refusal(
             f"{block.heading[:60]!r} cannot be read. A file or class may have only net, node, "
             "decision, utility, instance and potential blocks."
         )
-    node = DraftNode(name, block.line, kind, () if kind == UTILITY else _states(scanner, block))
+    states = () if kind == UTILITY or is_continuous else _states(scanner, block)
+    node = DraftNode(name, block.line, kind, states, is_continuous=is_continuous)
     node.extras = {k: "".join(block.items(k, scanner)) for k in block.values if k.startswith(OURS)}
     node.title, node.remarks = _text(scanner, block, "label"), [_text(scanner, block, "HR_Desc")]
     if node.title == node.meant_name != name:  # It only shows a name that had to be respelt.
@@ -119,13 +129,15 @@ def _states(scanner: Scanner, block: NestedBlock) -> list[str]:
 
 def _define(
     draft: Draft, block: NestedBlock, *, may_be_empty: bool, inputs: Container[str]
-) -> tuple[str, NumberRun | None]:
+) -> tuple[str, NumberRun | NormalsText | None]:
     heading = _POTENTIAL.fullmatch(block.heading)
     if not heading:
         raise block.refusal(f"Write {block.heading[:60]!r} as potential ( Child | Parents ).")
     node = draft.define(heading[1], (heading[2] or "").split(), block.line)
     if node.kind == DECISION:  # Any data are a stored policy, which is no part of the model.
         return node.name, None
+    if "data" in block.values and node.is_continuous:
+        return node.name, NormalsText(block.text("data"), node.parents)
     if "data" in block.values:
         return node.name, block.numbers("data", draft)
     has_expression = bool(re.search(r"[^\s(),]", block.text("model_data")))

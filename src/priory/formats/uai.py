@@ -199,6 +199,8 @@ def number_labels(model: object) -> BayesNet | MarkovNet:
     """The network with variables "0", "1", ... and states 0, 1, ..., in the order declared."""
     if not isinstance(model, BayesNet | MarkovNet):
         raise FormatError(f"Only networks can be numbered, not a {type(model).__name__}.")
+    for v in model.network.continuous:
+        raise FormatError(f"{model.variables[v]} is continuous, so it has no states to number.")
     numbered = _numbered(model)
     if isinstance(model, MarkovNet):
         factors = [

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from priory.core.findings import Likelihood
+from priory.core.gaussian import GaussianTable
 from priory.core.table import Table
 from priory.core.variable import Variable
 from priory.formats.contents import MODEL_ONLY, Annotations
@@ -49,6 +50,7 @@ def nodes_of(
     annotations: Annotations,
     *,
     diagrams: bool = True,
+    gaussians: bool = False,
     keeps_noisy: Callable[[Table], bool] = lambda _: False,
 ) -> list[DraftNode]:
     """A model's chance variables, then its decisions, then its utilities."""
@@ -61,7 +63,8 @@ def nodes_of(
     for table in model.tables:
         nodes.append(_node(table.variable, CHANCE, table.parents, format_name))
         nodes[-1].extras |= marks_of(table, roles)
-        nodes[-1].table = table if keeps_noisy(table) else in_full(table, format_name)
+        is_kept = gaussians if table.variable.is_continuous else keeps_noisy(table)
+        nodes[-1].table = table if is_kept else in_full(table, format_name)
     if not isinstance(model, BayesNet):
         nodes += [_node(d.variable, DECISION, d.parents, format_name) for d in model.decisions]
         nodes += [DraftNode(u.name, 0, UTILITY, (), u.parents, u.values) for u in model.utilities]
@@ -141,6 +144,25 @@ def row_texts(table: Any, separator: str) -> Iterator[str]:
             yield separator.join(map(number_text, row)) if "e" in text else text
 
 
+def linear_texts(
+    node: DraftNode, table: GaussianTable, plus: str, times: str
+) -> Iterator[tuple[str, float]]:
+    """Each row's mean, in terms of the parents as the file names them, and its variance."""
+    family = zip(node.parents, table.parent_variables, strict=True)
+    names = [name for name, parent in family if parent.is_continuous]
+    count = table.variances.size
+    rows = (
+        table.intercepts.ravel(),
+        table.slopes.reshape(count, len(names)),
+        table.variances.ravel(),
+    )
+    for intercept, slopes, variance in zip(*(each.tolist() for each in rows), strict=True):
+        terms = (
+            number_text(slope) + times + name for slope, name in zip(slopes, names, strict=True)
+        )
+        yield plus.join([number_text(intercept), *terms]), variance
+
+
 def number_text(number: float) -> str:
     """A number without an exponent, which some readers reject, or a needless point."""
     return np.format_float_positional(number, trim="-" if abs(number) < 1e9 else "0")
@@ -152,11 +174,16 @@ def _node(variable: Variable, kind: str, parents: tuple[str, ...], format_name: 
         raise cannot_hold(format_name, f"the states {states} of {variable.name}: two read alike")
     types = "".join(type(state).__name__[0] if isinstance(state, int) else "s" for state in states)
     extras = {TYPES: types} if types.strip("s") else {}
-    return DraftNode(variable.name, 0, kind, states, parents, extras=extras)
+    return DraftNode(
+        variable.name, 0, kind, states, parents, extras=extras, is_continuous=not states
+    )
 
 
 def in_full(table: Table, format_name: str) -> Any:
     """A table's whole array. A noisy one or a gate is expanded, if it is small enough."""
+    if table.variable.is_continuous:
+        advice = "Save as .toml, .json, .net or .xdsl."
+        raise cannot_hold(format_name, f"the continuous variable {table.name}", advice)
     if not table.is_counted and math.prod(table.shape) > MOST_EXPANDED_NOISY:
         kind = "gate" if table.is_fixed else "noisy table of"
         what = f"the {kind} {table.name}, with over {MOST_EXPANDED_NOISY:,} numbers"

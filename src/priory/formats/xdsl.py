@@ -1,25 +1,26 @@
 """GeNIe's XDSL format."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from priory.core.gaussian import GaussianTable
 from priory.formats.building import build
-from priory.formats.contents import Annotations, ModelFile, joined
+from priory.formats.contents import MODEL_ONLY, Annotations, ModelFile, joined
 from priory.formats.decimals import is_decimal
 from priory.formats.draft import CHANCE, DECISION, OURS, POSITION, UTILITY, Draft, DraftNode
 from priory.formats.spelling import Spelling
-from priory.formats.writing import nodes_of, respell, row_texts, to_pixels
+from priory.formats.writing import cannot_hold, nodes_of, respell, row_texts, to_pixels
 from priory.formats.xdsl_roles import read_role, role_attributes
-from priory.formats.xdsl_tables import NUMBERS, noisy_elements, read_tables
+from priory.formats.xdsl_tables import NUMBERS, definition, noisy_elements, read_tables
 from priory.formats.xdsl_utilities import COMBINING, apply_weights
 from priory.formats.xml_elements import escape, line_of, one, read_xml, refusal, words
 from priory.graphs.graph import Graph
 
-_KINDS = {"cpt": CHANCE, "deterministic": CHANCE, "noisymax": CHANCE}
+_KINDS = {"cpt": CHANCE, "deterministic": CHANCE, "noisymax": CHANCE, "equation": CHANCE}
 _KINDS |= {"decision": DECISION, "utility": UTILITY}
 _BY_AGRUM = re.compile(rb"<!--[^>]{0,200}created\W+by\W+(py)?aGrUM", re.IGNORECASE)
 _SPELLING = Spelling(r"[^\W\d_]\w*", r"[^\W\d_]\w*")
@@ -54,23 +55,27 @@ def write(model: Any, annotations: Annotations) -> Iterator[str]:
         from priory.formats.xdsl_slices import two_slices
 
         model, changes = two_slices(model)
-    nodes = nodes_of(model, "XDSL", annotations, keeps_noisy=lambda t: bool(noisy_elements(t)))
+    nodes = nodes_of(
+        model, "XDSL", annotations, gaussians=True, keeps_noisy=lambda t: bool(noisy_elements(t))
+    )
     ids = respell(nodes, _SPELLING, shows_names=True)
     arcs = [(parent, node.name) for node in nodes for parent in node.parents]
     order = Graph(arcs, [node.name for node in nodes]).topological_order
     _lay_out([nodes[index] for index in order], is_dynamic=changes is not None)
+    states = {node.name: node.states for node in nodes}
     is_reordered = list(order) != sorted(order)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="unknown">\n<nodes>\n'
     for index in order:
         nodes[index].extras |= {_ORDER: str(index)} if is_reordered else {}
-        yield from _write_node(nodes[index], "" if changes is None else ' dynamic="plate"')
+        place = "" if changes is None else ' dynamic="plate"'
+        yield from _write_node(nodes[index], place, states)
     yield "</nodes>\n"
     if changes is not None:
         yield '<dynamic numslices="10">\n'
         for name, (before, table) in changes.items():
             parents = [ids.get(parent, parent) for parent in before]
             later = DraftNode(ids.get(name, name), 0, CHANCE, (), parents, table)
-            yield from _write_node(later, ' order="1"')
+            yield from _write_node(later, ' order="1"', states)
         yield "</dynamic>\n"
     yield from _write_case([node for node in nodes if node.finding is not None])
     yield from _write_layout(nodes, annotations.note, is_dynamic=changes is not None)
@@ -90,10 +95,14 @@ def _lay_out(nodes: list[DraftNode], *, is_dynamic: bool) -> None:
             node.extras[_UNPLACED] = " ".join(map(str, node.position))
 
 
-def _write_node(node: DraftNode, attributes: str) -> Iterator[str]:
+def _write_node(
+    node: DraftNode, attributes: str, states: Mapping[str, Sequence[object]]
+) -> Iterator[str]:
     contents = noisy_elements(node.table)
     tag = "noisymax" if contents else "cpt" if node.kind == CHANCE else node.kind
-    if not contents and node.table is not None:
+    if isinstance(node.table, GaussianTable):
+        tag, contents = "equation", {"definition": definition(node, node.table, states)}
+    elif not contents and node.table is not None:
         contents = {NUMBERS[tag]: " ".join(row_texts(node.table, " "))}
     role, faults = role_attributes(node)
     yield f'  <{tag} id="{node.name}"{attributes}{role}>\n'
@@ -106,6 +115,9 @@ def _write_node(node: DraftNode, attributes: str) -> Iterator[str]:
 
 
 def _write_case(observed: list[DraftNode]) -> Iterator[str]:
+    for node in observed:
+        if node.is_continuous:
+            raise cannot_hold("XDSL", f"the number stored for {node.meant_name}", MODEL_ONLY)
     if observed:
         yield '<cases>\n  <case name="Findings">\n'
         yield from (f'    <evidence node="{n.name}" state="{n.finding}" />\n' for n in observed)
@@ -188,6 +200,7 @@ def _node(element: Element) -> DraftNode:
         )
     kind, parents = _KINDS[element.tag], words(element, "parents")
     node = DraftNode(name, line_of(element), kind, _states(element), parents)
+    node.is_continuous = element.tag == "equation"
     for own in element.findall("property"):
         if (key := own.get("id", "")).startswith(OURS):
             node.extras[key] = own.text or ""

@@ -56,6 +56,8 @@ def read_dynamic(
 
 
 def _check_place(node: DraftNode, places: dict[str, str]) -> None:
+    if node.is_continuous:
+        raise node.refusal(f"{node.name} is continuous, in a dynamic network. {_UNROLL}")
     if node.kind != CHANCE:
         raise node.refusal(f"{node.name} is a {node.kind} in a dynamic network. {_UNROLL}")
     if places[node.name] not in ("", "plate"):

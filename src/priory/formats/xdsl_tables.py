@@ -1,14 +1,17 @@
-"""The table inside one node of an XDSL file: in full, deterministic or noisy."""
+"""The table inside one node of an XDSL file: in full, deterministic, noisy or an equation."""
 
+import math
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from priory.core.gaussian import GaussianTable
 from priory.core.noisy import NoisyTable
 from priory.formats.building import in_proportion
 from priory.formats.decimals import NumberRun
 from priory.formats.draft import CHANCE, Draft, DraftNode, certain, shaped
-from priory.formats.writing import row_texts
+from priory.formats.writing import linear_texts, number_text, row_texts
 from priory.formats.xml_elements import line_of, one, text_of, words
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError
@@ -25,6 +28,10 @@ def read_tables(
     for (node, element), run in zip(nodes, runs, strict=True):
         if element.tag == "deterministic":
             node.table = certain(node, _results(node, element), draft.shape(node))
+        elif element.tag == "equation":
+            from priory.formats.equations import read_equation
+
+            node.table = read_equation(draft, node, text_of(one(element, "definition")))
         elif run and element.tag == "noisymax":
             node.table = _noisy(draft, node, words(element, "strengths"), run.values, normalise)
         elif run and is_reversed and node.kind == CHANCE:
@@ -75,6 +82,26 @@ def _noisy(
         )
     except ModelError as fault:
         raise node.refusal(str(fault)) from None
+
+
+def definition(
+    node: DraftNode, table: GaussianTable, states: Mapping[str, Sequence[object]]
+) -> str:
+    """A continuous node's equation, with a Switch for each discrete parent."""
+    forms = [
+        (f"Normal({mean},{number_text(math.sqrt(variance))})" if variance else mean).replace(
+            "+-", "-"
+        )
+        for mean, variance in linear_texts(node, table, "+", "*")
+    ]
+    for parent in reversed([parent for parent in node.parents if states[parent]]):
+        own = states[parent]
+        cases = [f'"{own[i % len(own)]}",{form}' for i, form in enumerate(forms)]
+        forms = [
+            f"Switch({parent},{','.join(cases[start : start + len(own)])})"
+            for start in range(0, len(cases), len(own))
+        ]
+    return f"{node.name}={forms[0]}"
 
 
 def noisy_elements(table: object) -> dict[str, str]:

@@ -226,19 +226,24 @@ class Questions(Conditioned["Belief"], Drawable):
         A sampler can work from your own `samples` or `uniforms`. From a `state`, Gibbs sampling
         shows one step or, with `uniforms`, a run.
         """
-        from priory.networks.worked.choosing import explain
+        from priory.networks.worked.choosing import explain, explain_mixed
         from priory.networks.worked.question import Question
 
         if not variables and samples is None and uniforms is None and state is None:
             return self.explain_probability(method)
+        if self._model.continuous:
+            options = (method, samples, uniforms, state)
+            return explain_mixed(self._model, self._findings, self._asked(variables), *options)
         question = Question(self._model, self._findings, self._asked(variables))
         return explain(question, method, samples, uniforms, state)
 
     def explain_probability(self, method: Method[Any] | None = None) -> "Worked":
         """The steps to the probability of the evidence, such as a full assignment."""
-        from priory.networks.worked.choosing import explain_probability
+        from priory.networks.worked.choosing import explain_mixed, explain_probability
         from priory.networks.worked.question import Question
 
+        if self._model.continuous:
+            return explain_mixed(self._model, self._findings, (), method)
         return explain_probability(Question(self._model, self._findings, ()), method)
 
     def explain_gibbs_step(self, variable: str, state: Mapping[str, Any] | None = None) -> "Worked":

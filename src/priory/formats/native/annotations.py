@@ -30,7 +30,7 @@ def take_annotations(document: object, text: str) -> Annotations:
     findings, notes = document.pop("findings", {}), document.pop("notes", {})
     note = document.pop("note", "")
     for key, section, kinds, form in (
-        ("findings", findings, Label | dict, '{ Name = "state" }'),
+        ("findings", findings, Label | float | dict, '{ Name = "state" }'),
         ("notes", notes, str, '{ Name = "text" }'),
         ("note", {"": note}, str, '"text"'),
     ):

@@ -7,11 +7,12 @@ import numpy as np
 
 from priory.core.formula import FormulaTable
 from priory.core.gates import GateTable
+from priory.core.gaussian import GaussianTable
 from priory.core.noisy import NoisyTable
 from priory.core.notation import find_parents
 from priory.core.numbers import floats, read_numbers
-from priory.core.table import Table
-from priory.core.variable import BOOLEAN, Names, Variable
+from priory.core.table import Table, require_discrete_parents
+from priory.core.variable import BOOLEAN, Continuous, Names, Variable
 from priory.formats.native.documents import (
     Document,
     check_keys,
@@ -21,6 +22,7 @@ from priory.formats.native.documents import (
     without_empty,
 )
 from priory.formats.native.gates import GATE_KEYS, read_gate, write_gate
+from priory.formats.native.gaussians import NUMBER_KEYS, TYPE, read_gaussian, write_gaussian
 from priory.formats.native.rows import (
     read_conditional,
     read_distributions,
@@ -41,6 +43,8 @@ def read_variable(entry: Document) -> Variable:
     """An entry's variable. Its states are true and false unless it lists others."""
     with inside_entry(entry):
         name = entry["name"]
+        if entry.get("type") == TYPE:
+            return Continuous(name)
         return Variable(name, list_at(entry, "states", name) if "states" in entry else BOOLEAN)
 
 
@@ -52,6 +56,8 @@ def read_parents(entry: Document, names: Names, known: Sequence[Variable]) -> li
 
 def write_table(table: Table) -> Document:
     """A table as an entry, with its numbers as they were given. A noisy one stays unexpanded."""
+    if isinstance(table, GaussianTable):
+        return write_gaussian(table)
     entry = write_variable(table.variable)
     if isinstance(table, NoisyTable):
         return entry | _write_noisy(table)
@@ -71,6 +77,7 @@ def read_tables(entries: Sequence[Document], others: Sequence[Variable] = ()) ->
         with inside_entry(entry):
             read = _read_noisy if "causes" in entry else _read_plain
             read = _read_gate if "gate" in entry else read
+            read = _read_continuous if variable.is_continuous else read
             tables.append(read(entry, variable, names, known))
     return tables
 
@@ -105,8 +112,12 @@ def read_drawing(entries: Iterable[Document]) -> dict[str, Any]:
 
 def _read_plain(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
     optional = ("states", "parents", "p", "rows", "causes", "gate", "fixed", *DRAWING_KEYS)
+    if "type" in entry or "mean" in entry:
+        raise ModelError(f'If {variable.name} is continuous, give it type = "{TYPE}".')
     check_keys(entry, f"the variable {variable.name}", ("name",), optional)
-    table = read_conditional(variable, read_parents(entry, names, known), entry)
+    parents = read_parents(entry, names, known)
+    require_discrete_parents(variable.name, parents)
+    table = read_conditional(variable, parents, entry)
     if not isinstance(is_fixed := entry.get("fixed", False), bool):
         raise ModelError(f"Write fixed = true or fixed = false for {variable.name}.")
     family = (table.name, table.states, table.parent_variables)
@@ -117,6 +128,14 @@ def _read_gate(entry: Document, variable: Variable, names: Names, known: list[Va
     optional = ("states", *GATE_KEYS, *DRAWING_KEYS)
     check_keys(entry, f"the gate {variable.name}", ("name", "parents"), optional)
     return read_gate(entry, variable, read_parents(entry, names, known))
+
+
+def _read_continuous(
+    entry: Document, variable: Variable, names: Names, known: list[Variable]
+) -> Table:
+    optional = ("parents", "rows", *NUMBER_KEYS, *DRAWING_KEYS)
+    check_keys(entry, f"the continuous variable {variable.name}", ("name", "type"), optional)
+    return read_gaussian(entry, read_parents(entry, names, known))
 
 
 def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[Variable]) -> Table:
@@ -133,6 +152,7 @@ def _read_noisy(entry: Document, variable: Variable, names: Names, known: list[V
         check_keys(cause, f"a cause of {name}", ("parent", "p"), ("state",))
         (index,) = find_parents(names, name, [cause["parent"]])
         parent = known[index]
+        require_discrete_parents(name, [parent])
         if "state" not in cause and not parent.labels.is_boolean:
             raise ModelError(f"Say which state of {parent.name} causes {name}, with 'state'.")
         state = parent.index(cause.get("state", True))

@@ -224,10 +224,16 @@ class Mixture(Distribution):
         np.add.at(array, codes, normals.weights)
         return Distribution.from_array(tuple(asked), array)
 
-    def to_dict(self) -> dict[Any, Any]:
-        """The mean and the standard deviation; for several variables, their covariance too."""
-        summary = {"mean": np.array(self.mean).tolist(), "sd": np.array(self.sd).tolist()}
-        return summary | ({"covariance": self.covariance.tolist()} if np.ndim(self.sd) else {})
+    def to_dict(self, components: bool = False) -> dict[Any, Any]:
+        """The mean and the deviation, any covariance, and perhaps each component, as plain data."""
+
+        def moments(own: Mixture | Component) -> dict[str, Any]:
+            keys = ("mean", "sd", "covariance") if np.ndim(own.mean) else ("mean", "sd")
+            return {key: np.array(getattr(own, key)).tolist() for key in keys}
+
+        parts = self.components if components else []
+        listed = [{"states": own.states, "weight": own.weight, **moments(own)} for own in parts]
+        return moments(self) | ({"components": listed} if components else {})
 
     def __getitem__(self, key: object) -> Any:
         if len(self._axes) == 1 or not isinstance(key, str):

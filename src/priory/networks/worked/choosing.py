@@ -1,10 +1,13 @@
 """Which worked solution answers a network's question."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from priory.core.findings import Findings
 from priory.display.worked import Worked
 from priory.inference.exact.elimination import Elimination
 from priory.inference.exact.enumeration import Enumeration
+from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method, check_method
 from priory.networks.worked import bayes_rule
 from priory.networks.worked.question import Question
@@ -42,6 +45,33 @@ def explain_probability(question: Question, method: Method[Any] | None) -> Worke
     if method is None and bayes_rule.is_assignment(question):
         return bayes_rule.explain_assignment(question)
     return explain_elimination(question, method or Elimination())
+
+
+def explain_mixed(
+    network: Factorisation,
+    findings: Findings,
+    targets: Sequence[int],
+    method: Method[Any] | None,
+    samples: Any = None,
+    uniforms: Any = None,
+    state: Any = None,
+) -> Worked:
+    """In a network with continuous variables: by conditioning, if the question has any."""
+    assert isinstance(network, Network)
+    if set(network.continuous).isdisjoint([*findings, *targets]):
+        place = {v: place for place, v in enumerate(network.discrete)}
+        own = {place[v]: finding for v, finding in findings.items()}
+        question = Question(network.discrete_part or network, own, [place[v] for v in targets])
+        if not targets:
+            return explain_probability(question, method)
+        return explain(question, method, samples, uniforms, state)
+    if any(option is not None for option in (method, samples, uniforms, state)):
+        raise ModelError(
+            "With continuous variables the steps are those of conditioning. Name no method."
+        )
+    from priory.networks.worked.conditioning import explain_conditioning
+
+    return explain_conditioning(network, findings, targets)
 
 
 def _by_sampling(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.gaussian import require_no_gaussians
 from priory.core.noisy import NoisyMax
 from priory.core.notation import find_parents, read_table, read_tables
 from priory.core.rows import split_heading
@@ -97,6 +98,12 @@ class Slices:
         return Slices, (self.first.network, self.later.network)
 
 
+_FOR_NUMBERS = (
+    "Cut it into bins; or use an HMM with a Gaussian sensor, a Kalman model, or a BayesNet with "
+    "a variable for each step."
+)
+
+
 class _Entry(NamedTuple):
     name: str
     parents: Sequence[str]
@@ -131,6 +138,7 @@ def read_slices(initial: Any, transition: Any) -> tuple[Network, Network]:
         if looks_back(parents):
             raise ModelError(f"{name} depends on the slice before, so give it a table in initial.")
     first = Network(_first_tables([*firsts, *shared]))
+    require_no_gaussians(first.tables, "a dynamic network", _FOR_NUMBERS)
     known = [*first.variables, *map(earlier, first.variables)]
     names, tables = Names(variable.name for variable in known), list(first.tables)
     own = [entry for entry in laters if declared.find(entry.name) is not None]
@@ -182,6 +190,7 @@ def _later_table(variable: Variable, entry: _Entry, names: Names, known: list[Va
         table = entry.rows.under(parents)
     else:
         table = read_table(variable, parents, entry.rows)
+    require_no_gaussians([table], "a dynamic network", _FOR_NUMBERS)
     if table.variable != variable:
         raise ModelError(
             f"{variable.name} has the states {variable.states} in initial, but {table.name} has "
