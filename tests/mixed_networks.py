@@ -165,3 +165,13 @@ class Enumerated:
         apart = self.means[:, own] - mean
         within = np.tensordot(self.weights, self.covariances[:, own][:, :, own], 1)
         return mean, within + (apart.T * self.weights) @ apart
+
+
+def chain(length, slope=0.9):
+    """The nodes of an autoregression that starts in its stationary distribution, N(0, 1)."""
+    later = range(1, length)
+    noise = 1 - slope**2
+    return [
+        pr.GaussianTable("X0"),
+        *(pr.GaussianTable(f"X{t}", [f"X{t - 1}"], 0, [slope], noise) for t in later),
+    ]

@@ -1,6 +1,7 @@
 import pytest
 
 import priory as pr
+from tests.mixed_networks import waste
 from tests.viewer import driver
 from tests.viewer.driver import find, row, serving, settled
 
@@ -175,3 +176,22 @@ def test_nodes_out_of_view_catch_up_when_they_are_seen(visit, tmp_path):
         find(page, hidden)
         expect(row(page, hidden, True)).to_be_visible()
         shows(page, hidden, True, "80.0%")
+
+
+def test_a_continuous_node_takes_a_number(visit, tmp_path):
+    pr.save(waste(), tmp_path / "waste.toml")
+    with serving(tmp_path / "waste.toml", "-g", "CO2=-0.9", "--target", "Burn") as address:
+        page = visit(address)
+        dust, light = (page.locator(f'[data-name="{n}"] .density') for n in ("Dust", "Light"))
+        before = dust.locator(".bar").get_attribute("d")
+        row(page, "Type", "industrial").click()
+        light.click()
+        page.keyboard.type("1.1")
+        page.keyboard.press("Enter")
+        expect(dust.locator("text").first).to_have_text("3.61 ± 0.33")
+        assert dust.locator(".bar").get_attribute("d") != before
+        expect(page.locator("#drivers")).to_contain_text("Light = 1.1")
+        page.reload()
+        shows(page, "Burn", "stable", "1.2%")
+        page.locator("#findings").get_by_text("Light = 1.1").click()
+        expect(light.locator("text").first).to_contain_text("±")

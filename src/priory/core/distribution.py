@@ -169,6 +169,10 @@ class Distribution(Labelled):
             factor = factor.with_finding(axis, weights / (weights.max() or 1))
         return factor
 
+    def _summary(self) -> Floats:
+        """The numbers that stand for it in a row of results."""
+        return self.probabilities
+
     def _titles(self) -> tuple[str, ...]:
         return ("Probability", "")
 

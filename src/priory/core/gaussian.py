@@ -14,7 +14,7 @@ from priory.core.table import Table
 from priory.core.variable import Continuous, Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.runtime.arrays import Flags, Floats, Numbers, frozen
-from priory.runtime.errors import ModelError
+from priory.runtime.errors import ModelError, UnknownName
 from priory.runtime.wording import listing
 
 
@@ -228,7 +228,11 @@ def slopes_in_order(name: str, slopes: object, parents: Sequence[Variable]) -> d
     names, found = Names(parent.name for parent in parents), {}
     for key, slope in slopes.items():
         if (position := names.find(key)) is None:
-            raise names.unknown(key, f"a parent of {name}, so it has no slope")
+            raise UnknownName(
+                f"{name} has a slope on {key!r}, which is not among its parents "
+                f"({listing(names.labels) or 'none'}). List it as one, or leave out the slope.",
+                names.nearest(key),
+            )
         if not parents[position].is_continuous:
             raise ModelError(
                 f"{key} is discrete, so {name} has no slope on it. Key the mean by its states.",

@@ -20,6 +20,7 @@ from priory.runtime.threads import spans
 _UNKNOWN = -2
 _SPARE_VALUES = 8
 _ROWS_A_MATCH = 5000  # Rows that can be scanned in the time that it takes to match one value.
+_FEW_ROWS = 10_000
 _CELLS_AT_ONCE = 16_000_000
 LOST_BY_PANDAS = frozenset(
     ("None", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NA", "NULL", "null", "NaN", "nan")
@@ -78,6 +79,18 @@ class Encoder:
     def numbers(self, block: RowBlock) -> list[Floats]:
         """A column of numbers for each variable that is `measured`, with NaN for a blank."""
         columns, cases = self.measured.values(), self.cases
+        if (
+            columns
+            and block.is_from_pandas
+            and block.rows <= _FEW_ROWS
+            and not self._markers.numbers
+        ):
+            # Taking each column from pandas would cost more than a short table's numbers do.
+            own = block.frame.take(list(columns), axis=1)
+            if set(own.dtypes) == {np.dtype(np.float64)}:
+                numbers = own.to_numpy()
+                if not np.isinf(numbers).any():
+                    return list(numbers.T)
         if self.unknown_cells is None:
             return [column_numbers(cases, block, column, self._missing) for column in columns]
         read = [plain_numbers(cases, block, column, self._markers) for column in columns]

@@ -172,7 +172,7 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         """The count for each table, beside the full joint's."""
         from priory.networks.worked.free_parameters import explain_free_parameters
 
-        return explain_free_parameters(self.network, self.joint_parameters)
+        return explain_free_parameters(self.network, lambda: self.joint_parameters)
 
     def do(self, settings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "BayesNet":
         """The network after an intervention: each variable is cut from its parents, and set.

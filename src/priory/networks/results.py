@@ -20,7 +20,8 @@ from priory.runtime.arrays import Floats, Ints
 class Marginals(Showable, Mapping[str, D]):
     """A mapping from every variable to its posterior.
 
-    As an array it is variables by states, filled out with zeros.
+    As an array it is variables by states, filled out with zeros. A continuous variable has its
+    mean and its deviation.
     """
 
     __slots__ = ("_distributions", "_model")
@@ -49,9 +50,13 @@ class Marginals(Showable, Mapping[str, D]):
         return {name: self._distributions[v].to_dict() for v, name in enumerate(self)}
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        array = np.zeros((len(self), max(map(len, self._model.variables))), dtype)
-        for row, distribution in zip(array, self.values(), strict=True):
-            row[: len(distribution)] = distribution.probabilities
+        at_once = getattr(self._distributions, "at_once", None)
+        if at_once and (moments := at_once()) is not None:
+            return np.asarray(moments, dtype)
+        rows = [self._distributions[v]._summary() for v in range(len(self))]
+        array = np.zeros((len(rows), max(map(len, rows))), dtype)
+        for row, own in zip(array, rows, strict=True):
+            row[: len(own)] = own
         return array
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.core.findings import Findings
-from priory.inference.continuous.mixture import Mixture
 from priory.inference.continuous.posterior import MixedPosterior
 from priory.inference.continuous.system import NO_PAIRS, NO_VARIABLES, Solved, regressions_of
 from priory.inference.exact.batch import RowScorer
@@ -203,7 +202,9 @@ class MixedScorer:
             posterior = MixedPosterior(self._network, findings, self._continuous)
             log_likelihoods[row] = posterior.log_total
             if posterior.log_total > -np.inf and self._targets:
-                answers[:, row] = np.hstack([_summary(posterior, v) for v in self._targets])
+                answers[:, row] = np.hstack(
+                    [posterior.marginal(v)._summary() for v in self._targets]
+                )
         answers[:, log_likelihoods == -np.inf] = np.nan
         return answers, log_likelihoods
 
@@ -225,10 +226,3 @@ class MixedScorer:
                 shares = trials.by_case((states == np.arange(size)[:, None]).astype(np.float64))
             is_open = np.count_nonzero(shares, axis=0) > 1
             yield from np.minimum(shares, np.where(is_open, np.nextafter(1, 0), 1))
-
-
-def _summary(posterior: MixedPosterior, v: int) -> Floats:
-    answer = posterior.marginal(v)
-    return (
-        np.array([answer.mean, answer.sd]) if isinstance(answer, Mixture) else answer.probabilities
-    )

@@ -244,7 +244,7 @@ def _factorise(
         choice, first = room.chosen[at(v), at(lane)] >> 1, layout[at(v), FIRST_PARENT]
         arity = layout[at(v + 1), FIRST_PARENT] - first
         variance = rows[at(layout[at(v), FIRST_ROW] + choice), VARIANCE]
-        j, reach = size, lists[_SLOTS, at(v)]
+        j, reach, earlier = size, lists[_SLOTS, at(v)], taken
         if reach >= 0:
             j, vectors[_WORK, at(reach)] = reach, 1.0
         for entry in range(arity):
@@ -270,7 +270,7 @@ def _factorise(
                 total = variance + a * a * noise
                 gain, kept = (a * noise / total, variance / total) if total > 0 else (0.0, 1.0)
                 vectors[_NOISES, at(j)], variance = noise * kept, total
-            elif abs(a) > 1e-20 or variance < 1e250 * a * a:
+            elif variance < 1e250 * a * a or (taken == earlier and a == 1):
                 gain, kept, is_placed = 1 / a, 0.0, True
                 vectors[_NOISES, at(j)], variance = variance * gain * gain, _NO_PIVOT
                 logs -= 0.0 if a == 1 else np.log(abs(a))

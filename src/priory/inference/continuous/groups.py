@@ -41,6 +41,7 @@ class Group:
         self.wanted, self.ranged, self.is_joint = wanted, ranged, is_joint
         self.combinations = math.prod(shape)
         self.has_findings = True
+        self.positions = np.array(wanted, np.intp)
         self._places = system.places([*wanted, *ranged])
         own, cut = self._places[: len(wanted)], self._places[len(wanted) :]
         if is_joint:

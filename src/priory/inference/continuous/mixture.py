@@ -1,6 +1,7 @@
 """The answer about continuous variables: a mixture of normal distributions."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -75,8 +76,9 @@ class Mixture(Distribution):
     a name gives one variable's own distribution.
     """
 
-    _normals: Normals
-    _scope: tuple[Variable, ...]
+    _scope: tuple[Variable, ...] = ()
+    _alone: tuple[float, float] | None = None
+    """The mean and variance of one plain normal, which then needs no arrays."""
 
     def __init__(self) -> None:
         raise ModelError("A Mixture is the answer to a query. To type a normal, use Gaussian.")
@@ -92,9 +94,24 @@ class Mixture(Distribution):
         mixture._normals = normals if is_whole else normals.only(normals.weights > 0)
         return mixture
 
+    @classmethod
+    def from_moments(cls, variable: Variable, mean: float, variance: float) -> Self:
+        """One variable's normal distribution."""
+        mixture = cls.__new__(cls)
+        mixture._axes, mixture._alone = (variable,), (mean, variance)
+        return mixture
+
+    @cached_property
+    def _normals(self) -> Normals:
+        mean, variance = self._alone or (0.0, 0.0)
+        codes = np.empty((1, 0), np.int64)
+        return Normals(np.ones(1), np.array([[mean]]), np.array([[[variance]]]), codes)
+
     @property
     def mean(self) -> Any:
         """The expected value."""
+        if self._alone:
+            return self._alone[0]
         means = self._normals.moments()[0]
         return _plain(means[0] if len(means) == 1 else self._centre(means))
 
@@ -111,12 +128,12 @@ class Mixture(Distribution):
     @property
     def variance(self) -> Any:
         """The variance of the whole mixture."""
-        return _plain(self.covariance.diagonal())
+        return self._alone[1] if self._alone else _plain(self.covariance.diagonal())
 
     @property
     def sd(self) -> Any:
         """The standard deviation of the whole mixture."""
-        return _plain(np.sqrt(self.covariance.diagonal()))
+        return self.variance**0.5
 
     @property
     def components(self) -> list[Component]:
@@ -235,6 +252,9 @@ class Mixture(Distribution):
         listed = [{"states": own.states, "weight": own.weight, **moments(own)} for own in parts]
         return moments(self) | ({"components": listed} if components else {})
 
+    def _summary(self) -> Floats:
+        return np.append(self.mean, self.sd)
+
     def __getitem__(self, key: object) -> Any:
         if len(self._axes) == 1 or not isinstance(key, str):
             raise self._has_no_states()
@@ -310,7 +330,10 @@ class Mixture(Distribution):
         points, weights = _numbers(x), self._normals.weights
         pieces = np.array_split(points.ravel(), 1 + points.size * len(weights) // _CELLS_AT_ONCE)
         with np.errstate(all="ignore"):
-            mixed = np.concatenate([by_component(piece[:, None]) @ weights for piece in pieces])
+            mixed = np.concatenate(
+                [(by_component(p[:, None]) * weights).sum(axis=1) for p in pieces]
+            )
+        mixed /= weights.sum()
         mixed = np.minimum(mixed, most).reshape(points.shape)
         return mixed if mixed.ndim else float(mixed)
 

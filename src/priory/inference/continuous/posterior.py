@@ -175,20 +175,23 @@ class MixedPosterior:
 
     def marginal(self, v: int) -> Distribution:
         """One variable's posterior."""
-        axes = (self.network.variables[v],)
-        if not axes[0].is_continuous:
+        variable = self.network.variables[v]
+        if not variable.is_continuous:
             assert self.discrete
-            return Distribution.from_array(axes, self.discrete.joint(self.in_part([v]), True))
+            return Distribution.from_array(
+                (variable,), self.discrete.joint(self.in_part([v]), True)
+            )
         if (number := self.sorted.numbers.get(v)) is not None:
-            point = Normals(_CERTAIN, np.array([[number]]), np.zeros((1, 1, 1)), _NO_CODES)
-            return Mixture.from_normals(axes, point)
+            return Mixture.from_moments(variable, number, 0.0)
         if v not in self.homes:
             return MixedPosterior(self.network, self.findings, [v]).marginal(v)
         g, place = self.homes[v]
-        group = self.groups[g]
+        group, (_, _, means, variances) = self.groups[g], self.solved[g]
+        if not (group.scope or group.ranged):
+            return Mixture.from_moments(variable, means.item(place), variances.item(place))
         normals = group.normals(self.sorted, self.solved[g], self.weights(g), place)
         scope = tuple([self.network.variables[s] for s in group.scope])
-        return Mixture.from_normals(axes, normals, scope)
+        return Mixture.from_normals((variable,), normals, scope)
 
     def mixture(self, targets: Sequence[int]) -> Mixture:
         """The joint posterior of the variables that were wanted jointly, and any others."""
@@ -234,3 +237,14 @@ class MixedMarginals(Sequence[Distribution]):
         if variable not in self._known:
             self._known[variable] = self._posterior.marginal(variable)
         return self._known[variable]
+
+    def at_once(self) -> Floats | None:
+        """Each variable's mean and deviation, if every one is a plain normal."""
+        posterior = self._posterior
+        if posterior.network.discrete or posterior.sorted.ranges:
+            return None
+        (group,), (solved,) = posterior.groups, posterior.solved
+        array = np.empty((2, len(self)))
+        array[0, group.positions] = solved.means[:, 0]
+        array[1, group.positions] = np.sqrt(solved.covariances[:, 0])
+        return array.T

@@ -220,12 +220,13 @@ def _result(
     blocks: list[Block] = []
     for i, name in enumerate(names if len(parts) > 1 else ()):
         spreads = (
-            times(
-                [w, math("({} + ({} − {})²)", p.normal.covariance[i, i], p.normal.mean[i], mean[i])]
-            )
-            for p, w in zip(parts, weights, strict=True)
+            math("{} × ({} + {})", w, p.normal.covariance[i, i], times([gap, gap]))
+            for p, w, gap in zip(parts, weights, means[:, i] - mean[i], strict=True)
         )
         blocks.append(equation(call("E", [name]), dot(weights, means[:, i]), mean[i]))
         blocks.append(equation(call("Var", [name]), plus(spreads), mixed.covariance[i, i]))
+    rule = (
+        "To each component's variance, add the square of its mean's distance from the whole mean."
+    )
     moments = WorkedMoments(mean if len(mean) > 1 else mean[0], mixed.covariance)
-    return Worked((*steps, step("Result", *blocks, mixed.table())), moments)
+    return Worked((*steps, step("Result", rule * bool(blocks), *blocks, mixed.table())), moments)
