@@ -38,7 +38,7 @@ def test_other_formats_refuse_and_leave_no_file(tmp_path, suffix):
     assert not list(tmp_path.iterdir())
 
 
-NATIVE = """format = 2
+NATIVE = """format = 1
 kind = "bayes_net"
 [findings]
 X = 1.5

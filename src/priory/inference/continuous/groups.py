@@ -15,6 +15,7 @@ from priory.runtime.threads import map_threads, spans
 from priory.runtime.wording import format_count
 
 _CELLS_A_JOB = 1 << 18
+_PAST_COUNTING = 10**200
 
 
 class Sorted(NamedTuple):
@@ -39,7 +40,7 @@ class Group:
     ) -> None:
         self.system, self.scope, self.shape = system, tuple(scope), tuple(shape)
         self.wanted, self.ranged, self.is_joint = wanted, ranged, is_joint
-        self.combinations = math.prod(shape)
+        self.combinations = min(math.prod(shape), _PAST_COUNTING)
         self.has_findings = True
         self.positions = np.array(wanted, np.intp)
         self._places = system.places([*wanted, *ranged])
@@ -58,6 +59,11 @@ class Group:
         """About how many bytes its mixture takes."""
         numbers = 4 + len(self.scope) + len(self._places) + len(self._pairs)
         return 24 * numbers * self.combinations
+
+    def require_memory(self) -> None:
+        """Refuse a mixture that is too large, before anything is allocated for it."""
+        what = f"A mixture of {format_count(self.combinations)} normal distributions"
+        require_memory(self.memory, what, TOO_LARGE_ADVICE)
 
     def cases(self, findings: Sorted, combinations: Ints) -> tuple[Ints, Floats]:
         """The system's codes and numbers for some combinations of the scope's states."""
@@ -93,8 +99,7 @@ class Group:
         if self.combinations <= size:
             solved = solve(slice(0, self.combinations))
         else:
-            what = f"A mixture of {format_count(self.combinations)} normal distributions"
-            require_memory(self.memory, what, TOO_LARGE_ADVICE)
+            self.require_memory()
             parts = map_threads(solve, spans(self.combinations, size))
             solved = Solved._make(np.concatenate(each, -1) for each in zip(*parts, strict=True))
         if self.ranged:

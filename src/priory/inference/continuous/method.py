@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from priory.core.distribution import Distribution
 from priory.core.findings import Findings, both, intersection
+from priory.inference.continuous.groups import find_groups
 from priory.inference.continuous.posterior import (
     MixedMarginals,
     MixedPosterior,
-    grouping,
     sort_findings,
 )
+from priory.inference.continuous.system import regressions_of
 from priory.inference.exact import questions as exact
 from priory.inference.exact.automatic import EXACT
 from priory.inference.exact.maximum import marginal_map
@@ -132,14 +133,14 @@ class ExactMixed(Method[Distribution]):
         return answer(None), np.array([answer(v) for v in findings])
 
     def cost(self, network: Factorisation, findings: Findings, targets: list[int] | None) -> "Cost":
-        """That of the groups, and of all the discrete marginals."""
+        """That of the whole groups, and of the discrete marginals before those weigh them."""
         from priory.inference.exact.cost import Cost
 
         own = directed(network)
-        asked = own.continuous if targets is None else targets
-        wanted = [v for v in asked if own.variables[v].is_continuous]
-        groups, _, _, joined = grouping(own, sort_findings(own, findings), wanted, bool(targets))
-        discrete = EXACT.cost(joined, {}, None) if joined else Cost(0, 0, 0)
+        known, asked = sort_findings(own, findings), own.continuous if targets is None else targets
+        wanted = [v for v in asked if own.variables[v].is_continuous and v not in known.numbers]
+        groups = find_groups(regressions_of(own), known, wanted, bool(targets))
+        discrete = EXACT.cost(own.discrete_part, {}, None) if own.discrete_part else Cost(0, 0, 0)
         return Cost(
             discrete.operations + sum(g.combinations * g.system.steps_a_case for g in groups),
             discrete.memory + sum(group.memory for group in groups),

@@ -68,6 +68,8 @@ def grouping(
                 asked = [v for group in groups if not _is_large(group) for v in group.wanted]
                 groups = find_groups(regressions, findings, asked, is_joint)
         _require_few_ranges(network, groups)
+        for group in groups:
+            group.require_memory()
         homes = {v: (g, i) for g, group in enumerate(groups) for i, v in enumerate(group.wanted)}
         weighing = [g for g, group in enumerate(groups) if group.scope and group.has_findings]
         places, part = regressions.discrete_place, network.discrete_part
