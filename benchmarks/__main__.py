@@ -30,6 +30,7 @@ SECTIONS = {
     "inference": "Exact inference",
     "other_models": "Markov and noisy-OR networks",
     "predict": "Tables of cases",
+    "continuous": "Continuous variables",
     "sampling": "Sampling",
     "causes": "Causes",
     "decisions": "Decisions",

@@ -16,7 +16,7 @@ from benchmarks.harness import SHARED, Comparison, duration, seconds
 from tests.mixed_networks import chain, reference_net
 
 NETWORKS = ("ecoli70", "magic-niab")
-ROWS = (1_000, 100_000)
+ROWS = (100, 10_000, 100_000)
 
 
 def load(name):

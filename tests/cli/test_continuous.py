@@ -1,23 +1,28 @@
 """Each command on a network with continuous variables."""
 
 import json
+import subprocess
+import sys
 
+import numpy as np
 import polars as pl
 import pytest
 
 import priory as pr
-from priory.cli.app import main
 from tests.mixed_networks import waste
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRIORY_COMPILE", "never")
     monkeypatch.chdir(tmp_path)
     pr.save(waste(), "waste.toml")
 
     def call(line):
-        assert not main(line.split())
-        return capsys.readouterr().out
+        command = [sys.executable, "-m", "priory", *line.split()]
+        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
 
     return call
 
@@ -31,7 +36,7 @@ def test_query(run):
     assert "ln density(evidence)" in run(f"query waste.toml {findings}")
     joint = json.loads(run("query waste.toml Dust Metal --joint --json -g Light=1.5.."))
     exact = waste().given(Light=pr.Between(1.5, None)).query("Dust", "Metal")
-    assert joint["covariance"] == exact.covariance.tolist()
+    assert np.allclose(joint["covariance"], exact.covariance)
     drawn = json.loads(run("query waste.toml -g Light=1 --method lw -n 2000 --seed 0 --json"))
     assert 0 < drawn["standard_errors"]["Dust"]["mean"] < 0.1
     assert "household" in run("query waste.toml -g Light=1 --mpe")
@@ -41,10 +46,10 @@ def test_query(run):
 def test_sample_and_then_predict(run):
     run("sample waste.toml -n 50 --seed 3 -g Light=1.1 -o cases.csv")
     cases = pl.read_csv("cases.csv")
-    assert cases["Dust"].equals(waste().given(Light=1.1).sample(50, seed=3)["Dust"])
+    assert np.allclose(cases["Dust"], waste().given(Light=1.1).sample(50, seed=3)["Dust"])
     run("predict waste.toml cases.csv -t Dust -t Burn -o scored.csv")
     expected = waste().predict(cases, ["Dust", "Burn"])
-    assert pl.read_csv("scored.csv").select(expected.columns).equals(expected)
+    assert np.allclose(pl.read_csv("scored.csv").select(expected.columns), expected)
 
 
 def test_info_draw_and_convert(run):

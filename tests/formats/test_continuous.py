@@ -60,8 +60,8 @@ rows = [
 def test_a_typed_native_file_and_its_stored_number(tmp_path):
     (path := tmp_path / "net.toml").write_text(NATIVE)
     assert pr.load(path).query("X").variance == 5
-    convert(path, tmp_path / "net.net")
-    convert(tmp_path / "net.net", tmp_path / "back.json")
+    convert(path, tmp_path / "net.net", numbered=False, model_only=False)
+    convert(tmp_path / "net.net", tmp_path / "back.json", numbered=False, model_only=False)
     assert pr.load_evidence(tmp_path / "back.json") == {"X": 1.5}
 
 

@@ -18,6 +18,8 @@ def test_each_file_gives_its_answer_or_is_refused(shared, folder, monkeypatch):
         path = shared / "files" / entry["path"]
         if "DynamicNet" in entry.get("refuse", ""):
             check_latch(pr.load(path))
+        elif "conditional Gaussian" in entry.get("refuse", ""):
+            assert pr.load(path).network.continuous
         elif "refuse" in entry:
             with pytest.raises(pr.FormatError) as refusal:
                 pr.load(path)

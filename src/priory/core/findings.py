@@ -219,8 +219,8 @@ def _read_measurement(variable: Variable, value: object) -> Floats:
     if isinstance(value, Between):
         return np.array([value.low, value.high])
     with suppress(ModelError):
-        if abs(number := read_number(value, variable.name)) <= LARGEST:
-            return np.array([number], np.float64)
+        if abs(number := float(read_number(value, variable.name))) <= LARGEST:
+            return np.array([number])
     raise ModelError(
         f"{variable.name} is continuous, so a finding on it is a number within ±{LARGEST:g} or a "
         f"Between(low, high), not {value!r:.80}."

@@ -101,7 +101,7 @@ def _evid_beside(path: FilePath) -> str:
 def _fitted_to(model: Any, annotations: Annotations) -> Annotations:
     """Findings as the model spells them. A note on what is no node joins the model's own."""
     nodes = set(getattr(getattr(model, "graph", model), "variables", ()))
-    findings = {}
+    findings: dict[str, Any] = {}
     for name, value in annotations.findings.items():
         if name not in nodes:
             raise FormatError(f"There is a finding on {name}, which is not a variable. Remove it.")

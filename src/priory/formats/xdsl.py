@@ -200,7 +200,8 @@ def _node(element: Element) -> DraftNode:
         )
     kind, parents = _KINDS[element.tag], words(element, "parents")
     node = DraftNode(name, line_of(element), kind, _states(element), parents)
-    node.is_continuous = element.tag == "equation"
+    if element.tag == "equation":
+        node.states, node.is_continuous = (), True
     for own in element.findall("property"):
         if (key := own.get("id", "")).startswith(OURS):
             node.extras[key] = own.text or ""

@@ -97,7 +97,7 @@ def test_findings_that_cannot_occur_are_named():
     assert found > 10
 
 
-@pytest.fixture(params=[4096, 1], ids=["tried", "planned"])
+@pytest.fixture(params=[2048, 1], ids=["tried", "planned"])
 def both_ways(request, monkeypatch):
     monkeypatch.setattr(cases, "_MOST_TRIALS", request.param)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from priory.core.findings import Findings
 from priory.inference.continuous.posterior import MixedPosterior
-from priory.inference.continuous.system import NO_PAIRS, NO_VARIABLES, Solved, regressions_of
+from priory.inference.continuous.system import NO_PAIRS, NO_VARIABLES, CaseMoments, regressions_of
 from priory.inference.exact.batch import RowScorer
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Flags, Floats, Ints, starts
@@ -21,7 +21,7 @@ from priory.runtime.threads import map_threads
 Codes = NDArray[Any]
 Columns = Floats | Sequence[Floats]
 
-_MOST_TRIALS = 4096  # For a case with more, the engine's own plan is quicker than trying them.
+_MOST_TRIALS = 2048  # For a case with more, the engine's own plan is quicker than trying them.
 _CELLS_A_JOB = 1 << 18
 _WORTH_SHARING = 6
 
@@ -34,7 +34,7 @@ class Trials(NamedTuple):
     counts: Ints | None
     """How many trials each has, unless each has one."""
     codes: Codes
-    solved: Solved
+    solved: CaseMoments
     posteriors: Floats
     """The discrete targets' states by trials."""
     weights: Floats
@@ -140,20 +140,20 @@ class CaseSolver:
             counts: Floats = np.where(is_blank, np.c_[self._sizes], 1.0).prod(axis=0)
         return counts
 
-    def _solve(self, codes: Ints, numbers: Floats, wanted: Ints, pairs: Ints) -> Solved:
+    def _solve(self, codes: Ints, numbers: Floats, wanted: Ints, pairs: Ints) -> CaseMoments:
         count = codes.shape[1]
         if self.system is None:
-            return Solved(np.zeros(count), np.zeros(count), *np.empty((2, 0, count)))
+            return CaseMoments(np.zeros(count), np.zeros(count), *np.empty((2, 0, count)))
         if not count or np.isnan(numbers[:, :64]).all(axis=1).sum() < _WORTH_SHARING:
             return self.system.solve(codes, numbers, wanted, pairs)
         # Neighbours with the same blanks and codes share a factorisation, so bring them together.
         pattern = np.vstack([np.isnan(numbers), codes])
         order = np.argsort(np.sqrt(np.arange(len(pattern)) + np.pi) @ pattern)
         solved = self.system.solve(codes.take(order, 1), numbers.take(order, 1), wanted, pairs)
-        return Solved._make(each.take(np.argsort(order), -1) for each in solved)
+        return CaseMoments._make(each.take(np.argsort(order), -1) for each in solved)
 
 
-def _weigh(logs: Floats, solved: Solved, counts: Ints | None) -> tuple[Floats, Floats]:
+def _weigh(logs: Floats, solved: CaseMoments, counts: Ints | None) -> tuple[Floats, Floats]:
     """Each trial's share of its case, and each case's log-likelihood."""
     logs = np.where(np.isnan(logs), -np.inf, logs)  # A number so wild that sums overflowed.
     if counts is None:

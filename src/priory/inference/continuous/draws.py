@@ -9,7 +9,7 @@ from priory.core.numbers import read_count
 from priory.inference.continuous.groups import Group
 from priory.inference.continuous.normal import Cut
 from priory.inference.continuous.posterior import MixedPosterior, too_many_ranges
-from priory.inference.continuous.system import NO_PAIRS, Regressions, Solved, regressions_of
+from priory.inference.continuous.system import NO_PAIRS, CaseMoments, Regressions, regressions_of
 from priory.inference.factorisation import Network
 from priory.inference.sampling import draws as discrete_draws
 from priory.inference.sampling.uniforms import Uniforms
@@ -114,7 +114,7 @@ def draw_within(
 def _draw_group(
     posterior: MixedPosterior,
     group: Group,
-    solved: Solved,
+    solved: CaseMoments,
     drawn: Sequence[int],
     values: Floats,
     generator: "np.random.Generator",

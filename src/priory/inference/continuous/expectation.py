@@ -9,7 +9,7 @@ import numpy as np
 
 from priory.inference.continuous.cases import CaseSolver, Codes, MixedScorer
 from priory.inference.continuous.posterior import MixedPosterior
-from priory.inference.continuous.system import Solved, System, regressions_of
+from priory.inference.continuous.system import CaseMoments, Subnetwork, regressions_of
 from priory.inference.exact.batch import RowCounter
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Floats, Ints
@@ -91,7 +91,7 @@ class _Families:
     def __init__(
         self,
         network: Network,
-        system: System,
+        system: Subnetwork,
         children: Sequence[int],
         centres: Mapping[int, float],
     ) -> None:
@@ -109,7 +109,7 @@ class _Families:
         self.pairs = np.array(list(pairs), np.int64).reshape(-1, 2)
 
     def sums(
-        self, states: Mapping[int, Ints], solved: Solved, weights: Floats
+        self, states: Mapping[int, Ints], solved: CaseMoments, weights: Floats
     ) -> dict[int, tuple[Ints, Floats]]:
         """For each family, the combinations of its discrete parents that occur, and their sums."""
         apart = np.vstack([np.ones(len(weights)), solved.means - self._centres])

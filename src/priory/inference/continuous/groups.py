@@ -8,7 +8,12 @@ import numpy as np
 
 from priory.inference.continuous.mixture import Normals
 from priory.inference.continuous.normal import Cut, unexplained
-from priory.inference.continuous.system import TOO_LARGE_ADVICE, Regressions, Solved, System
+from priory.inference.continuous.system import (
+    TOO_LARGE_ADVICE,
+    CaseMoments,
+    Regressions,
+    Subnetwork,
+)
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import map_threads, spans
@@ -31,7 +36,7 @@ class Group:
 
     def __init__(
         self,
-        system: System,
+        system: Subnetwork,
         scope: Sequence[int],
         shape: Sequence[int],
         wanted: Sequence[int],
@@ -62,7 +67,8 @@ class Group:
 
     def require_memory(self) -> None:
         """Refuse a mixture that is too large, before anything is allocated for it."""
-        what = f"A mixture of {format_count(self.combinations)} normal distributions"
+        over = "over " * (self.combinations == _PAST_COUNTING)
+        what = f"A mixture of {over}{format_count(self.combinations)} normal distributions"
         require_memory(self.memory, what, TOO_LARGE_ADVICE)
 
     def cases(self, findings: Sorted, combinations: Ints) -> tuple[Ints, Floats]:
@@ -88,10 +94,10 @@ class Group:
             combinations, codes[:, axis] = np.divmod(combinations, self.shape[axis])
         return codes
 
-    def condition(self, findings: Sorted) -> Solved:
+    def condition(self, findings: Sorted) -> CaseMoments:
         """The likelihood of its findings, and the wanted moments, for every combination."""
 
-        def solve(span: slice) -> Solved:
+        def solve(span: slice) -> CaseMoments:
             cases = self.cases(findings, np.arange(span.start, span.stop))
             return self.system.solve(*cases, self._places, self._pairs)
 
@@ -101,12 +107,14 @@ class Group:
         else:
             self.require_memory()
             parts = map_threads(solve, spans(self.combinations, size))
-            solved = Solved._make(np.concatenate(each, -1) for each in zip(*parts, strict=True))
+            solved = CaseMoments._make(
+                np.concatenate(each, -1) for each in zip(*parts, strict=True)
+            )
         if self.ranged:
             solved.log_likelihoods[:] += self._log_mass(findings, solved)
         return solved
 
-    def cut(self, findings: Sorted, solved: Solved) -> tuple[Cut, Floats, Floats]:
+    def cut(self, findings: Sorted, solved: CaseMoments) -> tuple[Cut, Floats, Floats]:
         """The first range, in deviations; the means of the wanted and then the ranged variables;
         and their covariances with the standard normal that the range cuts."""
         first, count = len(self.wanted), len(self._places)
@@ -115,7 +123,9 @@ class Group:
         cut = Cut.of(*findings.ranges[self.ranged[0]], solved.means[first], deviations)
         return cut, solved.means, shared / np.where(deviations > 0, deviations, np.inf)
 
-    def normals(self, findings: Sorted, solved: Solved, weights: Floats, place: int) -> Normals:
+    def normals(
+        self, findings: Sorted, solved: CaseMoments, weights: Floats, place: int
+    ) -> Normals:
         """The mixture of all the wanted variables, if they are joint, or of the one at a place."""
         count = len(self.wanted) if self.is_joint else 1
         own = slice(place, place + count)
@@ -127,7 +137,7 @@ class Group:
         cut, _, loadings = self.cut(findings, solved)
         return normals._replace(loadings=loadings[own].T, low=cut.low, high=cut.high)
 
-    def _log_mass(self, findings: Sorted, solved: Solved) -> Floats:
+    def _log_mass(self, findings: Sorted, solved: CaseMoments) -> Floats:
         cut, means, loadings = self.cut(findings, solved)
         if len(self.ranged) == 1:
             return cut.log_mass()

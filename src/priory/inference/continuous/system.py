@@ -75,9 +75,9 @@ class Regressions:
         self._cache: dict[Hashable, Any] = {}
 
     @cached_property
-    def whole(self) -> "System":
+    def whole(self) -> "Subnetwork":
         """Every regression."""
-        return System(self, self.order)
+        return Subnetwork(self, self.order)
 
     def with_ancestors(self, variables: Iterable[int]) -> set[int]:
         """The continuous ones among these variables, and their continuous ancestors."""
@@ -90,9 +90,9 @@ class Regressions:
                     pending.append(parent)
         return found
 
-    def system(self, members: Collection[int]) -> "System":
+    def system(self, members: Collection[int]) -> "Subnetwork":
         """The regressions of these variables."""
-        return self.whole if len(members) == len(self.order) else System(self, members)
+        return self.whole if len(members) == len(self.order) else Subnetwork(self, members)
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """What is kept under this key, which is made if it is not there."""
@@ -106,7 +106,7 @@ class Regressions:
         return found
 
 
-class Solved(NamedTuple):
+class CaseMoments(NamedTuple):
     """What conditioning gives. Cases lie along the last axis."""
 
     log_likelihoods: Floats
@@ -116,7 +116,7 @@ class Solved(NamedTuple):
     covariances: Floats
 
 
-class System:
+class Subnetwork:
     """The regressions of some variables. Any parent that is not among them must be observed."""
 
     def __init__(self, regressions: Regressions, members: Collection[int]) -> None:
@@ -164,7 +164,7 @@ class System:
         wanted: Ints = NO_VARIABLES,
         pairs: Ints = NO_PAIRS,
         normals: Floats = _NO_NORMALS,
-    ) -> Solved:
+    ) -> CaseMoments:
         """For each case, the means of `wanted` and the covariances of `pairs`, by their places.
 
         No code is blank. With standard `normals`, shaped as `numbers`, it draws in place of means.
@@ -185,7 +185,7 @@ class System:
             require_memory(32 * length, "Exact inference for this question", TOO_LARGE_ADVICE)
             room = room._replace(pivots=np.empty(length, np.int64), steps=np.empty((length, 3)))
         self._idle.append(room)
-        return Solved(
+        return CaseMoments(
             results[0], results[1], results[2 : 2 + len(wanted)], results[2 + len(wanted) :]
         )
 
