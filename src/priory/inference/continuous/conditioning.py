@@ -12,6 +12,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as at  # An unsigned index needs no test for wrapping, so loops vectorise.
 
+from priory.inference.continuous.triangle import (
+    BLANKS,
+    ENDS,
+    IS_INVERTED,
+    LEFT,
+    LENGTHS,
+    MEANS,
+    NOISES,
+    REDUCED,
+    SIZES,
+    SLOTS,
+    WORK,
+    Room,
+    Triangle,
+    entry_column,
+    row_start,
+    slot_covariance,
+    sparse_covariances,
+    substitute,
+)
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import inlined, lean_kernel
 
@@ -37,40 +57,6 @@ class Equations(NamedTuple):
     slopes: Floats
     has_exact: bool
     """Whether any variance is 0."""
-
-
-class Triangle(NamedTuple):
-    """Where a sparse triangle has entries. If it is empty, a case's blanks form a dense one."""
-
-    slots: Ints
-    """Each variable's place in the order of elimination, or -1."""
-    sequence: Ints
-    """The order in which to take the equations."""
-    starts: Ints
-    columns: Ints
-
-
-class Room(NamedTuple):
-    """Working memory."""
-
-    residuals: Floats
-    """Variables by lanes, with blanks as 0."""
-    chosen: Ints
-    """Variables by lanes: twice the row that the codes choose, plus 1 if it is to be reduced."""
-    lists: Ints
-    vectors: Floats
-    entries: Floats
-    spread: Floats
-    """A dense triangle's inverse, or the covariances at a sparse one's entries."""
-    pivots: Ints
-    steps: Floats
-    """With `pivots`, every rotation: its coefficient, gain and share kept."""
-
-
-# The rows of `Room.lists`, and of `Room.vectors`.
-_BLANKS, _REDUCED, _SLOTS, _LENGTHS, _ENDS, _IS_INVERTED = range(6)
-_WORK, _NOISES, _MEANS, _SIZES, _LEFT, _OWN = range(6)
-ROOM_ROWS = 6
 
 
 @lean_kernel
@@ -104,10 +90,10 @@ def condition(
                 v = triangle.sequence[at(place)] if is_sparse else place
                 is_reduced = chosen[at(v), at(lane)] & 1
                 is_blank = int(np.isnan(numbers[at(v), at(case)]))
-                changes |= (lists[_REDUCED, at(reduced)] ^ v) * is_reduced
-                changes |= (lists[_BLANKS, at(blanks)] ^ v) * is_blank
-                lists[_REDUCED, at(reduced)] += (v - lists[_REDUCED, at(reduced)]) * is_reduced
-                lists[_BLANKS, at(blanks)] += (v - lists[_BLANKS, at(blanks)]) * is_blank
+                changes |= (lists[REDUCED, at(reduced)] ^ v) * is_reduced
+                changes |= (lists[BLANKS, at(blanks)] ^ v) * is_blank
+                lists[REDUCED, at(reduced)] += (v - lists[REDUCED, at(reduced)]) * is_reduced
+                lists[BLANKS, at(blanks)] += (v - lists[BLANKS, at(blanks)]) * is_blank
                 reduced, blanks = reduced + is_reduced, blanks + is_blank
             for switch in range(len(codes) if case else 0):
                 changes |= codes[switch, case] ^ codes[switch, case - 1]
@@ -121,22 +107,22 @@ def condition(
             results[0, case] += log_scale
             _rotate_numbers(equations, room, numbers, lane, case, reduced, size, results)
             for place in range(blanks if len(normals) else 0):
-                v = lists[_BLANKS, place]
-                noise = np.sqrt(room.vectors[_NOISES, lists[_SLOTS, v]])
-                room.vectors[_MEANS, lists[_SLOTS, v]] += noise * normals[v, case]
+                v = lists[BLANKS, place]
+                noise = np.sqrt(room.vectors[NOISES, lists[SLOTS, v]])
+                room.vectors[MEANS, lists[SLOTS, v]] += noise * normals[v, case]
             if len(wanted):
-                _substitute(triangle, room, size)
+                substitute(triangle, room, size)
             for place in range(len(wanted)):
-                slot = lists[_SLOTS, wanted[place]]
+                slot = lists[SLOTS, wanted[place]]
                 results[2 + place, case] = (
-                    numbers[wanted[place], case] if slot < 0 else room.vectors[_MEANS, slot]
+                    numbers[wanted[place], case] if slot < 0 else room.vectors[MEANS, slot]
                 )
             if is_new and is_sparse and len(pairs):
-                _sparse_covariances(triangle, room, size)
+                sparse_covariances(triangle, room, size)
             for place in range(len(pairs)):
                 if is_new:
-                    one, other = lists[_SLOTS, pairs[place, 0]], lists[_SLOTS, pairs[place, 1]]
-                    covariance = _covariance(triangle, room, size, one, other)
+                    one, other = lists[SLOTS, pairs[place, 0]], lists[SLOTS, pairs[place, 1]]
+                    covariance = slot_covariance(triangle, room, size, one, other)
                 else:
                     covariance = results[first_pair + place, case - 1]
                 results[first_pair + place, case] = covariance
@@ -206,26 +192,15 @@ def _number_blanks(triangle: Triangle, room: Room, blanks: int) -> int:
     """Give each blank its slot, and say how many slots there are. Children come first."""
     lists, is_sparse = room.lists, len(triangle.slots) > 0
     for v in range(len(room.residuals)):
-        lists[_SLOTS, at(v)] = -1
+        lists[SLOTS, at(v)] = -1
     for place in range(blanks):
-        v = lists[_BLANKS, at(place)]
-        lists[_SLOTS, at(v)] = triangle.slots[at(v)] if is_sparse else blanks - 1 - place
+        v = lists[BLANKS, at(place)]
+        lists[SLOTS, at(v)] = triangle.slots[at(v)] if is_sparse else blanks - 1 - place
     size = len(triangle.starts) - 1 if is_sparse else blanks
     for j in range(size):
-        lists[_LENGTHS, at(j)] = lists[_IS_INVERTED, at(j)] = 0
-        room.vectors[_WORK, at(j)], room.vectors[_NOISES, at(j)] = 0.0, _NO_PIVOT
+        lists[LENGTHS, at(j)] = lists[IS_INVERTED, at(j)] = 0
+        room.vectors[WORK, at(j)], room.vectors[NOISES, at(j)] = 0.0, _NO_PIVOT
     return size
-
-
-@inlined
-def _start(triangle: Triangle, size: int, j: int) -> int:
-    """Where a row of the triangle starts among the entries."""
-    return int(triangle.starts[at(j)]) if len(triangle.slots) else j * size
-
-
-@inlined
-def _column(triangle: Triangle, j: int, start: int, entry: int) -> int:
-    return int(triangle.columns[at(start + entry)]) if len(triangle.slots) else j + 1 + entry
 
 
 @inlined
@@ -240,39 +215,39 @@ def _factorise(
     lists, vectors, entries, steps = room.lists, room.vectors, room.entries, room.steps
     taken, logs, product = 0, 0.0, 1.0
     for place in range(reduced):
-        v = lists[_REDUCED, at(place)]
+        v = lists[REDUCED, at(place)]
         choice, first = room.chosen[at(v), at(lane)] >> 1, layout[at(v), FIRST_PARENT]
         arity = layout[at(v + 1), FIRST_PARENT] - first
         variance = rows[at(layout[at(v), FIRST_ROW] + choice), VARIANCE]
-        j, reach, earlier = size, lists[_SLOTS, at(v)], taken
+        j, reach, earlier = size, lists[SLOTS, at(v)], taken
         if reach >= 0:
-            j, vectors[_WORK, at(reach)] = reach, 1.0
+            j, vectors[WORK, at(reach)] = reach, 1.0
         for entry in range(arity):
-            slot = lists[_SLOTS, at(parents[at(first + entry)])]
+            slot = lists[SLOTS, at(parents[at(first + entry)])]
             slope = slopes[at(layout[at(v), FIRST_SLOPE] + choice * arity + entry)]
             if slot >= 0:
-                j, reach, vectors[_WORK, at(slot)] = min(j, slot), max(reach, slot), -slope
+                j, reach, vectors[WORK, at(slot)] = min(j, slot), max(reach, slot), -slope
         while j < size:
             if taken == len(steps):
                 return np.nan
             a, noise, start = (
-                vectors[_WORK, at(j)],
-                vectors[_NOISES, at(j)],
-                _start(triangle, size, j),
+                vectors[WORK, at(j)],
+                vectors[NOISES, at(j)],
+                row_start(triangle, size, j),
             )
-            length, vectors[_WORK, at(j)] = lists[_LENGTHS, at(j)], 0.0
+            length, vectors[WORK, at(j)] = lists[LENGTHS, at(j)], 0.0
             needed = triangle.starts[at(j + 1)] - start if len(triangle.slots) else reach - j
             for entry in range(length, needed):
                 entries[at(start + entry)] = 0.0
-            length = lists[_LENGTHS, at(j)] = max(length, needed)
+            length = lists[LENGTHS, at(j)] = max(length, needed)
             reach, is_placed = j + length, False
             if noise != _NO_PIVOT:
                 total = variance + a * a * noise
                 gain, kept = (a * noise / total, variance / total) if total > 0 else (0.0, 1.0)
-                vectors[_NOISES, at(j)], variance = noise * kept, total
+                vectors[NOISES, at(j)], variance = noise * kept, total
             elif variance < 1e250 * a * a or (taken == earlier and a == 1):
                 gain, kept, is_placed = 1 / a, 0.0, True
-                vectors[_NOISES, at(j)], variance = variance * gain * gain, _NO_PIVOT
+                vectors[NOISES, at(j)], variance = variance * gain * gain, _NO_PIVOT
                 logs -= 0.0 if a == 1 else np.log(abs(a))
             else:  # The equation says nothing of this variable that a float can hold.
                 a, gain, kept = 0.0, 0.0, 1.0
@@ -280,16 +255,16 @@ def _factorise(
             steps[at(taken), 0], steps[at(taken), 1], steps[at(taken), 2] = a, gain, kept
             taken, following = taken + 1, size
             for entry in range(length - 1, -1, -1):
-                k = _column(triangle, j, start, entry)
-                own, old = vectors[_WORK, at(k)], entries[at(start + entry)]
+                k = entry_column(triangle, j, start, entry)
+                own, old = vectors[WORK, at(k)], entries[at(start + entry)]
                 left, new = 0.0 if is_placed else own - a * old, kept * old + gain * own
                 if has_exact:  # Rounding must not pass for a constraint.
                     left = 0.0 if abs(left) <= _CANCELLED * abs(own) else left
                     new = 0.0 if abs(new) <= _CANCELLED * abs(gain * own) else new
-                vectors[_WORK, at(k)], entries[at(start + entry)] = left, new
+                vectors[WORK, at(k)], entries[at(start + entry)] = left, new
                 following = k if left != 0 else following
             j = following
-        lists[_ENDS, at(place)], vectors[_LEFT, at(place)] = taken, variance
+        lists[ENDS, at(place)], vectors[LEFT, at(place)] = taken, variance
         if variance > 0:
             logs -= _LOG_TWO_PI / 2
             if 1e-100 < variance < 1e100 and 1e-200 < product < 1e200:
@@ -313,22 +288,22 @@ def _rotate_numbers(
     """Put a case's own numbers through the rotations, and score what is left of them."""
     lists, vectors, steps = room.lists, room.vectors, room.steps
     for j in range(size):
-        vectors[_MEANS, at(j)] = vectors[_SIZES, at(j)] = 0.0
+        vectors[MEANS, at(j)] = vectors[SIZES, at(j)] = 0.0
     taken, squares = 0, 0.0
     for place in range(reduced):
-        v = lists[_REDUCED, at(place)]
+        v = lists[REDUCED, at(place)]
         y = -room.residuals[at(v), at(lane)]
         terms = (
             _size_of_terms(equations, room, numbers, v, lane, case) if equations.has_exact else 0.0
         )
-        for step in range(taken, lists[_ENDS, at(place)]):
+        for step in range(taken, lists[ENDS, at(place)]):
             pivot, a = at(room.pivots[at(step)]), steps[at(step), 0]
-            gain, kept, mean = steps[at(step), 1], steps[at(step), 2], vectors[_MEANS, pivot]
-            vectors[_MEANS, pivot], y = kept * mean + gain * y, y - a * mean
+            gain, kept, mean = steps[at(step), 1], steps[at(step), 2], vectors[MEANS, pivot]
+            vectors[MEANS, pivot], y = kept * mean + gain * y, y - a * mean
             if equations.has_exact:
-                own = vectors[_SIZES, pivot]
-                vectors[_SIZES, pivot], terms = kept * own + abs(gain) * terms, terms + abs(a) * own
-        taken, variance = lists[_ENDS, at(place)], vectors[_LEFT, at(place)]
+                own = vectors[SIZES, pivot]
+                vectors[SIZES, pivot], terms = kept * own + abs(gain) * terms, terms + abs(a) * own
+        taken, variance = lists[ENDS, at(place)], vectors[LEFT, at(place)]
         if variance > 0:
             squares += y * y / variance
         elif variance == 0:
@@ -348,71 +323,3 @@ def _size_of_terms(
         slope = equations.slopes[layout[v, FIRST_SLOPE] + choice * arity + entry]
         terms += abs(slope * _known(numbers[equations.parents[first + entry], case]))
     return float(terms)
-
-
-@inlined
-def _substitute(triangle: Triangle, room: Room, size: int) -> None:
-    """Solve the triangle from its last row up."""
-    for j in range(size - 1, -1, -1):
-        start, mean = _start(triangle, size, j), room.vectors[_MEANS, at(j)]
-        for entry in range(room.lists[_LENGTHS, at(j)]):
-            k = _column(triangle, j, start, entry)
-            mean -= room.entries[at(start + entry)] * room.vectors[_MEANS, at(k)]
-        room.vectors[_MEANS, at(j)] = mean
-
-
-@inlined
-def _covariance(triangle: Triangle, room: Room, size: int, one: int, other: int) -> float:
-    """In a dense triangle it is a sum over independent noises, so no variance cancels."""
-    if one < 0 or other < 0:
-        return 0.0
-    if len(triangle.slots):
-        return _stored_covariance(triangle, room, one, other)
-    _invert_row(room, size, one)
-    _invert_row(room, size, other)
-    total = 0.0
-    for k in range(max(one, other), size):
-        shared = room.spread[at(one * size + k)] * room.spread[at(other * size + k)]
-        total += shared * room.vectors[_NOISES, at(k)]
-    return total
-
-
-@inlined
-def _invert_row(room: Room, size: int, j: int) -> None:
-    """How much of each row's noise reaches a variable."""
-    if room.lists[_IS_INVERTED, at(j)]:
-        return
-    loadings, first = room.spread, j * size
-    room.lists[_IS_INVERTED, at(j)], loadings[at(first + j)] = 1, 1.0
-    for k in range(j + 1, size):
-        loadings[at(first + k)] = 0.0
-    for k in range(j, size):
-        loading = loadings[at(first + k)]
-        for entry in range(room.lists[_LENGTHS, at(k)] if loading != 0 else 0):
-            loadings[at(first + k + 1 + entry)] -= loading * room.entries[at(k * size + entry)]
-
-
-def _sparse_covariances(triangle: Triangle, room: Room, size: int) -> None:
-    """The covariances at the triangle's own entries, from the last row up (Takahashi, 1973)."""
-    columns, entries = triangle.columns, room.entries
-    for j in range(size - 1, -1, -1):
-        start, variance = triangle.starts[j], max(room.vectors[_NOISES, j], 0.0)
-        for entry in range(start, triangle.starts[j + 1]):
-            room.spread[entry] = 0.0
-        for entry in range(start, start + room.lists[_LENGTHS, j]):
-            for other in range(start, start + room.lists[_LENGTHS, j]):
-                shared = _stored_covariance(triangle, room, columns[entry], columns[other])
-                room.spread[entry] -= entries[other] * shared
-            variance -= entries[entry] * room.spread[entry]
-        room.vectors[_OWN, j] = 0.0 if variance < 0 else variance
-
-
-def _stored_covariance(triangle: Triangle, room: Room, one: int, other: int) -> float:
-    if one == other:
-        return float(room.vectors[_OWN, one])
-    j, k = min(one, other), max(one, other)
-    low, high = triangle.starts[j], triangle.starts[j + 1]
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if triangle.columns[middle] <= k else (low, middle)
-    return float(room.spread[low])

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from priory.inference.continuous.conditioning import Triangle
+from priory.inference.continuous.triangle import Triangle
 from priory.runtime.arrays import starts
 from priory.runtime.settings import require_memory
 

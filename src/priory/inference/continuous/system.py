@@ -10,13 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from priory.core.gaussian import GaussianTable
-from priory.inference.continuous.conditioning import (
-    ROOM_ROWS,
-    Equations,
-    Room,
-    Triangle,
-    condition,
-)
+from priory.inference.continuous.conditioning import FIRST_PARENT, Equations, condition
+from priory.inference.continuous.triangle import ROOM_ROWS, Room, Triangle
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.settings import require_memory
@@ -201,7 +196,7 @@ class Subnetwork:
         known, triangle = self._last_triangle
         if known != key:
             flags, parents = is_ever_blank.tolist(), self._equations.parents.tolist()
-            bounds = self._equations.layout[:, 2].tolist()
+            bounds = self._equations.layout[:, FIRST_PARENT].tolist()
 
             def blanks(family: Sequence[int]) -> list[int]:
                 return [v for v in family if flags[v]]
