@@ -75,7 +75,9 @@ def test_sensitivity_is_the_finite_difference(route, both_kernels):
     for net, belief, _, (target, *_) in cases(25):
         state = net.states(target)[0]
         rows = belief.sensitivity(target, state)
-        assert len(rows) == sum(array.size for table in net.tables for array in table.parameters)
+        assert len(rows) == sum(
+            a.size // (2 if a.shape[-1] == 2 else 1) for t in net.tables for a in t.parameters
+        )
         for row in rows[:3] + rows[3::9]:
             if len(net.states(row.variable)) > 1:
                 step = 1e-8 if row.value < 0.5 else -1e-8
@@ -114,7 +116,7 @@ def test_the_command():
     assert result["impact"][0] == approx(
         {"variable": "Mary", "finding": True, "without": 0.0162837, "change": 0.267888}, abs=1e-6
     )
-    assert len(result["sensitivity"]) == 20
+    assert len(result["sensitivity"]) == 10
     assert (
         "Findings that drive P(Burglary=False)"
         in run("diagnose", "burglary", "Burglary", *CALLS).stdout

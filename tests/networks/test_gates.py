@@ -60,7 +60,7 @@ def test_300_inputs_in_every_question(rule):
     assert belief.marginals()["X7"][True] == pytest.approx(cause)
     assert sum(belief.mpe().states.values()) == least
     assert belief.next_tests("X0")[0].bits >= 0
-    assert len(net.sensitivity("Top", True)) in (300, 600)
+    assert len(net.sensitivity("Top", True)) == 300
     drawn = net.sample(500, seed=0).to_numpy()
     np.testing.assert_array_equal(drawn[:, -1], drawn[:, :-1].sum(axis=1) >= least)
     assert belief.sample(50, seed=0).to_numpy()[:, :-1].sum(axis=1).min() >= least

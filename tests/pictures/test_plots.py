@@ -56,11 +56,11 @@ def test_a_risk_profile():
 
 def test_a_tornado():
     net = pr.BayesNet({"A": 0.3, "B | A": {True: 0.9, False: 0.4}})
-    ax = net.sensitivity("B", True).plot(most=4)
+    ax = net.sensitivity("B", True).plot(most=2)
     labels = [label.get_text() for label in ax.get_yticklabels()]
     bars = dict(zip(labels, (bar.get_width() for bar in ax.patches), strict=True))
-    assert len(bars) == 4
-    assert (bars["P(B=True | A=False)"], bars["P(A=False)"]) == pytest.approx((0.7, -0.5))
+    assert len(bars) == 2
+    assert (bars["P(B=True | A=False)"], bars["P(A=True)"]) == pytest.approx((0.7, 0.5))
 
 
 def test_a_missing_extra_is_named(monkeypatch):

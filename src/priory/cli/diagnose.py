@@ -24,46 +24,68 @@ from priory.networks.belief import NetworkModel
 
 @click.command
 @model_argument
-@argument("target", help="A variable, or NAME=STATE.")
+@argument("target", required=False, help="A variable, or NAME=STATE; by default a fault.")
 @given_option
 @evidence_option
 @click.option("--state", help="The target's state to explain; by default the likeliest.")
-@click.option("--among", multiple=True, metavar="NAME", help="A test to consider; by default all.")
-@click.option("--cost", multiple=True, metavar="NAME=COST", help="A test's cost; by default 1.")
+@click.option("--importance", is_flag=True, help="Rank the roots instead, as for a fault tree.")
+@click.option("--among", multiple=True, metavar="NAME", help="A test to consider; by default any.")
+@click.option(
+    "--cost",
+    multiple=True,
+    metavar="NAME=COST",
+    help="A test's cost; by default the model's, or 1.",
+)
 @click.option(
     "--top", type=click.IntRange(1), help="Rows for each ranking; by default 10, or all in JSON."
 )
 @json_option
 def diagnose(
     model: str,
-    target: str,
+    target: str | None,
     given: Sequence[str],
     evidence: str | None,
     state: str | None,
+    importance: bool,
     among: Sequence[str],
     cost: Sequence[str],
     top: int | None,
     as_json: bool,
 ) -> None:
-    """Rank next tests, findings and parameters for a target."""
+    """Rank the faults, and then next tests, findings and parameters for a target."""
     costs = costs_by_name(cost) or None
     net = open_model(model, NetworkModel)
     belief = apply_findings(net, given, evidence)
-    if state is None and "=" in target and net.network.names.find(target) is None:
+    rankings: dict[str, pr.Ranking[Any]] = {}
+    if isinstance(net, pr.BayesNet) and net.roles.faults:
+        rankings["faults"] = belief.faults()
+    if target is None:
+        target, state = _suspect(rankings.get("faults", ()), state)
+    elif state is None and "=" in target and net.network.names.find(target) is None:
         target, _, state = target.partition("=")
     posterior = belief.query(target)
     chosen = posterior.mode if state is None else posterior.states[posterior.axes[0].index(state)]
-    rankings = {
-        "next_tests": belief.next_tests(target, among or None, costs),
-        "impact": belief.impact(target, chosen),
-    }
-    if isinstance(net, pr.BayesNet):
+    if importance:
+        rankings["importance"] = belief.importance(target, chosen)
+    else:
+        rankings["next_tests"] = belief.next_tests(target, among or None, costs)
+        rankings["impact"] = belief.impact(target, chosen)
+    if isinstance(net, pr.BayesNet) and not importance:
         rankings["sensitivity"] = belief.sensitivity(target, chosen)
     if not as_json:
         show(posterior.blocks() + [b for rows in rankings.values() for b in rows.blocks(top or 10)])
         return
     head = {"target": posterior.variables[0], "state": chosen, "posterior": posterior.to_dict()}
     show_json(head | {name: [*map(_record, rows[:top])] for name, rows in rankings.items()})
+
+
+def _suspect(faults: Sequence[Any], state: str | None) -> tuple[str, Any]:
+    """The likeliest fault that is still in doubt."""
+    if not faults or state is not None:
+        reason = "--state needs one" if faults else "the model names no faults"
+        raise click.BadParameter(f"name a variable, because {reason}", param_hint="TARGET")
+    row = next((row for row in faults if 0 < row.probability < 1), faults[0])
+    return row.variable, row.state
 
 
 def _record(row: Any) -> dict[str, object]:
@@ -75,4 +97,4 @@ def _plain(value: object) -> object:
         return {state: float(weight) for state, weight in value.items()}
     if isinstance(value, set):
         return sorted(value, key=str)
-    return None if value == math.inf else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -59,6 +59,9 @@ class _MethodName(click.Choice):  # type: ignore[type-arg]  # Generic only from 
 @click.option("--joint", is_flag=True, help="Show the variables' joint table.")
 @click.option("--mpe", is_flag=True, help="Show the variables' likeliest joint state.")
 @click.option(
+    "--explanations", type=click.IntRange(1), metavar="K", help="Show the K likeliest joint states."
+)
+@click.option(
     "--method",
     default="exact",
     type=_MethodName(_METHODS),
@@ -79,6 +82,7 @@ def query(
     evidence: str | None,
     joint: bool,
     mpe: bool,
+    explanations: int | None,
     method: str,
     order: str | None,
     draws: int,
@@ -93,6 +97,11 @@ def query(
     With arcs and --explain, show the factors that elimination makes.
     """
     check_explain(explain, form, json=as_json, mpe=mpe)
+    if explanations and (variables or joint or mpe or explain or order or method != "exact"):
+        raise click.BadParameter(
+            "it is about all the variables, and goes only with findings, --do and --json",
+            param_hint="--explanations",
+        )
     if not variables and (joint or (explain and not (given or evidence))):
         raise click.BadParameter("name the variables to ask about", param_hint="VARIABLE")
     if is_arcs(model):
@@ -118,6 +127,8 @@ def query(
     if explain:
         questions = [variables] if joint or not variables else [[v] for v in variables]
         show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))
+    elif explanations:
+        _show_explanations(belief.explanations(explanations), as_json)
     elif mpe:
         _show_likeliest(belief, variables, as_json)
     else:
@@ -161,6 +172,14 @@ def _show_likeliest(belief: Any, variables: Sequence[str], as_json: bool) -> Non
         show_json({"log_probability": best.log_probability, "states": best.states})
     else:
         print(best)
+
+
+def _show_explanations(found: Any, as_json: bool) -> None:
+    if as_json:
+        rows = [{"log_probability": each.log_probability, "states": each.states} for each in found]
+        show_json({"explanations": rows})
+    else:
+        print(found)
 
 
 def _show_joint(

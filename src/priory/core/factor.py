@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from priory.core.findings import Finding, add_findings
+from priory.core.framing import FrameColumns, Framed, by_states
 from priory.core.labels import plain
 from priory.core.numbers import exact_array, floats, read_numbers
 from priory.core.rows import arrange_rows, keyed_entries
 from priory.core.variable import Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
-from priory.display.showable import Showable
 from priory.runtime.arrays import Numbers
 from priory.runtime.errors import ModelError
 from priory.runtime.settings import require_memory
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from priory.display.worked import Worked
 
 
-class Labelled(Showable, Mapping[Any, float]):
+class Labelled(Framed, Mapping[Any, float]):
     """A read-only mapping from states (tuples of them, for several variables) to numbers."""
 
     __slots__ = ("_array", "_axes")
@@ -111,6 +111,12 @@ class Labelled(Showable, Mapping[Any, float]):
         keys = islice(product(*(axis.states for axis in self._axes)), SHOWN_ROWS)
         rows = [(*key, *self._cells(entry)) for entry, key in enumerate(keys)]
         return [Grid((*self.variables, *self._titles()), rows, len(self) - len(rows))]
+
+    def _frame_columns(self) -> FrameColumns:
+        numbers = {self._titles()[0].lower().replace(" ", "_"): self._array}
+        if (errors := getattr(self, "standard_error", None)) is not None:
+            numbers["standard_error"] = np.asarray(errors)
+        return by_states(self._axes, **numbers)
 
     def _titles(self) -> tuple[str, ...]:
         return ("Value",)

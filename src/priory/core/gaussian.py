@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, by_states
 from priory.core.numbers import LARGEST, floats, read_numbers
 from priory.core.reshaping import Surroundings, nearest_regression, repeated
 from priory.core.rows import describe_row, numbers_by_state
@@ -146,6 +147,11 @@ class GaussianTable(Table):
             "SD",
         )
         return [Grid(header, rows, count - len(rows))]
+
+    def _frame_columns(self) -> FrameColumns:
+        slopes = {f"slope_{p}": self.slopes[..., i] for i, p in enumerate(self.continuous_parents)}
+        deviations = np.sqrt(self.variances)
+        return by_states(self.discrete_parents, intercept=self.intercepts, **slopes, sd=deviations)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from priory.core.framing import Framed
 from priory.core.labels import Label
 from priory.core.variable import Variable, check_name
-from priory.display.showable import Showable
 from priory.runtime.arrays import Flags, Floats, Ints, Numbers
 from priory.runtime.immutable import Immutable
 
 
-class Node(Immutable, Showable):
+class Node(Immutable, Framed):
     """A variable's distribution given its parents.
 
     A kind of node says what its factors are, what to draw from, what its parameters are and

@@ -6,10 +6,10 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, Framed, by_rows
 from priory.core.numbers import read_number
 from priory.core.variable import Names
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.display.showable import Showable
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
 
@@ -17,7 +17,7 @@ Row = TypeVar("Row", bound=tuple[Any, ...], covariant=True)
 _SHOWN_UNDER_A_TITLE = 20
 
 
-class Ranking(Showable, Sequence[Row]):
+class Ranking(Framed, Sequence[Row]):
     """Rows about variables, the best first. Ties keep the order in which they were asked for.
 
     As an array, it is the number that the rows are about.
@@ -70,9 +70,14 @@ class Ranking(Showable, Sequence[Row]):
         if self.title and not rows:
             return [Paragraph(f"{self.title}: there are none.")]
         header = [field.replace("_", " ").capitalize() for field in self._fields]
-        cells = [[written_cell(getattr(row, field)) for field in self._fields] for row in rows]
-        grid = Grid(header, cells, len(self) - len(rows))
+        grid = Grid(header, list(map(self._cells, rows)), len(self) - len(rows))
         return [Paragraph(self.title), grid] if self.title else [grid]
+
+    def _frame_columns(self) -> FrameColumns:
+        return by_rows(self._fields, list(map(self._cells, self)))
+
+    def _cells(self, row: Any) -> list[object]:
+        return [written_cell(getattr(row, field)) for field in self._fields]
 
     def _subject(self, row: Any) -> str:
         return str(row.variable)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from priory.core.factor import Factor
+from priory.core.framing import FrameColumns, by_states
 from priory.core.labels import Label
 from priory.core.node import Node
 from priory.core.reshaping import (
@@ -281,6 +282,9 @@ class Table(Node):
             cases = "; ".join(", ".join(map(str, row)) for row in self.impossible_rows[:12])
             blocks.append(Paragraph(f"Rows that cannot occur are shown as uniform: {cases}."))
         return blocks
+
+    def _frame_columns(self) -> FrameColumns:
+        return by_states((*self.parent_variables, self.variable), probability=self.probabilities)
 
     def _rows_given(self, where: tuple[int | slice, ...], exact: bool) -> Numbers:
         rows: Numbers = self._rows.exact(where) if exact else self.probabilities[where]

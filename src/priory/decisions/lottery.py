@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, Framed
 from priory.core.numbers import read_number
 from priory.core.rows import Rows
 from priory.decisions.risk import Exponential, UtilityFunction, sure_total, utilities_of
 from priory.display.blocks import SHOWN_ROWS, Bar, Block, Grid
-from priory.display.showable import Showable
 from priory.pictures.plots import plot_lottery
 from priory.runtime.arrays import Floats, Numbers, frozen
 from priory.runtime.errors import ModelError, UnknownName
 from priory.runtime.wording import listing
 
 
-class Lottery(Showable, Mapping[float, float]):
+class Lottery(Framed, Mapping[float, float]):
     """A probability for each outcome, which is a number. Outcomes are kept in ascending order.
 
     >>> gamble = Lottery({0: 0.5, 100: 0.5})
@@ -117,6 +117,9 @@ class Lottery(Showable, Mapping[float, float]):
         shown = zip(self, self._probabilities[:SHOWN_ROWS].tolist(), strict=False)
         rows = [(outcome, chance, Bar(chance)) for outcome, chance in shown]
         return [Grid(("Outcome", "Probability", ""), rows, len(self) - len(rows))]
+
+    def _frame_columns(self) -> FrameColumns:
+        return [("outcome", self._outcomes), ("probability", self._probabilities)]
 
     def _possible(self) -> tuple[Floats, Floats]:
         can_occur = self._probabilities > 0

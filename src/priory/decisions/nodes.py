@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, Framed, by_states
 from priory.core.labels import Label
 from priory.core.notation import find_parents
 from priory.core.numbers import exact_array, floats, read_number, read_numbers
@@ -14,7 +15,6 @@ from priory.core.reshaping import Sources, Surroundings, averaged, repeated, res
 from priory.core.rows import arrange_rows, keyed_entries, split_heading
 from priory.core.variable import Names, Variable, check_name
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
-from priory.display.showable import Showable
 from priory.runtime.arrays import Floats, Numbers, frozen
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
@@ -72,7 +72,7 @@ class Decision(Immutable):
         return f"Decision({self.name!r}, {self.states!r}, parents={self.parents!r})"
 
 
-class Utility(Immutable, Showable):
+class Utility(Immutable, Framed):
     """What each combination of the parents' states is worth: an axis for each parent, in order.
 
     >>> Utility("Profit", ["Oil", "Drill"], [[100, 0], [-50, 0]]).values.shape
@@ -175,6 +175,9 @@ class Utility(Immutable, Showable):
         keys = islice(product(*(parent.states for parent in self.parent_variables)), SHOWN_ROWS)
         rows = [(*key, self._values.item(entry)) for entry, key in enumerate(keys)]
         return [Grid((*self._parents, self.name), rows, self._values.size - len(rows))]
+
+    def _frame_columns(self) -> FrameColumns:
+        return [*by_states(self.parent_variables), (self.name, self._values.ravel())]
 
 
 def read_decisions(entries: Mapping[str, Any]) -> list[Decision]:

@@ -9,7 +9,9 @@ import numpy as np
 
 from priory.core.factor import Labelled
 from priory.core.findings import add_findings, describe_finding, finding_weights
+from priory.core.framing import FrameColumns, Framed, StateCodes, by_rows, by_states
 from priory.core.labels import Label
+from priory.core.ranking import written_cell
 from priory.core.variable import Names, Variable
 from priory.decisions.appraisal import Appraisal
 from priory.decisions.induction import expect
@@ -17,7 +19,6 @@ from priory.decisions.lottery import Lottery
 from priory.decisions.problem import Terms
 from priory.decisions.totals import total_distribution
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
-from priory.display.showable import Showable
 from priory.runtime.arrays import Flags, Floats, Numbers
 from priory.runtime.errors import ModelError
 
@@ -62,6 +63,13 @@ class Options(Labelled):
         ]
         return [Grid((self.decision, *columns, ""), rows, len(self) - len(rows))]
 
+    def _frame_columns(self) -> FrameColumns:
+        columns = by_states(self._axes, expected_utility=self._array)
+        if self._appraisal.utility is not None:
+            columns.append(("certainty_equivalent", list(self.certainty_equivalents.values())))
+        best = self.best
+        return [*columns, ("is_best", [option in best for option in self])]
+
 
 class Rule(NamedTuple):
     """What to do in one situation."""
@@ -74,7 +82,7 @@ class Rule(NamedTuple):
     """False if no earlier choices can lead here, given the evidence. Then the choice is moot."""
 
 
-class Policy(Showable):
+class Policy(Framed):
     """One decision's best option in each situation. Call it with what is known.
 
     `.depends_on` names all that matters to it. Iterating gives a `Rule` for each situation.
@@ -116,6 +124,14 @@ class Policy(Showable):
         rows = [(*rule.situation.values(), _advice(rule)) for rule in islice(self, SHOWN_ROWS)]
         return [Grid((*self.depends_on, self.decision), rows, len(self) - len(rows))]
 
+    def _frame_columns(self) -> FrameColumns:
+        return [
+            *by_states(self._diagram.axes(self._seen)),
+            (self.decision, StateCodes(self._variable, self._regrets.argmin(-1).ravel())),
+            ("is_tie", ((self._regrets == 0).sum(axis=-1) > 1).ravel()),
+            ("is_possible", self._is_possible.ravel()),
+        ]
+
     @cached_property
     def _is_possible(self) -> Flags:
         logs, _, _ = expect(self._problem._replace(terms=Terms.of((), [])), self._seen)
@@ -145,7 +161,7 @@ class Policy(Showable):
         return tuple(state for state in states if isinstance(state, int))
 
 
-class Policies(Showable, Mapping[str, Policy]):
+class Policies(Framed, Mapping[str, Policy]):
     """Each decision's `Policy`, in order. A decision that was given keeps its option."""
 
     def __init__(self, appraisal: Appraisal) -> None:
@@ -176,8 +192,16 @@ class Policies(Showable, Mapping[str, Policy]):
             blocks.append(Paragraph(f"... and {len(self) - _SHOWN_POLICIES:,} more decisions"))
         return blocks
 
+    def _frame_columns(self) -> FrameColumns:
+        rows = [
+            (name, written_cell(rule.situation), rule.choice, len(rule.best) > 1, rule.is_possible)
+            for name, policy in self.items()
+            for rule in policy
+        ]
+        return by_rows(("decision", "situation", "choice", "is_tie", "is_possible"), rows)
 
-class Solution(Showable):
+
+class Solution(Framed):
     """The best policies, and what following them is worth."""
 
     def __init__(self, appraisal: Appraisal) -> None:
@@ -215,6 +239,9 @@ class Solution(Showable):
         if self._appraisal.utility is not None:
             rows.append(("Certainty equivalent", self.certainty_equivalent))
         return [Grid(("", ""), rows), *self.policy.blocks()]
+
+    def _frame_columns(self) -> FrameColumns:
+        return self.policy._frame_columns()
 
 
 def _without_regret(decision: Variable, regrets: Floats) -> tuple[Label, ...]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from priory.core.distribution import Distribution
 from priory.core.findings import Findings
 from priory.inference.factorisation import Factorisation, Network
+from priory.inference.ranked import Scored, ranked_by_splitting
 from priory.runtime.arrays import Floats, Ints, Numbers
 from priory.runtime.errors import ModelError
 
@@ -71,6 +72,12 @@ class Method(Generic[D]):
     ) -> tuple[Ints, float]:
         """States that are the likeliest for the targets, or else for all; and their log total."""
         raise self._cannot("the likeliest states")
+
+    def ranked(self, network: Factorisation, findings: Findings, k: int) -> list[Scored]:
+        """As `likeliest` for all, but the best `k`, or as many as are possible."""
+        return ranked_by_splitting(
+            lambda given: self.likeliest(network, given, None), network.variables, findings, k
+        )
 
     def draws(
         self, network: Factorisation, findings: Findings, n: int, seed: int | None

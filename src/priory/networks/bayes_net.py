@@ -53,7 +53,7 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         self.graph = self.network.graph
         self.tables = self.network.tables
         self._keep_appearance(self.network.names, titles, positions)
-        self._roles = read_roles(self.network.names, self.network.variables, faults, tests)
+        self._kept_roles = read_roles(self.network.names, self.network.variables, faults, tests)
         self.undirected_edges: tuple[tuple[str, str], ...] = _own_arcs(self.graph, undirected_edges)
         """The arcs that data could not orient: some equivalent graph has each the other way."""
 
@@ -69,7 +69,7 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
     @property
     def roles(self) -> Roles:
         """`.faults` has each faulty variable's states, and `.tests` has each test's cost."""
-        return Roles(dict(self._roles.faults), dict(self._roles.tests))
+        return Roles(dict(self._kept_roles.faults), dict(self._kept_roles.tests))
 
     def oriented(self) -> "BayesNet":
         """The network with every arc accepted as it stands, as running from cause to effect."""

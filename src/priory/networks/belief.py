@@ -13,6 +13,8 @@ from priory.core.findings import (
     describe_findings,
     read_event,
 )
+from priory.core.numbers import read_count
+from priory.core.roles import Roles
 from priory.core.table import Table
 from priory.data.frame_types import (
     Missing,
@@ -30,6 +32,7 @@ from priory.inference.factorisation import Factorisation
 from priory.inference.method import D, Method, check_method
 from priory.networks.results import Assignment, Marginals
 from priory.pictures.drawing import NOTEBOOK_NODES, Appearance, Drawable
+from priory.runtime.arrays import Ints
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
 
@@ -41,6 +44,8 @@ if TYPE_CHECKING:
     from priory.display.worked import Worked
     from priory.inference.exact.cost import Cost
     from priory.networks.diagnosis import Impact, NextTest, Sensitivities
+    from priory.networks.explanations import Explanations
+    from priory.networks.faults import Faults, Importance
     from priory.pictures.scene import Readout, Scene
 
 _QUICK_OPERATIONS = 1e7
@@ -132,16 +137,14 @@ class Questions(Conditioned["Belief"], Drawable):
 
         Continuous variables are integrated out.
         """
-        findings, variables = self._findings, self._model.variables
+        return self._likeliest(None, self._unobserved)
 
-        def unobserved() -> list[int]:
-            return [
-                v
-                for v, variable in enumerate(variables)
-                if not (variable.is_continuous or isinstance(findings.get(v), int))
-            ]
+    def explanations(self, k: int) -> "Explanations":
+        """The `k` likeliest joint states, each like `mpe()`; fewer, if no more are possible."""
+        from priory.networks.explanations import Explanations
 
-        return self._likeliest(None, unobserved)
+        found = self._method.ranked(self._model, self._findings, read_count(k, "k", 1))
+        return Explanations(self._assignment(self._unobserved, *each) for each in found)
 
     def marginal_map(self, *variables: str) -> Assignment:
         """The likeliest joint state of these variables, with all others summed out."""
@@ -171,6 +174,18 @@ class Questions(Conditioned["Belief"], Drawable):
             self._model, self._method.draws(self._model, self._findings, n, seed), backend
         )
 
+    def faults(self) -> "Faults":
+        """The states that the network names as faults, the likeliest first."""
+        from priory.networks.faults import faults
+
+        return faults(self._model, self._roles(), self._posteriors())
+
+    def importance(self, target: str, state: object) -> "Ranking[Importance]":
+        """How much each two-state root matters to P(target = state), as in a fault tree."""
+        from priory.networks.faults import importance
+
+        return importance(self._model, self._findings, self._method, self._roles(), target, state)
+
     def next_tests(
         self,
         target: str,
@@ -179,10 +194,12 @@ class Questions(Conditioned["Belief"], Drawable):
     ) -> "Ranking[NextTest]":
         """The unobserved variables, by the bits that each would tell about the target.
 
-        With `costs` they are ranked by bits for each unit of cost; one left out costs 1.
+        With `costs` they are ranked by bits for each unit of cost; one left out costs 1. A
+        network with `tests` offers only those, at their costs, unless `among` or `costs` differ.
         """
-        from priory.networks.diagnosis import next_tests
+        from priory.networks.diagnosis import next_tests, offered
 
+        among, costs = offered(self._model.names, self._roles().tests, among, costs)
         return next_tests(
             self._model, self._findings, self._method, self._posteriors(), target, among, costs
         )
@@ -309,8 +326,25 @@ class Questions(Conditioned["Belief"], Drawable):
         return self._method.marginals(self._model, self._findings)
 
     def _likeliest(self, targets: list[int] | None, shown: Callable[[], list[int]]) -> Assignment:
+        return self._assignment(
+            shown, *self._method.likeliest(self._model, self._findings, targets)
+        )
+
+    def _unobserved(self) -> list[int]:
+        return [
+            v
+            for v, variable in enumerate(self._model.variables)
+            if not (variable.is_continuous or isinstance(self._findings.get(v), int))
+        ]
+
+    def _roles(self) -> Roles:
+        return self._looks.roles if self._looks else Roles()
+
+    def _assignment(
+        self, shown: Callable[[], list[int]], codes: Ints, log_total: float
+    ) -> Assignment:
         model, method = self._model, self._method
-        codes, log_total = method.likeliest(model, self._findings, targets)
+
         return Assignment(model, shown, codes, log_total - method.log_partition(model))
 
     def _asked(self, variables: Sequence[object]) -> list[int]:

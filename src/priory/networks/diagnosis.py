@@ -10,10 +10,13 @@ from priory.core.findings import Findings, label_finding, observed_states
 from priory.core.labels import Label
 from priory.core.numbers import read_count
 from priory.core.ranking import Ranking, read_costs, written_cell
+from priory.core.rows import true_index
+from priory.core.variable import Names
 from priory.display.numbers import format_float
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method
 from priory.pictures.plots import plot_tornado
+from priory.runtime.arrays import Ints
 from priory.runtime.errors import ModelError
 
 
@@ -61,6 +64,20 @@ class Sensitivities(Ranking[Slope]):
         return (
             f"P({row.variable}={row.state}{' | ' * bool(row.parents)}{written_cell(row.parents)})"
         )
+
+
+def offered(
+    names: Names,
+    tests: Mapping[str, float],
+    among: Iterable[str] | None,
+    costs: Mapping[str, float] | None,
+) -> tuple[Iterable[str] | None, Mapping[str, float] | None]:
+    """The candidates and their costs: as asked for, and otherwise as the network's roles say."""
+    if not tests:
+        return among, costs
+    asked = read_costs(names, {} if costs is None else costs, np.nan)
+    prices = np.where(np.isnan(asked), read_costs(names, tests, 1.0), asked).tolist()
+    return tests if among is None else among, dict(zip(names.labels, prices, strict=True))
 
 
 def next_tests(
@@ -114,7 +131,7 @@ def impact(
         finding = label_finding(variable, findings[given[place]])
         return Impact(variable.name, finding, without.item(place), changes.item(place))
 
-    title = f"Findings that drive {_question(model, own, code, answer)}"
+    title = f"Findings that drive {describe_answer(model, own, code, answer)}"
     return Ranking(np.abs(changes), without, row, Impact._fields, title)
 
 
@@ -133,17 +150,32 @@ def sensitivity(
     own = model.names.index(target)
     code = model.variables[own].index(state)
     answer, derivatives = method.slopes(model, findings, own, code)
-    parameters = model.parameters
+    parameters, listed = model.parameters, _listed(model)
 
-    def row(place: int) -> Slope:
+    def row(rank: int) -> Slope:
+        place = listed.item(rank)
         table, number, column = parameters.locate(place)
         numbers = parameters.given.item(place), derivatives.item(place)
         return Slope(table.name, table.label_row(number), table.states[column], *numbers)
 
-    title = f"Parameters that move {_question(model, own, code, answer)}"
-    return Sensitivities(np.abs(derivatives), derivatives, row, Slope._fields, title)
+    title = f"Parameters that move {describe_answer(model, own, code, answer)}"
+    return Sensitivities(
+        np.abs(derivatives[listed]), derivatives[listed], row, Slope._fields, title
+    )
 
 
-def _question(model: Factorisation, target: int, state: int, answer: float) -> str:
+def _listed(network: Network) -> Ints:
+    """The parameters to list. In a row of two, one says all: true, or an effect, or the first."""
+    parameters = network.parameters
+    is_listed = np.ones(len(parameters.given), bool)
+    for v in np.flatnonzero(parameters.sizes == 2).tolist():
+        table = network.tables[v]
+        other = (true_index(table.variable) != 1) if table.no_effect is None else table.no_effect
+        is_listed[parameters.starts[v] + other : parameters.starts[v + 1] : 2] = False
+    return is_listed.nonzero()[0]
+
+
+def describe_answer(model: Factorisation, target: int, state: int, answer: float) -> str:
+    """Such as "P(Pump=failed) = 0.2", for a title."""
     variable = model.variables[target]
     return f"P({variable.name}={variable.states[state]}) = {format_float(answer)}"

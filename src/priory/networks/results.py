@@ -9,15 +9,15 @@ import numpy as np
 
 from priory.core.distribution import Distribution
 from priory.core.findings import Declared
+from priory.core.framing import FrameColumns, Framed, by_rows
 from priory.core.labels import Label
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
-from priory.display.showable import Showable
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import D
 from priory.runtime.arrays import Floats, Ints
 
 
-class Marginals(Showable, Mapping[str, D]):
+class Marginals(Framed, Mapping[str, D]):
     """A mapping from every variable to its posterior.
 
     As an array it is variables by states, filled out with zeros. A continuous variable has its
@@ -68,6 +68,19 @@ class Marginals(Showable, Mapping[str, D]):
         omitted = sum(len(each.states) or 1 for each in self._model.variables[len(shown) :])
         return posterior_blocks([self._distributions[v] for v in shown], omitted)
 
+    def _frame_columns(self) -> FrameColumns:
+        rows: list[dict[str, object]] = []
+        for name, each in self.items():
+            columns = dict(each._frame_columns()[1:])
+            for entry, state in enumerate(each.axes[0].states or [None]):
+                cells = {key: float(cells[entry]) for key, cells in columns.items()}  # type: ignore[arg-type]
+                rows.append(
+                    {"variable": name, "state": None if state is None else str(state), **cells}
+                )
+        order = ("variable", "state", "probability", "mean", "sd", "standard_error")
+        headings = [key for key in order if any(key in row for row in rows)]
+        return by_rows(headings, [[row.get(key) for key in headings] for row in rows])
+
 
 def posterior_blocks(distributions: Sequence[Distribution], omitted: int = 0) -> list[Block]:
     """Several variables' distributions, aligned in one table for each kind of variable."""
@@ -95,7 +108,7 @@ def _state_grid(distributions: Sequence[Distribution], omitted: int) -> Grid:
     return Grid(("Variable", "State", *distributions[0]._titles()), rows, omitted)
 
 
-class Assignment(Showable):
+class Assignment(Framed):
     """The likeliest states of some variables, and their probability jointly with the evidence."""
 
     def __init__(
@@ -118,6 +131,9 @@ class Assignment(Showable):
     def probability(self) -> float:
         """The probability, which can underflow to 0 or, with large likelihoods, be infinite."""
         return exp(self.log_probability) if self.log_probability < 709 else inf
+
+    def _frame_columns(self) -> FrameColumns:
+        return [("variable", list(self.states)), ("state", list(map(str, self.states.values())))]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(list(self.states.values()), dtype or object)

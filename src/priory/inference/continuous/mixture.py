@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from priory.core.distribution import Distribution
+from priory.core.framing import FrameColumns
 from priory.core.labels import Label
 from priory.core.variable import Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -287,6 +288,13 @@ class Mixture(Distribution):
             header += [f"Covariance with {name}" for name in names]
         rows = list(zip(names[:SHOWN_ROWS], *(each.tolist() for each in numbers), strict=False))
         return [Grid(header, rows, len(names) - len(rows)), *self._component_blocks(names)]
+
+    def _frame_columns(self) -> FrameColumns:
+        names = [axis.name for axis in self._axes if axis.is_continuous]
+        summary = {key: np.atleast_1d(getattr(self, key)) for key in ("mean", "sd")}
+        if (errors := getattr(self, "standard_error", None)) is not None:
+            summary["standard_error"] = np.atleast_1d(errors)
+        return [("variable", names), *summary.items()]
 
     def _component_blocks(self, names: list[str]) -> list[Block]:
         normals, scope = self._merged()

@@ -12,6 +12,7 @@ from priory.inference.exact.engine import engine_of
 from priory.inference.exact.maximum import marginal_map, most_probable_explanation
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import CaseScorer, Method
+from priory.inference.ranked import Scored
 from priory.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -70,6 +71,12 @@ class Exact(Method[Distribution]):
         if targets is None:
             return most_probable_explanation(engine_of(network), findings)
         return marginal_map(engine_of(network), findings, targets)
+
+    def ranked(self, network: Factorisation, findings: Findings, k: int) -> list[Scored]:
+        """From one pass of maxima, unless a large noisy table has to be summed over."""
+        from priory.inference.exact.runners_up import runners_up
+
+        return runners_up(network, findings, k) or super().ranked(network, findings, k)
 
     def draws(
         self, network: Factorisation, findings: Findings, n: int, seed: int | None

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, Framed, by_states
 from priory.core.labels import Label
 from priory.core.numbers import floats
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
 from priory.display.numbers import Numeral
-from priory.display.showable import Showable
 from priory.networks.classifying import best_classes
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
@@ -45,7 +45,7 @@ class Roc(NamedTuple):
         return float(np.trapezoid(self.true_positive_rates, self.false_positive_rates))
 
 
-class Confusion(Showable):
+class Confusion(Framed):
     """Cases by their actual and predicted class: `confusion[actual, predicted]`, or an array."""
 
     def __init__(self, variable: Variable, counts: Floats) -> None:
@@ -69,6 +69,10 @@ class Confusion(Showable):
         header = ["Actual", *(f"Predicted {state}" for state in states[:_SHOWN_COLUMNS]), *rest]
         rows = [(s, *map(counted, row), *rest) for s, row in zip(states, counts, strict=False)]
         return [Grid(header, rows, len(states) - len(rows))]
+
+    def _frame_columns(self) -> FrameColumns:
+        axes = [Variable(name, self.states) for name in ("actual", "predicted")]
+        return by_states(axes, cases=self.array)
 
 
 class Classification:

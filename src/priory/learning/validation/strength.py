@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
+from priory.core.framing import FrameColumns, Framed, by_rows
 from priory.core.numbers import read_count, read_number
 from priory.core.variable import Names
 from priory.data.examples import Examples, sizes_of
-from priory.data.frames import check_backend
 from priory.display.blocks import SHOWN_ROWS, Bar, Block, Grid, Paragraph
 from priory.display.html import Illustration, write_page
 from priory.graphs.graph import Graph
@@ -41,7 +41,7 @@ class ArcStrength(NamedTuple):
     """The share of those in which the arc runs this way. One that could run either counts half."""
 
 
-class ArcStrengths(Drawable, Sequence[ArcStrength]):
+class ArcStrengths(Drawable, Framed, Sequence[ArcStrength]):
     """A row for each pair of variables that any resample linked, the strongest first."""
 
     def __init__(
@@ -87,17 +87,8 @@ class ArcStrengths(Drawable, Sequence[ArcStrength]):
                 growing.add(b, a)
         return PartlyDirectedGraph(names, growing.arcs, edges).extension(preferred=edges)
 
-    def to_frame(self, backend: str | None = None) -> Any:
-        """The rows as a frame: Polars, or `backend="pandas"`."""
-        import polars as pl
-
-        backend = check_backend(backend)
-        frame = pl.DataFrame(self._rows, ArcStrength.__annotations__, orient="row")
-        if backend == "pandas":
-            import pandas as pd
-
-            return pd.DataFrame(frame.to_dict(as_series=False))
-        return frame.to_arrow() if backend == "pyarrow" else frame
+    def _frame_columns(self) -> FrameColumns:
+        return by_rows(ArcStrength._fields, self._rows)
 
     def report(self, path: FilePath, title: str = "Arc strengths") -> None:
         """Write the picture and the table as one HTML page, which needs no other file."""
