@@ -1,4 +1,4 @@
-"""Run the benchmarks, and write docs/performance.md with its chart.
+"""Run the benchmarks, and write docs/performance.md with its chart, and README.md here.
 
     python -m benchmarks [NAME ...]
 
@@ -50,6 +50,7 @@ PACKAGES = (
 HEAD = """# Performance
 
 A ratio is the peer's time divided by priory's, so below 1 is a loss.
+[Every time](../benchmarks/README.md) is kept beside the benchmarks.
 
 ![Each comparison's range of ratios, and their geometric mean](images/performance.svg)
 
@@ -75,6 +76,10 @@ Where priory is under twice as fast:
 - Thousands of short HMM sequences come as a list that must be joined, where dynamax gets one array.
 
 Measured on {hardware}.
+"""
+TABLES_HEAD = """# Benchmarks
+
+The [performance page](../docs/performance.md) has the summary and the method.
 """
 
 
@@ -125,9 +130,10 @@ def write_page(results):
         f"| {title} | {peer} | {statistics.geometric_mean(ratios):,.1f} | {min(ratios):,.1f} |"
         for title, peer, ratios in rows
     ]
-    page = [HEAD.format(summary="\n".join(summary), hardware=hardware())]
-    page += [f"## {SECTIONS[name]}\n\n{results[name]['text']}\n" for name in sections]
-    (DOCS / "performance.md").write_text("\n".join(page), encoding="utf-8")
+    page = HEAD.format(summary="\n".join(summary), hardware=hardware())
+    (DOCS / "performance.md").write_text(page, encoding="utf-8")
+    tables = [f"## {SECTIONS[name]}\n\n{results[name]['text']}\n" for name in sections]
+    RESULTS.with_name("README.md").write_text("\n".join([TABLES_HEAD, *tables]), encoding="utf-8")
     chart(rows)
 
 
