@@ -41,6 +41,20 @@ def diagnosis(name):
     ]
 
 
+def edits(name):
+    """Each edit, with the marginals that follow it."""
+    net = pr.load(network_path(name))
+    parent, child = net.graph.edges[-1]
+    cut = net.remove_arc(parent, child)
+    calls = {
+        "add_arc": lambda: cut.add_arc(parent, child),
+        "remove_arc": lambda: net.remove_arc(parent, child),
+        "remove": lambda: net.remove(parent),
+        "add_state": lambda: net.add_state(parent, "another"),
+    }
+    return {call: seconds(lambda e=edit: e().marginals()) for call, edit in calls.items()}
+
+
 def main():
     pr.settings.compile = "always"
     print("\n### Diagnosis, in runs of `marginals`\n")
@@ -48,6 +62,9 @@ def main():
     for name in ("hepar2", "munin"):
         plain, *rest = diagnosis(name)
         print(f"| {name} | {duration(plain)} | {' | '.join(f'{t / plain:.2g}' for t in rest)} |")
+    print("\n### An edit of hepar2, and its marginals\n\n| Edit | Time |\n|---|--:|")
+    for call, taken in edits("hepar2").items():
+        print(f"| {call} | {duration(taken)} |")
     plain = seconds(command(*CLASSROOM["elimination"]), 2)
     print(f"\n### `--explain`, beside a plain `priory query` of {duration(plain)}\n")
     print("| Problem | Time | Times |\n|---|--:|--:|")

@@ -148,6 +148,28 @@ def test_fit_keeps_gates_and_formulas(blanks):
     assert fitted.roles == net.roles
 
 
+def test_fit_refuses_data_that_a_gate_rules_out():
+    net = pr.BayesNet({"A": 0.5, "B": 0.5, "G | A, B": pr.Or()})
+    with pytest.raises(pr.DataError, match="gate"):
+        pr.fit(net, {"A": [True, False], "B": [False, False], "G": [True, True]})
+
+
+@pytest.mark.parametrize("suffix", ["toml", "net"])
+def test_gates_formulas_and_roles_beside_a_measurement(suffix, tmp_path):
+    net = pr.BayesNet(
+        {
+            **{"A": 0.3, "B": 0.4, "G | A, B": pr.Or(), "F | A": pr.Formula(lambda a: 0.2 + a / 2)},
+            "Y | G": pr.Gaussian(mean={True: 1, False: 0}, sd=1),
+        },
+        faults={"A": True},
+        tests={"Y": 3},
+    )
+    pr.save(net, tmp_path / f"net.{suffix}")
+    fitted = pr.fit(pr.load(tmp_path / f"net.{suffix}"), net.sample(200, seed=0))
+    assert (fitted.tables[2:4], fitted.roles) == (net.tables[2:4], net.roles)
+    assert [(row.variable, row.cost) for row in fitted.next_tests("A")] == [("Y", 3)]
+
+
 def test_fit_takes_300_inputs():
     data = wide(pr.Or(), chance=0.01).sample(400, seed=0)
     fitted = pr.fit(wide(pr.Or()), data)

@@ -15,6 +15,7 @@ from priory.runtime.errors import ModelError
 
 Row = TypeVar("Row", bound=tuple[Any, ...], covariant=True)
 _SHOWN_UNDER_A_TITLE = 20
+_HEADINGS = {"fussell_vesely": "Fussell-Vesely"}
 
 
 class Ranking(Framed, Sequence[Row]):
@@ -69,7 +70,7 @@ class Ranking(Framed, Sequence[Row]):
         rows = self[: most or (_SHOWN_UNDER_A_TITLE if self.title else SHOWN_ROWS)]
         if self.title and not rows:
             return [Paragraph(f"{self.title}: there are none.")]
-        header = [field.replace("_", " ").capitalize() for field in self._fields]
+        header = [_HEADINGS.get(key, key.replace("_", " ").capitalize()) for key in self._fields]
         grid = Grid(header, list(map(self._cells, rows)), len(self) - len(rows))
         return [Paragraph(self.title), grid] if self.title else [grid]
 

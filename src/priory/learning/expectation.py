@@ -18,7 +18,7 @@ from priory.inference.factorisation import Network
 from priory.runtime.arrays import Flags, Floats, Ints
 
 IMPOSSIBLE_UNDER_FIXED = (
-    "Some rows are impossible under the tables that are kept as they are. Correct "
+    "Some rows are impossible under the tables that are kept as they are, gates too. Correct "
     "those rows (predict gives them a log_likelihood of -inf), or fit those tables too."
 )
 

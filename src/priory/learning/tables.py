@@ -264,7 +264,7 @@ class Estimation:
 
     def _improve(self, vector: Floats) -> Improvement[Floats]:
         self._counts, log_likelihood = self._expect(vector)
-        if log_likelihood == -np.inf and not self._is_free.all():
+        if log_likelihood == -np.inf and (self._fixed or not self._is_free.all()):
             raise DataError(expectation.IMPOSSIBLE_UNDER_FIXED)
         self._reached = vector
         better = self.estimate(self._counts)
