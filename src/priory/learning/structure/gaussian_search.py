@@ -25,6 +25,7 @@ from priory.runtime.threads import spans
 
 _KICKS_A_VARIABLE = 8
 _KICKS_AT_ONCE = 256
+_STEPS_A_PAIR, _NARROW = 2e4, 200
 _DRAWS_A_KICK = 16
 _FURTHER, _BARRED, _AGAIN = 0.3, 0.4, 0.5
 _SLOTS_A_VARIABLE, _LARGEST_CACHE = 256, 1 << 23
@@ -51,6 +52,8 @@ class _Cache(NamedTuple):
     """For adding or dropping each parent, the change in variance over the most that would pay."""
     parents: Ints
     swept: Floats
+    steps_left: Floats
+    """One number. Kicks in a dense graph are slow, so they stop when it runs out."""
 
 
 class _State(NamedTuple):
@@ -101,6 +104,7 @@ def search_gaussian(
         np.empty((slots, count)),
         np.empty(most + 1, np.int64),
         np.empty((most + 2, count)),
+        np.array([effort * _STEPS_A_PAIR * max(count, _NARROW) ** 2]),
     )
     keys = np.bitwise_xor.reduce(required * salts[:count], axis=1) ^ salts[: count - 1 : -1]
     state = _State(np.array(order), 2 * np.argsort(order), required.copy(), keys, np.zeros(count))
@@ -113,6 +117,8 @@ def search_gaussian(
             uniforms = generator.random((some.stop - some.start, _DRAWS_A_KICK))
             run(problem, cache, state, kept, scratch, uniforms)
             show(some.stop)
+            if cache.steps_left[0] < 0:
+                break
     scales = np.log(2 * math.pi * math.e * lengths**2 / cases).sum()
     score = float(state.scores.sum() - cases / 2 * scales - 2 * price * count)
     return [as_set(np.flatnonzero(own).tolist()) for own in state.arcs], state.order.tolist(), score
@@ -143,6 +149,8 @@ def _search(
     _settle(problem, cache, state, scratch, -1, -1)
     _copy(state, kept)
     for draws in uniforms:
+        if cache.steps_left[0] < 0:
+            return
         top, child = _kick(problem, cache, state, scratch, draws)
         if draws[-1] < _AGAIN:
             top, child = _kick(problem, cache, state, scratch, draws[_DRAWS_A_KICK // 2 :])
@@ -375,6 +383,7 @@ def _score(
         parents[count] = v
         count += int(is_parent[at(v)])
     parents[count] = child
+    cache.steps_left[0] -= (count + 2) ** 2 * width
     unexplained, own = swept[count + 1], swept[count]
     for i in range(count + 1):
         row, source = swept[i], problem.correlations[parents[i]]

@@ -1,6 +1,7 @@
 """A table that is read once, so that structures can be learned from it or from resamples of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -23,7 +24,9 @@ from priory.learning.structure.methods import (
     METHODS,
     Task,
     arcs_among,
+    complete_moments,
     gather,
+    gaussian_structure,
     graph_of,
     learn_structure,
     open_arcs,
@@ -32,11 +35,13 @@ from priory.learning.structure.methods import (
 )
 from priory.learning.structure.scores import SCORES, Criterion, members
 from priory.learning.tables import SMOOTHING, FitOptions, uniform_network
+from priory.runtime.arrays import Ints
 from priory.runtime.errors import DataError, ModelError
 
 Arcs = Iterable[Sequence[str]] | Graph | None
 Tiers = Iterable[Iterable[str] | str] | None
 
+_MOST_HELD = 1 << 21  # Numbers, where their covariances would do.
 _SCORE_NAMES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu"}
 
 
@@ -109,16 +114,14 @@ class Learner:
         self.task = Task(method, constraints, root, effort, self._fitting.seed or 0)
         targets = [v for v, own in enumerate(columns.variables) if own.states]
         columns = self._with_needed_bins(columns)
-        self.examples, self._blanks = gather(source.examples(columns.variables))
-        if not self.examples.codes.size:
-            raise DataError(
-                "The data has no rows with anything observed, so there is nothing to learn."
-            )
+        self.variables = columns.variables
         measurements = columns.measurements.values()
+        cells = len(names.labels) * max((own.cases for own in measurements), default=0)
+        self._may_stream = method == "search" and not targets and cells > _MOST_HELD
         if any(targets or not measurement.looks_normal for measurement in measurements):
             targets = [root] if root is not None and method == "tan" else targets
             columns, cases, _, firmness = choose_bins(columns, self.examples, self._trial, targets)
-            self.examples = cases.merged()
+            self._gathered = cases.merged(), self._gathered[1]
             if options.pseudo_count is None:
                 self._fitting = self._fitting._replace(firmness=firmness)
         self.variables = columns.variables
@@ -131,6 +134,11 @@ class Learner:
         own = {name: value for name, value in keywords.items() if name in LearnOptions._fields}
         reading = {name: value for name, value in keywords.items() if name not in own}
         return cls(frame, LearnOptions(**own), **reading)
+
+    @property
+    def examples(self) -> Examples:
+        """The distinct cases that show anything."""
+        return self._gathered[0]
 
     def criterion(self, examples: Examples) -> Criterion:
         """What a search on these cases maximises."""
@@ -148,20 +156,22 @@ class Learner:
 
     def network(self, given: Graph | None = None) -> FittedNet:
         """The table's best structure, or another, in the order of its columns, and fitted."""
-        (graph, value), shown = (given, 0.0) if given else self.structure(), self.columns.names
+        streamed = None if given else self._streamed_structure()
+        graph, value = (given, 0.0) if given else streamed or self.structure()
+        shown = self.columns.names
         order = self.names.indexes(shown.labels)
         arcs = sorted(graph.edges, key=lambda arc: shown.index(arc[0]))
         network = uniform_network(self.columns.variables, Graph(arcs, shown.labels))
-        ordered = self.examples.of(order)
         is_classifier = self.task.method == "tan"
         classes = [order.index(self.task.target or 0)] if is_classifier else []
-        fit = fit_network(
-            network, Parts(lambda: [ordered]), self._fitting, has_numbers=False, unsmoothed=classes
-        )
-        if self.score != "bdeu" and ordered.codes.min() < 0:
-            parameters = sum(table.free_parameters for table in fit.tables)
-            value = fit.report.log_likelihood - self.criterion(ordered).price * parameters
-        fit = fit._replace(blanks=self._blanks[order].tolist())
+        ordered = None if streamed else self.examples.of(order)
+        parts = Parts(lambda: [ordered]) if ordered else self.source.examples(network.variables)
+        fit = fit_network(network, parts, self._fitting, has_numbers=False, unsmoothed=classes)
+        if ordered:
+            fit = fit._replace(blanks=self._gathered[1][order].tolist())
+            if self.score != "bdeu" and ordered.codes.min() < 0:
+                parameters = sum(table.free_parameters for table in fit.tables)
+                value = fit.report.log_likelihood - self.criterion(ordered).price * parameters
         fit = with_columns(fit, self.source, self.columns)
         search = None if given else Search(_SCORE_NAMES[self.score], value)
         edges = self.undirected_edges(network.graph)
@@ -169,6 +179,27 @@ class Learner:
             target = shown.labels[classes[0]]
             return NaiveBayes.from_fit(fit, search, target=target, undirected_edges=edges)
         return FittedNet.from_fit(fit, search, undirected_edges=edges)
+
+    @cached_property
+    def _gathered(self) -> tuple[Examples, Ints]:
+        examples, blanks = gather(self.source.examples(self.variables))
+        if not examples.codes.size:
+            raise DataError(
+                "The data has no rows with anything observed, so there is nothing to learn."
+            )
+        return examples, blanks
+
+    def _streamed_structure(self) -> tuple[Graph, float] | None:
+        """A long table of continuous variables with no blanks need not be held."""
+        if not self._may_stream or any(variable.states for variable in self.variables):
+            return None
+        moments = complete_moments(self.source.examples(self.variables))
+        if moments is None:
+            return None
+        criterion = Criterion.named(self.score, moments.weights.item(), self._prior)
+        order = graph_of(self.names, self.task.constraints.required).topological_order
+        parents, _, score = gaussian_structure(moments, criterion, self.task, order)
+        return graph_of(self.names, parents), score
 
     def _search(
         self, variables: Sequence[Variable], examples: Examples, task: Task

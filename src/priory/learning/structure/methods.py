@@ -115,6 +115,16 @@ def gather(parts: Parts[Examples]) -> tuple[Examples, Ints]:
     return (Examples.joined(*pieces).merged() if len(pieces) > 1 else pieces[0]), blanks
 
 
+def complete_moments(parts: Parts[Examples]) -> CellMoments | None:
+    """The moments of all the continuous variables, unless some cell is blank."""
+    return parts.map(_complete_moments).total(lambda some, more: some and more and some.plus(more))
+
+
+def _complete_moments(examples: Examples) -> CellMoments | None:
+    is_complete = examples.codes.min(initial=0) >= 0
+    return CellMoments.of(examples, (), (), examples.continuous) if is_complete else None
+
+
 def family_scores(examples: Examples, sizes: Ints, criterion: Criterion) -> Scores:
     """The scores of families on cases with no blanks, whatever kinds of variable they hold."""
     return (MixedScores if examples.continuous else FamilyScores)(examples, sizes, criterion)
@@ -166,7 +176,9 @@ def gaussian_structure(
 ) -> tuple[list[int], list[int], float]:
     """For continuous variables alone: each one's set of parents, the ordering and the score."""
     cases, constraints = moments.weights.item(), task.constraints
-    limited = constraints._replace(max_parents=min(constraints.max_parents, most_slopes(cases)))
+    limited = constraints._replace(
+        max_parents=min(constraints.max_parents, most_slopes(cases, len(order)))
+    )
     price = gaussian_price(criterion, cases)
     return search_gaussian(moments, price, limited, order, task.effort, task.seed)
 

@@ -20,7 +20,7 @@ COLLINEAR = 1e-10
 MOST_SLOPES = 100
 
 _LARGEST_STORE = 1 << 25
-_CASES_A_SLOPE = 5
+_CASES_A_SLOPE = 4
 
 
 def gaussian_price(criterion: Criterion, cases: float) -> float:
@@ -28,9 +28,9 @@ def gaussian_price(criterion: Criterion, cases: float) -> float:
     return Criterion.named("bic", cases, 1).price if criterion.prior else criterion.price
 
 
-def most_slopes(cases: float) -> int:
-    """With as many parents as cases, any regression is exact, and BIC would take that."""
-    return min(max(int(cases // _CASES_A_SLOPE), 1), MOST_SLOPES)
+def most_slopes(cases: float, variables: int) -> int:
+    """Among many candidates and few cases, BIC would add parents until each regression is exact."""
+    return min(max(int(cases / _CASES_A_SLOPE / math.log(max(variables, 3))), 1), MOST_SLOPES)
 
 
 class MixedScores:
@@ -45,6 +45,7 @@ class MixedScores:
         self._discrete = [v for v in range(len(sizes)) if v not in self._columns]
         self._tables = FamilyScores(examples, sizes, criterion) if self._discrete else None
         self._cases = float(examples.repeats.sum())
+        self._most_slopes = most_slopes(self._cases, len(self._measured))
         self._price = gaussian_price(criterion, self._cases)
         self._rounding = [resolution(np.sort(own)) ** 2 / 12 for own in examples.numbers]
         self._whole = CellMoments.of(examples, self.sizes, [], self._measured)
@@ -98,7 +99,7 @@ class MixedScores:
         """Whether any further parent is worth scoring."""
         if self._tables and child not in self._columns:
             return self._tables.may_grow(child, parents)
-        return (parents & self._continuous).bit_count() < most_slopes(self._cases)
+        return (parents & self._continuous).bit_count() < self._most_slopes
 
     def _regressions(self, child: int, parents: int, further: list[int]) -> Floats:
         """The family's score, and then that with each further continuous parent."""
