@@ -1,4 +1,4 @@
-"""Learning beside pyAgrum, scikit-learn and, where `Rscript` has it, bnlearn.
+"""Learning beside pyAgrum, scikit-learn, FLOP and, where `Rscript` has it, bnlearn.
 
 Set RSCRIPT to use an R that is not on the path. `--wide` adds andes to the structure search.
 """
@@ -9,16 +9,18 @@ import tempfile
 import time
 from pathlib import Path
 
+import flopsearch
 import numpy as np
 import pandas as pd
 import pyagrum as gum
 from sklearn.naive_bayes import CategoricalNB
 
 import priory as pr
-from benchmarks.harness import Comparison, network_path, seconds
+from benchmarks.harness import SHARED, Comparison, network_path, seconds
 from benchmarks.predict import load_in_pyagrum
 from benchmarks.sampling import RSCRIPT, has_bnlearn
 from priory.runtime.settings import thread_count
+from tests.mixed_networks import reference_net
 
 SEARCHED = ["asia", "sachs", "child", "alarm", "insurance", "hepar2"]
 
@@ -48,6 +50,9 @@ def main(quick=False, wide=False):
     with Comparison("Naive Bayes with 20 features: fit and predict", "scikit-learn") as table:
         for row in naive_bayes(2000 if quick else 1_000_000, budget):
             table.add(*row)
+    with Comparison("Gaussian structure from 10,000 rows", "FLOP, 20 restarts") as table:
+        for name in ["ecoli70"] if quick else ["ecoli70", "magic-niab"]:
+            table.add(*gaussian_structure(name, 10_000, budget))
     if not has_bnlearn():
         print("\nbnlearn was not found, so counting and structure are not compared.")
         return
@@ -134,6 +139,41 @@ def structure(name, rows, budget):
     assert our_score >= their_score - 1e-4
     case = f"{name}, BIC {our_score - their_score:+,.1f}"
     return case, seconds(lambda: pr.learn(cases), budget), theirs
+
+
+def gaussian_structure(name, rows, budget):
+    """FLOP's penalty of 1 is the usual BIC. Our time includes reading and fitting."""
+    drawn = reference_net(SHARED / "hybrid" / f"{name}.json.gz").sample(
+        rows, seed=0, backend="pandas"
+    )
+    cases = drawn[np.random.default_rng(0).permutation(drawn.columns)]
+    numbers = np.ascontiguousarray(cases)
+
+    def theirs():
+        return flopsearch.flop(numbers, 1.0, restarts=20)
+
+    fitted = pr.fit(extension(theirs(), list(cases)), cases)
+    their_score = fitted.fit_report.log_likelihood - np.log(rows) / 2 * fitted.free_parameters
+    gain = pr.learn(cases).score - their_score
+    assert gain > -2, gain  # Both are heuristics, and FLOP takes no seed.
+    case = f"{name}, BIC {gain:+,.1f}"
+    return case, seconds(lambda: pr.learn(cases), budget), seconds(theirs, budget)
+
+
+def extension(pattern, names):
+    """A graph in FLOP's class, where 1 is an arc and 2 an edge (Dor and Tarsi, 1992)."""
+    linked, left, arcs = (pattern + pattern.T > 0), np.ones(len(names), bool), []
+    np.fill_diagonal(linked, True)
+    while left.any():
+        sink = next(
+            v
+            for v in np.flatnonzero(left)
+            if not (pattern[v, left] == 1).any()
+            and linked[np.ix_(left & (pattern[v] == 2), left & linked[v])].all()
+        )
+        left[sink] = False
+        arcs += [(names[v], names[sink]) for v in np.flatnonzero(left & linked[sink])]
+    return pr.Graph(arcs, names)
 
 
 def run_r(program, cases, number, net):

@@ -46,3 +46,12 @@ def test_refusals_write_nothing(priory, tmp_path, output, message):
     assert done.returncode == 1
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["cases.csv"]
+
+
+def test_learn_takes_tiers_and_a_column_declared_gaussian(priory, tmp_path):
+    options = ("--tier", "Heat", "--tier", "Fails,Shift", "--states", "Shift=gaussian")
+    done = priory("learn", "cases.csv", *options, "--bins", "Heat=4", "-o", "net.toml")
+    assert done.returncode == 0, done.stderr
+    net = pr.load(tmp_path / "net.toml")
+    assert net.parents("Fails") == ("Heat",)
+    assert net.query("Shift").mean == pytest.approx(0.5)

@@ -106,9 +106,9 @@ def test_an_intervention_needs_its_arcs_oriented(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("name", "method", "most"),
     [
-        ("breast_cancer", "search", 0.132),
-        ("wine", "search", 0.084),
-        ("iris", "search", 0.218),
+        ("breast_cancer", "search", 0.12),
+        ("wine", "search", 0.063),
+        ("iris", "search", 0.1),
         ("breast_cancer", "tan", 0.2),
     ],
 )

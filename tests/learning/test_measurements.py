@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import priory as pr
+from priory.learning.structure import learner as learning
 from priory.learning.structure import methods
 from tests.learning.oracle import all_graphs
 
@@ -137,6 +138,18 @@ def test_a_wide_table_with_copies_and_few_rows_gives_finite_numbers():
     frame = frame.assign(Copy=frame.V0, Sum=frame.V1 + frame.V2, Same=1.0)
     net = pr.learn(frame, states=dict.fromkeys(frame, pr.Gaussian))
     assert np.isfinite([net.score, net.fit_report.log_likelihood]).all()
+
+
+@pytest.mark.slow
+def test_a_long_gaussian_table_is_searched_without_holding_it(monkeypatch):
+    frame, _ = gaussian_table(6, 3000, 0)
+    held, gaps = pr.learn(frame), frame.mask(np.eye(3000, 6, dtype=bool))
+    monkeypatch.setattr(learning, "_MOST_HELD", 0)
+    assert pr.learn(gaps).fit_report.columns["V0"].blanks == 1
+    monkeypatch.delattr(learning, "gather")
+    streamed = pr.learn(frame)
+    assert streamed.score == pytest.approx(held.score)
+    assert streamed.fit_report.log_likelihood == pytest.approx(held.fit_report.log_likelihood)
 
 
 def test_blanks_leave_a_mixed_structure_in_sight():

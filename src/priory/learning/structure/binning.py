@@ -24,6 +24,7 @@ from priory.runtime.arrays import Floats
 _FOLDS, _ENOUGH_ROWS = 5, 20_000
 _SWEEPS, _ROUNDS = 8, 3
 _MORE_BINS, _ENOUGH_FOR_MORE = 2, 320
+_HEAVY_TAILED = 4.5  # The kurtosis of a Gaussian is 3.
 _POOLED = (Firmness(), Firmness(regressions=10), Firmness(regressions=100))
 _BLURRED = (Firmness(bins=4), Firmness())
 # The standard errors that a choice must gain over the one before it. Choosing freely did worse.
@@ -72,8 +73,8 @@ def choose_bins(
     binned = _first_as_good(trials, weights, _TO_CUT_COARSER)
     if suited.columns.measurements:
         gaussian = _tried(suited, targets, _POOLED)
-        are_suspect = 2 * sum(own.looks_normal for own in measurements.values()) < len(measurements)
-        rivals = [binned, gaussian] if are_suspect else [gaussian, binned]
+        are_odd = 2 * sum(own.looks_normal for own in measurements.values()) < len(measurements)
+        rivals = [binned, gaussian] if are_odd and _has_heavy_tails(suited) else [gaussian, binned]
         if _first_as_good(rivals, weights, _TO_CUT) is gaussian:
             return gaussian[0]
 
@@ -101,6 +102,26 @@ def _badly_suited(reading: Reading) -> list[str]:
     return better_as_bins(parts, variables, measurements, reading.graph, may_turn_arcs=True)
 
 
+def _has_heavy_tails(reading: Reading) -> bool:
+    """Whether many residuals have outliers, so that the next row may bring a gross miss."""
+    cases, sizes = _completed(reading), sizes_of(reading.columns.variables)
+    model = Blankets(cases, sizes, reading.graph.parent_indexes, [SMOOTHING] * len(sizes))
+    kurtoses = [
+        np.average(model.residuals(v) ** 4, weights=cases.weights) for v in cases.continuous
+    ]
+    return bool(np.mean(np.greater(kurtoses, _HEAVY_TAILED)) > 1 / 4)
+
+
+def _completed(reading: Reading) -> Examples:
+    """The cases, with each blank drawn from the reading's own graph."""
+    cases = reading.examples
+    if cases.codes.min() >= 0:
+        return cases
+    completion = Completion(cases, np.array(sizes_of(reading.columns.variables)), 0)
+    completion.redraw(reading.graph.parent_indexes, _SWEEPS)
+    return completion.examples.taken(completion.firsts)._replace(weights=cases.weights)
+
+
 def _first_as_good(trials: list[_Trial], weights: Floats, errors: float) -> _Trial:
     """The first whose loss is within so many standard errors of the least."""
     least = min((losses for _, losses in trials), key=lambda losses: (weights * losses).sum())
@@ -115,12 +136,11 @@ def _first_as_good(trials: list[_Trial], weights: Floats, errors: float) -> _Tri
 
 def _tried(reading: Reading, targets: Sequence[int], choices: Sequence[Firmness]) -> _Trial:
     """The log loss of predicting each target from all the other columns, smoothed as suits it."""
-    cases, parents = reading.examples, reading.graph.parent_indexes
-    sizes, is_shown = sizes_of(reading.columns.variables), cases.codes[list(targets)] >= 0
-    if cases.codes.min() < 0:
-        completion = Completion(cases, np.array(sizes), 0)
-        completion.redraw(parents, _SWEEPS)
-        cases = completion.examples.taken(completion.firsts)._replace(weights=cases.weights)
+    cases, parents = _completed(reading), reading.graph.parent_indexes
+    sizes, is_shown = (
+        sizes_of(reading.columns.variables),
+        reading.examples.codes[list(targets)] >= 0,
+    )
     count = cases.codes.shape[1]
     losses = np.zeros((len(choices), count))
     for fold in range(min(_FOLDS, count, math.ceil(_FOLDS * _ENOUGH_ROWS / count))):

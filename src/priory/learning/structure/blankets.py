@@ -56,15 +56,25 @@ class Blankets:
         """For a continuous variable, its mean and standard deviation in each row."""
         precision, pull = np.zeros((2, len(rows)))
         for child in (v, *self.children[v]):
-            cells: Any = 0
-            for u in self._discrete[child]:
-                cells = cells * self._sizes[u] + cases.codes[u, rows].astype(int)
+            cells = self._cells(child, cases, rows)
             misses, variances = self._misses(child, cells, cases, rows)
             slopes = self._regressions(child).slopes
             slope = -1 if child == v else slopes[cells, self._measured[child].index(v)]
             precision += slope**2 / variances
             pull += slope * misses / variances
         return cases.numbers[self._rows[v], rows] + pull / precision, precision**-0.5
+
+    def residuals(self, v: int) -> Floats:
+        """A continuous variable's, in standard deviations, for the cases that were fitted."""
+        cases, rows = self._examples, np.arange(self._examples.codes.shape[1])
+        misses, variances = self._misses(v, self._cells(v, cases, rows), cases, rows)
+        return misses / np.sqrt(variances)
+
+    def _cells(self, child: int, cases: Examples, rows: Ints) -> Any:
+        cells: Any = 0
+        for u in self._discrete[child]:
+            cells = cells * self._sizes[u] + cases.codes[u, rows].astype(int)
+        return cells
 
     def _scope(self, child: int) -> list[int]:
         return self._discrete[child] + [child] * (child not in self._rows)

@@ -25,7 +25,7 @@ from priory.runtime.threads import spans
 
 _KICKS_A_VARIABLE = 8
 _KICKS_AT_ONCE = 256
-_STEPS_A_PAIR, _NARROW = 2e4, 200
+_STEPS_A_PAIR, _NARROW = 2e4, 450
 _DRAWS_A_KICK = 16
 _FURTHER, _BARRED, _AGAIN = 0.3, 0.4, 0.5
 _SLOTS_A_VARIABLE, _LARGEST_CACHE = 256, 1 << 23
@@ -77,12 +77,11 @@ def search_gaussian(
     moments: CellMoments,
     price: float,
     constraints: Constraints,
-    order: Sequence[int],
     effort: float,
     seed: int,
-) -> tuple[list[int], list[int], float]:
-    """The sets of parents, the ordering and the score. `order` must suit the required arcs."""
-    count, cases, scatter = len(order), moments.weights.item(), moments.scatter[0]
+) -> tuple[list[int], float]:
+    """Each variable's set of parents, and the graph's score."""
+    count, cases, scatter = moments.means.size, moments.weights.item(), moments.scatter[0]
     slots = 1 << min(_SLOTS_A_VARIABLE * count, _LARGEST_CACHE // count).bit_length()
     advice = "Leave some columns out."
     require_memory(8 * count * (slots + 4 * count), f"Searching {count:,} variables", advice)
@@ -107,6 +106,7 @@ def search_gaussian(
         np.array([effort * _STEPS_A_PAIR * max(count, _NARROW) ** 2]),
     )
     keys = np.bitwise_xor.reduce(required * salts[:count], axis=1) ^ salts[: count - 1 : -1]
+    order = _most_predictable_first(correlations, required)
     state = _State(np.array(order), 2 * np.argsort(order), required.copy(), keys, np.zeros(count))
     kept = _State._make(array.copy() for array in state)
     scratch = _Scratch(np.zeros((2, count), bool), *np.zeros((3, count), bool))
@@ -121,7 +121,24 @@ def search_gaussian(
                 break
     scales = np.log(2 * math.pi * math.e * lengths**2 / cases).sum()
     score = float(state.scores.sum() - cases / 2 * scales - 2 * price * count)
-    return [as_set(np.flatnonzero(own).tolist()) for own in state.arcs], state.order.tolist(), score
+    return [as_set(np.flatnonzero(own).tolist()) for own in state.arcs], score
+
+
+def _most_predictable_first(correlations: Floats, required: Flags) -> list[int]:
+    """FLOP's first ordering: next comes the variable that those before it explain best."""
+    order: list[int] = []
+    factor, is_left = np.zeros(correlations.shape), np.ones(len(required), bool)
+    unexplained, waiting = np.ones(len(required)), required.sum(axis=1)
+    merits = -np.abs(correlations - np.eye(len(required))).max(axis=1)
+    for step, row in enumerate(factor):
+        order.append(v := int(np.where(is_left & (waiting == 0), merits.round(9), np.inf).argmin()))
+        is_left[v] = False
+        waiting -= required[:, v]
+        if unexplained[v] > COLLINEAR:
+            explained = np.einsum("i,ij", factor[:step, v], factor[:step])
+            row[:] = (correlations[v] - explained) / np.sqrt(unexplained[v])
+        merits = unexplained = unexplained - row**2
+    return order
 
 
 def _flags(sets: Sequence[int]) -> Flags:

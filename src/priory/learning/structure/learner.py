@@ -197,8 +197,7 @@ class Learner:
         if moments is None:
             return None
         criterion = Criterion.named(self.score, moments.weights.item(), self._prior)
-        order = graph_of(self.names, self.task.constraints.required).topological_order
-        parents, _, score = gaussian_structure(moments, criterion, self.task, order)
+        parents, score = gaussian_structure(moments, criterion, self.task)
         return graph_of(self.names, parents), score
 
     def _search(

@@ -146,10 +146,7 @@ def learn_structure(
             scores = family_scores(complete, sizes, criterion)
         elif len(complete.continuous) == len(sizes) >= _WORTH_COMPILING:
             moments = CellMoments.of(complete, (), (), complete.continuous)
-            found, order, score = gaussian_structure(
-                moments, criterion, task._replace(effort=effort), order
-            )
-            return found, score
+            return gaussian_structure(moments, criterion, task._replace(effort=effort))
         else:
             scores = family_scores(complete, sizes, criterion)
             limited = task.constraints._replace(
@@ -172,15 +169,15 @@ def learn_structure(
 
 
 def gaussian_structure(
-    moments: CellMoments, criterion: Criterion, task: Task, order: Sequence[int]
-) -> tuple[list[int], list[int], float]:
-    """For continuous variables alone: each one's set of parents, the ordering and the score."""
+    moments: CellMoments, criterion: Criterion, task: Task
+) -> tuple[list[int], float]:
+    """For continuous variables alone: each one's set of parents, and the score."""
     cases, constraints = moments.weights.item(), task.constraints
     limited = constraints._replace(
-        max_parents=min(constraints.max_parents, most_slopes(cases, len(order)))
+        max_parents=min(constraints.max_parents, most_slopes(cases, moments.means.size))
     )
     price = gaussian_price(criterion, cases)
-    return search_gaussian(moments, price, limited, order, task.effort, task.seed)
+    return search_gaussian(moments, price, limited, task.effort, task.seed)
 
 
 def open_arcs(graph: Graph, names: Names, task: Task) -> list[tuple[str, str]]:
