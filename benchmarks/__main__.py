@@ -28,6 +28,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 RESULTS = Path(__file__).with_name("results.json")
 SECTIONS = {
     "inference": "Exact inference",
+    "wide": "Wide networks",
     "other_models": "Markov and noisy-OR networks",
     "predict": "Tables of cases",
     "continuous": "Continuous variables",

@@ -99,3 +99,34 @@ def grid(side, size=2, seed=0):
 def from_case(nodes):
     """A network from rows of (name, states, parents, probabilities)."""
     return pr.BayesNet([pr.Table(*node) for node in nodes])
+
+
+def grid_with_zeros(side, findings, seed=0):
+    """A grid with a zero in most tables, given some of the states of one draw."""
+    rng, tables = np.random.default_rng(seed), []
+    for table in grid(side, seed=seed).tables:
+        rows = table.probabilities.reshape(-1, 2).copy()
+        if table.parents and rng.random() < 0.8:
+            rows[rng.integers(len(rows))] = np.eye(2)[rng.integers(2)]
+        tables.append(pr.Table(table.name, [0, 1], table.parents, rows.reshape(table.shape)))
+    net = pr.BayesNet(tables)
+    case = net.sample(1, seed=seed).row(0, named=True)
+    return net, {v: case[v] for v in rng.permutation(net.variables)[:findings].tolist()}
+
+
+def diseases(count, causes, positive, negative, seed=0):
+    """Rare diseases under noisy-ORs with no leak, and a finding on each of those."""
+    rng = np.random.default_rng(seed)
+    tables = {f"D{i}": rng.uniform(0.001, 0.05) for i in range(count)}
+    for j in range(positive + negative):
+        own = {f"D{i}": rng.uniform(0.1, 0.9) for i in rng.permutation(count)[:causes]}
+        tables[f"F{j} | {', '.join(own)}"] = pr.NoisyOr(own)
+    return pr.BayesNet(tables), {f"F{j}": j < positive for j in range(positive + negative)}
+
+
+def weak_causes(count, seed=0):
+    """An observed noisy-OR whose causes are common, and each seldom enough."""
+    rng = np.random.default_rng(seed)
+    tables = {f"C{i}": rng.uniform(0.2, 0.5) for i in range(count)}
+    effect = pr.NoisyOr({cause: rng.uniform(0.005, 0.03) for cause in tables}, leak=0.001)
+    return pr.BayesNet(tables | {f"E | {', '.join(tables)}": effect}), {"E": True}

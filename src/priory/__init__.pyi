@@ -35,7 +35,9 @@ from .formats.files import save as save
 from .graphs.graph import Graph as Graph
 from .graphs.worked import explain_d_separation as explain_d_separation
 from .graphs.worked import explain_markov_blanket as explain_markov_blanket
+from .inference.anytime.method import Anytime as Anytime
 from .inference.continuous.mixture import Mixture as Mixture
+from .inference.estimated import EstimatedNumber as EstimatedNumber
 from .inference.exact.elimination import Elimination as Elimination
 from .inference.exact.enumeration import Enumeration as Enumeration
 from .inference.sampling.estimate import Estimate as Estimate

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import priory as pr
+from priory.cli.methods import anytime, anytime_options, seed_option
 from priory.cli.options import (
     apply_findings,
     argument,
@@ -20,6 +21,7 @@ from priory.cli.options import (
     show_json,
 )
 from priory.networks.belief import NetworkModel
+from priory.runtime.progress import notify
 
 
 @click.command
@@ -39,6 +41,8 @@ from priory.networks.belief import NetworkModel
 @click.option(
     "--top", type=click.IntRange(1), help="Rows for each ranking; by default 10, or all in JSON."
 )
+@anytime_options
+@seed_option
 @json_option
 def diagnose(
     model: str,
@@ -50,12 +54,17 @@ def diagnose(
     among: Sequence[str],
     cost: Sequence[str],
     top: int | None,
+    method: str,
+    seconds: float | None,
+    seed: int | None,
     as_json: bool,
 ) -> None:
     """Rank the faults, and then next tests, findings and parameters for a target."""
     costs = costs_by_name(cost) or None
     net = open_model(model, NetworkModel)
     belief = apply_findings(net, given, evidence)
+    if chosen_method := anytime(method, seconds, seed):
+        belief = belief.using(chosen_method)
     rankings: dict[str, pr.Ranking[Any]] = {}
     if isinstance(net, pr.BayesNet) and net.roles.faults:
         rankings["faults"] = belief.faults()
@@ -71,11 +80,16 @@ def diagnose(
         rankings["next_tests"] = belief.next_tests(target, among or None, costs)
         rankings["impact"] = belief.impact(target, chosen)
     if isinstance(net, pr.BayesNet) and not importance:
-        rankings["sensitivity"] = belief.sensitivity(target, chosen)
+        try:
+            rankings["sensitivity"] = belief.sensitivity(target, chosen)
+        except pr.TooLarge as fault:
+            notify(f"Sensitivities are left out. {fault}")
     if not as_json:
         show(posterior.blocks() + [b for rows in rankings.values() for b in rows.blocks(top or 10)])
         return
     head = {"target": posterior.variables[0], "state": chosen, "posterior": posterior.to_dict()}
+    if isinstance(posterior, pr.Estimate):
+        head["standard_errors"] = {s: posterior.standard_error[s] for s in posterior}
     show_json(head | {name: [*map(_record, rows[:top])] for name, rows in rankings.items()})
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import priory as pr
+from priory.cli.methods import anytime, anytime_options, seed_option
 from priory.cli.options import (
     as_file,
     cases_argument,
@@ -36,12 +37,17 @@ _FIRST_ROWS = 1024
     default="refuse",
     help="What to do with a value that the model lacks.",
 )
+@anytime_options
+@seed_option
 @output_option
 @table_options
 def predict(
     model: str,
     cases: str,
     target: Sequence[str],
+    method: str,
+    seconds: float | None,
+    seed: int | None,
     output: str | None,
     **reading: Any,
 ) -> None:
@@ -52,7 +58,9 @@ def predict(
 
     network = open_model(model, pr.BayesNet, pr.MarkovNet).network
     with as_file(cases) as path:
-        prediction = Prediction(network, EXACT, path, target, **reading)
+        prediction = Prediction(
+            network, anytime(method, seconds, seed) or EXACT, path, target, **reading
+        )
         read = prediction.cases
         write_frames(_scored_frames(prediction), output, kept=read.columns, like=read)
     for note in read.notes:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import priory as pr
+from priory.cli.methods import METHODS, MethodName, anytime, seconds_option
 from priory.cli.options import (
     apply_findings,
     argument,
@@ -28,22 +29,12 @@ from priory.cli.options import (
 )
 from priory.core.distribution import Distribution
 from priory.display.blocks import Block, Paragraph
-from priory.display.numbers import format_float
+from priory.inference.estimated import EstimatedNumber, exponential, log_with_error, with_error
 from priory.inference.method import Method
+from priory.inference.sampling.estimate import Estimate
 from priory.networks.belief import NetworkModel
 from priory.networks.results import posterior_blocks
 from priory.runtime.errors import TooLarge
-
-_METHODS = ("exact", "enumeration", "elimination", "rejection", "likelihood-weighting", "gibbs")
-
-
-class _MethodName(click.Choice):  # type: ignore[type-arg]  # Generic only from Click 8.2.
-    """Takes a method in any letter case, with a hyphen, an underscore or neither."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        names = {name.replace("-", ""): name for name in _METHODS} | {"lw": "likelihood-weighting"}
-        letters = "".join(filter(str.isalpha, value)).lower()
-        return str(super().convert(names.get(letters, value), param, ctx))
 
 
 @click.command
@@ -64,12 +55,13 @@ class _MethodName(click.Choice):  # type: ignore[type-arg]  # Generic only from 
 @click.option(
     "--method",
     default="exact",
-    type=_MethodName(_METHODS),
+    type=MethodName(METHODS),
     help="How to find the answer. lw is short for likelihood-weighting.",
 )
 @click.option("--order", metavar="A,B,...", help="Eliminate variables in this order.")
 @click.option("--draws", "-n", type=int, default=100000, help="How many a sampler makes.")
 @click.option("--seed", type=int, help="Make a sampler repeatable.")
+@seconds_option
 @state_counts_option
 @explain_option
 @format_option
@@ -87,6 +79,7 @@ def query(
     order: str | None,
     draws: int,
     seed: int | None,
+    seconds: float | None,
     states: Sequence[str],
     explain: bool,
     form: str | None,
@@ -116,21 +109,24 @@ def query(
         raise click.BadParameter(
             "it goes with arcs, since a model has its own", param_hint="--states"
         )
-    if mpe and (joint or order or method != "exact"):
+    if mpe and (joint or order or method not in ("exact", "anytime")):
         raise click.BadParameter(
-            "it cannot go with --joint, --order or --method", param_hint="--mpe"
+            "it cannot go with --joint, --order or any --method but anytime", param_hint="--mpe"
         )
-    chosen = _method(method, order, draws, seed)
+    chosen = anytime(method, seconds, seed) if order is None else None
+    chosen = chosen or _method(method, order, draws, seed)
     net = open_model(model, pr.BayesNet if do else NetworkModel)
     net = net.do(apply_findings(net, do, None).evidence) if do else net
     belief = apply_findings(net, given, evidence)
+    if method == "anytime":
+        belief, chosen = belief.using(chosen), None
     if explain:
         questions = [variables] if joint or not variables else [[v] for v in variables]
         show_worked(form, *(belief.explain(*asked, method=chosen) for asked in questions))
     elif explanations:
         _show_explanations(belief.explanations(explanations), as_json)
     elif mpe:
-        _show_likeliest(belief, variables, as_json)
+        _show_likeliest(belief, variables, as_json, method == "anytime")
     else:
         (_show_joint if joint else _show_marginals)(belief, variables, chosen, as_json)
 
@@ -166,10 +162,17 @@ def _method(
     return sampler
 
 
-def _show_likeliest(belief: Any, variables: Sequence[str], as_json: bool) -> None:
+def _show_likeliest(belief: Any, variables: Sequence[str], as_json: bool, is_anytime: bool) -> None:
     best = belief.marginal_map(*variables) if variables else belief.mpe()
     if as_json:
-        show_json({"log_probability": best.log_probability, "states": best.states})
+        proof = {"upper_bound": best.upper_bound, "is_optimal": best.is_optimal}
+        show_json(
+            {
+                **_evidence(best.log_probability),
+                "states": best.states,
+                **(proof if is_anytime else {}),
+            }
+        )
     else:
         print(best)
 
@@ -206,6 +209,11 @@ def _joint_document(table: Distribution) -> dict[str, object]:
         {"states": key if isinstance(key, tuple) else [key], "probability": p}
         for key, p in table.items()
     ]
+    if isinstance(table, Estimate):
+        rows = [
+            row | {"standard_error": table.standard_error[key]}
+            for row, key in zip(rows, table, strict=True)
+        ]
     return {"variables": table.variables, "joint": rows}
 
 
@@ -216,7 +224,18 @@ def _document(answers: list[Distribution]) -> dict[str, object]:
     document: dict[str, object] = {"marginals": by_variable(_summary)}
     if hasattr(answers[0], "standard_error"):
         document["standard_errors"] = by_variable(_errors)
-        document["effective_samples"] = by_variable(lambda a: a.effective_samples)
+        document["effective_samples"] = by_variable(
+            lambda a: a.effective_samples if a.effective_samples < math.inf else None
+        )
+    return document
+
+
+def _evidence(log_probability: float | None) -> dict[str, object]:
+    document: dict[str, object] = {"log_probability": log_probability}
+    if isinstance(log_probability, EstimatedNumber):
+        bounds = [end if math.isfinite(end) else None for end in log_probability.bounds]
+        document["log_probability_standard_error"] = log_probability.standard_error
+        document["log_probability_bounds"] = bounds
     return document
 
 
@@ -231,22 +250,24 @@ def _errors(estimate: Any) -> object:
 
 
 def _report(belief: Any, method: Method[Distribution] | None, as_json: bool, result: Any) -> None:
-    """Print a result with the probability of the evidence, where that can be had exactly."""
+    """Print a result with the probability of the evidence, where that can be had."""
     try:
         log_probability = belief.log_probability if method is None or method.is_exact else None
     except TooLarge:
         log_probability = None
     if as_json:
-        show_json({"log_probability": log_probability, **result})
+        show_json({**_evidence(log_probability), **result})
         return
     blocks: list[Block] = list(result)
     if belief.evidence and log_probability is not None:
         is_density = any(isinstance(finding, float) for finding in belief.evidence.values())
         name = "density(evidence)" if is_density else "P(evidence)"
         plain = (
-            f"{name} = {format_float(math.exp(log_probability))}, "
+            f"{name} = {with_error(exponential(log_probability))}, "
             if abs(log_probability) < 700
             else ""
         )
-        blocks.append(Paragraph(f"{plain}ln {name} = {log_probability:.6g}"))
+        low, high = EstimatedNumber.of(log_probability).bounds
+        bounds = f", between {low:.6g} and {high:.6g}" * (low < high)
+        blocks.append(Paragraph(f"{plain}ln {name} = {log_with_error(log_probability)}{bounds}"))
     show(blocks)

@@ -1,11 +1,13 @@
 """`priory sample`: draw cases from a network, or a run of a model over time."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 import priory as pr
+from priory.cli.methods import anytime, anytime_options
 from priory.cli.options import (
     apply_findings,
     evidence_option,
@@ -39,6 +41,7 @@ from priory.runtime.errors import ModelError
 @given_option
 @evidence_option
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
+@anytime_options
 @gathering("running", start=start_option, inputs=inputs_option, every=every_option)
 @output_option
 def sample(
@@ -47,6 +50,8 @@ def sample(
     given: Sequence[str],
     evidence: str | None,
     seed: int | None,
+    method: str,
+    seconds: float | None,
     running: dict[str, Any],
     output: str | None,
 ) -> None:
@@ -54,13 +59,15 @@ def sample(
     from priory.core.findings import add_findings
     from priory.data.writing import write_frames
     from priory.networks.samples import drawn_frames
-    from priory.runtime.progress import progress
+    from priory.runtime.progress import notify, progress
 
-    net = open_model(model)
+    net, chosen = open_model(model), anytime(method, seconds, seed)
     kind = type(net).__name__
     if is_over_time(net):
         refuse_unused(
-            net.sample, f"this {kind}", running | those_set({"given": given, "evidence": evidence})
+            net.sample,
+            f"this {kind}",
+            running | those_set({"given": given, "evidence": evidence, "method": chosen}),
         )
         write_frames([_run(net, net.sample(n, seed=seed, **running))], output)
         return
@@ -69,7 +76,15 @@ def sample(
             f"{model} holds a {kind}; this command takes a BayesNet, MarkovNet or time model."
         )
     refuse_unused(lambda: None, f"this {kind}", running)
-    network, known = net.network, apply_findings(net, given, evidence).evidence
+    belief = apply_findings(net, given, evidence)
+    if chosen:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            write_frames([belief.using(chosen).sample(n)], output)
+        for warning in caught:
+            notify(str(warning.message))
+        return
+    network, known = net.network, belief.evidence
     findings = add_findings({}, network.names, network.variables, known, {})
     blocks = drawn_frames(network, findings, n, seed)
 

@@ -114,7 +114,9 @@ class Method(Generic[D]):
         raise self._cannot("its cost beforehand")
 
     def _cannot(self, what: str) -> ModelError:
-        return ModelError(f"{type(self).__name__} cannot give {what}. Leave out the method.")
+        return ModelError(
+            f"{type(self).__name__} cannot give {what}. Leave out the method, or use Anytime()."
+        )
 
 
 def check_method(method: object) -> None:

@@ -27,6 +27,7 @@ from priory.data.frame_types import (
     Unknown,
 )
 from priory.display.blocks import Block, Paragraph
+from priory.inference.estimated import EstimatedNumber, exponential, log_ratio
 from priory.inference.exact.automatic import EXACT
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import D, Method, check_method
@@ -60,6 +61,12 @@ class Questions(Conditioned["Belief"], Drawable):
     _method: Method[Distribution]
     """What answers a question that names no method."""
     _looks: Appearance | None
+
+    def using(self, method: Method[Any]) -> "Belief":
+        """The same belief, with every question answered by this method."""
+        belief = self._believing(self._findings)
+        belief._method = self._suited(method)
+        return belief
 
     @overload
     def query(self, *variables: str, method: None = None, by: None = None) -> Distribution: ...
@@ -118,19 +125,23 @@ class Questions(Conditioned["Belief"], Drawable):
         if not self._findings:
             return 0.0
         model, method = self._model, self._method
-        log_probability = method.log_total(model, self._findings) - method.log_partition(model)
+        logs = method.log_total(model, self._findings), method.log_partition(model)
         may_exceed_one = any(
             np.size(finding) == 1 if model.variables[v].is_continuous else np.max(finding) > 1
             for v, finding in self._findings.items()
             if not isinstance(finding, int)
         )
-        return log_probability if may_exceed_one else min(log_probability, 0.0)
+        return log_ratio(*logs, math.inf if may_exceed_one else 0.0)
+
+    @property
+    def log_probability_bounds(self) -> tuple[float, float]:
+        """What `log_probability` lies between. They are equal where it is exact."""
+        return EstimatedNumber.of(self.log_probability).bounds
 
     @property
     def probability(self) -> float:
         """The probability of the evidence, which can underflow to 0."""
-        log_probability = self.log_probability
-        return math.exp(log_probability) if log_probability < 709 else math.inf
+        return exponential(self.log_probability)
 
     def mpe(self) -> Assignment:
         """The most probable explanation: the likeliest joint state of all that is not observed.
@@ -344,8 +355,7 @@ class Questions(Conditioned["Belief"], Drawable):
         self, shown: Callable[[], list[int]], codes: Ints, log_total: float
     ) -> Assignment:
         model, method = self._model, self._method
-
-        return Assignment(model, shown, codes, log_total - method.log_partition(model))
+        return Assignment(model, shown, codes, log_total, lambda: method.log_partition(model))
 
     def _asked(self, variables: Sequence[object]) -> list[int]:
         targets = self._model.names.distinct_indexes(variables)
@@ -405,6 +415,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: None = None,
+        method: Method[Any] | None = None,
         **options: Unpack[PredictOptions],
     ) -> "pd.DataFrame": ...
     @overload
@@ -414,6 +425,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: Polars = None,
+        method: Method[Any] | None = None,
         **options: Unpack[PredictOptions],
     ) -> "pl.DataFrame": ...
     @overload
@@ -423,6 +435,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: Pandas,
+        method: Method[Any] | None = None,
         **options: Unpack[PredictOptions],
     ) -> "pd.DataFrame": ...
     @overload
@@ -432,6 +445,7 @@ class NetworkModel(Questions, Immutable):
         targets: Sequence[str] | str = ...,
         *,
         backend: str | None = None,
+        method: Method[Any] | None = None,
         **options: Unpack[PredictOptions],
     ) -> Any: ...
     def predict(
@@ -442,6 +456,7 @@ class NetworkModel(Questions, Immutable):
         missing: Missing = None,
         backend: str | None = None,
         unknown: Unknown = "refuse",
+        method: Method[Any] | None = None,
         **options: Unpack[TableOptions],
     ) -> Any:
         """For each row, the targets' posteriors and the log-likelihood of the row's evidence.
@@ -451,9 +466,8 @@ class NetworkModel(Questions, Immutable):
         from priory.networks.predicting import predict
 
         targets = self._usual_targets() if targets is None else targets
-        return predict(
-            self._model, self._method, frame, targets, missing, backend, unknown, **options
-        )
+        method = self._method if method is None else self._suited(method)
+        return predict(self._model, method, frame, targets, missing, backend, unknown, **options)
 
     @overload
     def classify(

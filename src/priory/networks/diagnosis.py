@@ -12,9 +12,10 @@ from priory.core.numbers import read_count
 from priory.core.ranking import Ranking, read_costs, written_cell
 from priory.core.rows import true_index
 from priory.core.variable import Names
-from priory.display.numbers import format_float
+from priory.inference.estimated import with_error
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method
+from priory.inference.sampling.estimate import estimate_note
 from priory.pictures.plots import plot_tornado
 from priory.runtime.arrays import Ints
 from priory.runtime.errors import ModelError
@@ -110,7 +111,8 @@ def next_tests(
         return NextTest(names[candidates[place]], bits.item(place), *priced)
 
     fields = NextTest._fields[: 2 if prices is None else 4]
-    return Ranking(worth, bits, row, fields, f"Tests that would tell most about {names[own]}")
+    title = f"Tests that would tell most about {names[own]}{estimate_note(now[own])}"
+    return Ranking(worth, bits, row, fields, title)
 
 
 def impact(
@@ -178,4 +180,4 @@ def _listed(network: Network) -> Ints:
 def describe_answer(model: Factorisation, target: int, state: int, answer: float) -> str:
     """Such as "P(Pump=failed) = 0.2", for a title."""
     variable = model.variables[target]
-    return f"P({variable.name}={variable.states[state]}) = {format_float(answer)}"
+    return f"P({variable.name}={variable.states[state]}) = {with_error(answer)}"

@@ -7,7 +7,9 @@ from priory.core.factor import Factor
 from priory.core.findings import Findings
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.inference.estimated import EstimatedNumber
 from priory.inference.factorisation import UndirectedNetwork
+from priory.inference.method import Method
 from priory.networks.belief import Belief, NetworkModel
 from priory.runtime.wording import listing
 
@@ -21,6 +23,16 @@ class MarkovBelief(Belief):
     def log_partition(self) -> float:
         """The logarithm of the factors' summed product, with the evidence applied."""
         return self._method.log_total(self._model, self._findings)
+
+    @property
+    def log_partition_bounds(self) -> tuple[float, float]:
+        """What `log_partition` lies between. They are equal where it is exact."""
+        return EstimatedNumber.of(self.log_partition).bounds
+
+    if TYPE_CHECKING:
+
+        def using(self, method: Method[Any]) -> "MarkovBelief":
+            """The same belief, with every question answered by this method."""
 
 
 class MarkovNet(NetworkModel):
@@ -49,6 +61,9 @@ class MarkovNet(NetworkModel):
             self, findings: Mapping[str, Any] | None = None, /, **keywords: Any
         ) -> MarkovBelief:
             """The belief after findings, which has a `log_partition` too."""
+
+        def using(self, method: Method[Any]) -> MarkovBelief:
+            """The belief with no findings, with every question answered by this method."""
 
     def blocks(self) -> list[Block]:
         """The size of the network, and a row for each variable."""

@@ -21,6 +21,7 @@ from priory.data.parts import is_dask_frame
 from priory.data.source import open_cases
 from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import Method
+from priory.inference.rows import RowByRow
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.progress import progress
@@ -52,7 +53,9 @@ class Prediction:
         self.target_columns = [self.cases.columns[columns.pop(v)] for v in wanted if v in columns]
         """The headings of the columns that were matched but are not read."""
         self.encoder = Encoder(self.cases, network.variables, columns, missing, unknown)
-        self._score = _scorer(network, method, self.encoder, wanted)
+        self._score, has_errors = _scorer(network, method, self.encoder, wanted)
+        if has_errors:
+            self.headings[-1:-1] = [f"{heading}_se" for heading in self.headings]
         self._has_targets = bool(wanted)
         self._impossible = 0
         self._first_impossible = ""
@@ -125,13 +128,14 @@ def _headings(targets: Sequence[Variable]) -> list[str]:
 
 def _scorer(
     network: Factorisation, method: Method[Distribution], encoder: Encoder, targets: Sequence[int]
-) -> Callable[[Codes, Sequence[Floats]], tuple[Floats, Floats]]:
+) -> tuple[Callable[[Codes, Sequence[Floats]], tuple[Floats, Floats]], bool]:
+    """What scores the rows, and whether it gives standard errors too."""
     if network.continuous and isinstance(network, Network):
         from priory.inference.continuous.cases import MixedScorer
 
-        return MixedScorer(network, [*encoder.positions, *encoder.measured], targets).score
+        return MixedScorer(network, [*encoder.positions, *encoder.measured], targets).score, False
     score = method.case_scorer(network, encoder.positions, targets)
-    return lambda codes, _: score(codes)
+    return lambda codes, _: score(codes), isinstance(score, RowByRow) and score.has_errors
 
 
 def predict(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from math import exp, inf
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from priory.core.findings import Declared
 from priory.core.framing import FrameColumns, Framed, by_rows
 from priory.core.labels import Label
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
+from priory.inference.estimated import EstimatedNumber, exponential, log_ratio, log_with_error
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import D
 from priory.runtime.arrays import Floats, Ints
@@ -116,10 +116,30 @@ class Assignment(Framed):
         model: Factorisation,
         variables: Callable[[], Sequence[int]],
         codes: Ints,
-        log_probability: float,
+        log_total: float,
+        log_partition: Callable[[], float],
     ) -> None:
         self._model, self._variables, self._codes = model, variables, codes
-        self.log_probability = log_probability
+        self._log_total, self._log_partition = log_total, log_partition
+
+    @cached_property
+    def log_probability(self) -> float:
+        """Of the states and the evidence. A Markov network's partition function is found now."""
+        total = EstimatedNumber.of(self._log_total)
+        return log_ratio(total if total.standard_error else float(total), self._log_partition())
+
+    @cached_property
+    def upper_bound(self) -> float:
+        """No other states have a higher `log_probability` than this."""
+        return self.log_probability + (
+            EstimatedNumber.of(self._log_total).bounds[1] - self._log_total
+        )
+
+    @cached_property
+    def is_optimal(self) -> bool:
+        """Whether these states are proved the likeliest."""
+        low, high = EstimatedNumber.of(self._log_total).bounds
+        return low == high
 
     @cached_property
     def states(self) -> dict[str, Label]:
@@ -130,7 +150,7 @@ class Assignment(Framed):
     @property
     def probability(self) -> float:
         """The probability, which can underflow to 0 or, with large likelihoods, be infinite."""
-        return exp(self.log_probability) if self.log_probability < 709 else inf
+        return exponential(self.log_probability)
 
     def _frame_columns(self) -> FrameColumns:
         return [("variable", list(self.states)), ("state", list(map(str, self.states.values())))]
@@ -139,12 +159,18 @@ class Assignment(Framed):
         return np.array(list(self.states.values()), dtype or object)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"states": self.states, "log_probability": self.log_probability}
+        kept = ("states", "log_probability", "upper_bound", "is_optimal")
+        return {name: getattr(self, name) for name in kept}
 
     def blocks(self) -> list[Block]:
         """Each variable's state, and the probability."""
-        rows = list(self.states.items())
+        rows, note = (
+            list(self.states.items()),
+            f"With the evidence, ln P = {log_with_error(self.log_probability)}.",
+        )
+        if not self.is_optimal:
+            note += f" These are the best states found; none can exceed {self.upper_bound:.6g}."
         return [
             Grid(("Variable", "State"), rows[:SHOWN_ROWS], max(0, len(rows) - SHOWN_ROWS)),
-            Paragraph(f"With the evidence, ln P = {self.log_probability:.6g}."),
+            Paragraph(note),
         ]

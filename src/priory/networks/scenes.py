@@ -9,6 +9,7 @@ import numpy as np
 from priory.core.distribution import Distribution
 from priory.core.findings import Findings, observed_states
 from priory.inference.factorisation import Factorisation, Network
+from priory.inference.sampling.estimate import estimate_note
 from priory.pictures.drawing import Appearance
 from priory.pictures.scene import (
     Arc,
@@ -69,4 +70,7 @@ def marginal_readout(marginals: Iterable[Distribution], findings: Findings) -> R
     marked = [firsts[v] + state for v, state in observed_states(findings).items()]
     shares = probabilities.round(3).tolist()
     texts = percentages(probabilities)
+    for v, each in enumerate(answers):
+        if v not in findings and estimate_note(each):
+            texts[firsts[v] : firsts[v + 1]] = [f"≈{t}" for t in texts[firsts[v] : firsts[v + 1]]]
     return Readout(shares, texts, marked, observed=list(findings), densities=densities)

@@ -29,6 +29,17 @@ def format_bytes(size: float) -> str:
     return f"{format_count(size)} bytes"
 
 
+def format_duration(seconds: float) -> str:
+    """A length of time, to two figures.
+
+    >>> format_duration(600), format_duration(2e5)
+    ('10 minutes', '2.3 days')
+    """
+    units = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60))
+    unit, size = next((each for each in units if seconds >= 2 * each[1]), ("seconds", 1))
+    return f"{float(f'{seconds / size:.2g}'):,g} {unit}"
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer the terminal."""
     if text.isprintable():

@@ -77,7 +77,8 @@ def test_a_chain_of_a_hundred_thousand():
 
 
 @pytest.mark.parametrize("side", [36, 80])
-def test_too_large_is_refused_and_local_questions_are_not(side):
+def test_too_large_is_refused_and_local_questions_are_not(side, monkeypatch):
+    monkeypatch.setattr(pr.settings, "compile", "always")
     net = grid(side)
     for question in (net.marginals, net.mpe):
         with pytest.raises(pr.TooLarge, match=r"needs .* of memory.*limit") as refusal:
@@ -99,10 +100,14 @@ def test_findings_can_bring_a_network_within_reach():
 
 
 def test_the_memory_limit_is_a_setting(monkeypatch):
+    monkeypatch.setattr(pr.settings, "compile", "always")
     net = grid(12)
     expected = net.marginals()["G1_1"].to_dict()
     monkeypatch.setattr(pr.settings, "memory_limit", "100 kB")
-    with pytest.raises(pr.TooLarge, match="100 kB"):
+    assert net.plan().slices > 1
+    assert net.marginals()["G1_1"].to_dict() == approx(expected)
+    monkeypatch.setattr(pr.settings, "memory_limit", "10 kB")
+    with pytest.raises(pr.TooLarge, match="10 kB"):
         net.marginals()
     assert net.query("G1_1").to_dict() == approx(expected)
 

@@ -227,6 +227,8 @@ def test_impossible_evidence_names_a_minimal_conflict(sampler):
 
 def test_gibbs_names_a_minimal_conflict_beyond_exact_inference(monkeypatch):
     monkeypatch.setattr(pr.settings, "memory_limit", 20_000_000)
+    monkeypatch.setattr(pr.settings, "time_limit", 0.01)
+    monkeypatch.setattr(pr.settings, "compile", "always")
     rows = np.array([[[0.6, 0.4], [0.5, 0.5]], [[0.5, 0.5], [0.4, 0.6]]])
     tables = [pr.Table("A", [0, 1], [], [0.5, 0.5])]
     tables += [pr.Table(name, [0, 1], ["A"], np.eye(2)) for name in "BC"]

@@ -10,6 +10,8 @@ from priory.core.distribution import Distribution
 from priory.core.findings import Findings, finding_weights
 from priory.core.variable import Variable
 from priory.display.blocks import Block, Grid, Paragraph
+from priory.inference.anytime.method import Anytime
+from priory.inference.continuous.anytime import MixedAnytime
 from priory.inference.continuous.draws import block_length, draw_within, regress
 from priory.inference.continuous.method import directed
 from priory.inference.continuous.mixture import Mixture, Normals
@@ -206,6 +208,8 @@ def suited(method: Method[Any]) -> Method[Any]:
     """The form of a user's method that takes continuous variables."""
     if isinstance(method, LikelihoodWeighting):
         return MixedWeighting(method.n, method.seed)
+    if isinstance(method, Anytime):
+        return MixedAnytime(method.seconds, MixedWeighting(LikelihoodWeighting().n, method.seed))
     if type(method).__module__.startswith("priory.") and not isinstance(method, MixedWeighting):
         raise ModelError(
             f"{type(method).__name__} needs discrete variables, and this network has continuous "

@@ -1,6 +1,7 @@
 """Exact inference as a method, which answers every question unless another is asked for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from priory.inference.factorisation import Factorisation, Network
 from priory.inference.method import CaseScorer, Method
 from priory.inference.ranked import Scored
 from priory.runtime.arrays import Floats, Ints
+from priory.runtime.errors import TooLarge
 
 if TYPE_CHECKING:
     from priory.inference.exact.cost import Cost
@@ -36,7 +38,7 @@ class Exact(Method[Distribution]):
             for targets in questions
         ]
 
-    def marginals(self, network: Factorisation, findings: Findings) -> exact.Posteriors:
+    def marginals(self, network: Factorisation, findings: Findings) -> Sequence[Distribution]:
         """Forward, then backward."""
         return exact.marginals(engine_of(network), findings)
 
@@ -89,25 +91,40 @@ class Exact(Method[Distribution]):
     def case_scorer(
         self, network: Factorisation, observed: Sequence[int], targets: Sequence[int]
     ) -> CaseScorer:
-        """Both passes, on many cases side by side."""
+        """Both passes, on many cases side by side; or, past the memory limit, a row at a time."""
         from priory.inference.exact.batch import RowScorer
 
-        return RowScorer(network, observed, targets).score
+        with suppress(TooLarge):
+            return RowScorer(network, observed, targets).score
+        from priory.inference.rows import RowByRow
+
+        def answer(findings: Findings, rows: int) -> tuple[list[Distribution], float]:
+            log_total = (
+                self.log_total(network, findings) - self.log_partition(network) if findings else 0.0
+            )
+            return self.posteriors(network, findings, list(zip(targets))), min(log_total, 0.0)
+
+        return RowByRow(network, observed, targets, answer, has_errors=False)
 
     def information(
         self, network: Factorisation, findings: Findings, target: int, now: Sequence[Distribution]
     ) -> Floats:
         """All the marginals again, for each state of the target."""
-        known = now if isinstance(now, exact.Posteriors) else self.marginals(network, findings)
-        return exact.mutual_information(engine_of(network), findings, known, target)
+        engine = engine_of(network)
+        known = now if isinstance(now, exact.Posteriors) else exact.marginals(engine, findings)
+        return exact.mutual_information(engine, findings, known, target)
 
     def withdrawals(
         self, network: Factorisation, findings: Findings, target: int, state: int
     ) -> tuple[float, Floats]:
-        """From the derivatives by the findings' weights."""
+        """From the derivatives by the findings' weights or, past the limit, a question for each."""
         from priory.inference.exact.derivatives import withdrawals
 
-        return withdrawals(engine_of(network), findings, target, state)
+        with suppress(TooLarge):
+            return withdrawals(engine_of(network), findings, target, state)
+        from priory.inference.sampling.estimating import withdrawn
+
+        return withdrawn(self, network, findings, target, state)
 
     def slopes(
         self, network: Network, findings: Findings, target: int, state: int

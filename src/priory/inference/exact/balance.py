@@ -6,8 +6,7 @@ tree. That does not depend on which side is up, so any table can be made a child
 
 from itertools import pairwise
 
-from priory.inference.exact.search import ENTRY_COST
-from priory.inference.exact.tree import JOIN, Tree
+from priory.inference.exact.tree import ENTRY_COST, JOIN, Tree
 
 _LEAST_SAVING = 0.85
 

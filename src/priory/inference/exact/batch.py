@@ -9,11 +9,11 @@ from priory.data.distinct import Codes
 from priory.inference.exact import passes
 from priory.inference.exact.engine import REUSED, Engine, engine_of
 from priory.inference.exact.passes import SAFE_TOTAL
-from priory.inference.exact.plan import Plan, without_underflow
+from priory.inference.exact.plan import Plan, seconds_for, without_underflow
 from priory.inference.exact.problem import UNOBSERVED, restrict
 from priory.inference.exact.questions import log_partition
 from priory.inference.exact.relevance import ancestral_factors
-from priory.inference.exact.search import cheapest_tree
+from priory.inference.exact.search import best_tree
 from priory.inference.factorisation import Factorisation
 from priory.runtime.arrays import Floats, logarithm
 from priory.runtime.settings import fits_in_memory, thread_count
@@ -106,6 +106,7 @@ class RowScorer(_Batch):
     ) -> None:
         super().__init__(model, observed, targets, counts=False)
         self._log_scale = self._engine.log_scale - log_partition(self._engine)
+        self.seconds_a_row = seconds_for(self._plan, self._plan.tree.cost)
 
     def score(self, codes: Codes) -> tuple[Floats, Floats]:
         """Posteriors, as the targets' states by cases, and log-likelihoods.
@@ -160,7 +161,7 @@ def _plan_cases(
     inputs = [*targets, *observed]
     factors = ancestral_factors(engine.flat, inputs)
     problem = restrict(engine.flat, factors, engine.unobserved, inputs=inputs)
-    tree = cheapest_tree(problem, 10 * REUSED)
+    tree = best_tree(problem, 10 * REUSED)
     lanes = 1
     if tree and inputs and tree.entries < 16 * _CACHE_ENTRIES:
         lanes = 16 * int(np.clip(_CACHE_ENTRIES / (16 * tree.entries), 1, 8))

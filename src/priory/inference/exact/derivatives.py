@@ -7,11 +7,11 @@ import numpy as np
 from priory.core.findings import Findings
 from priory.inference.exact.engine import Engine, engine_of, input_weights
 from priory.inference.exact.passes import LOGS, PLAIN
-from priory.inference.exact.plan import Plan, without_underflow
+from priory.inference.exact.plan import Plan, require_feasible, without_underflow
 from priory.inference.exact.problem import restrict
 from priory.inference.exact.questions import contradiction, is_small
 from priory.inference.exact.relevance import ancestral_factors
-from priory.inference.exact.search import cheapest_tree
+from priory.inference.exact.search import best_tree
 from priory.inference.factorisation import Network
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.kernel import lean_kernel
@@ -35,6 +35,9 @@ def split_derivatives(
 ) -> Split:
     """Two passes each way, with no finding sliced in, so that derivatives at zeros are kept."""
     plan = _plan(engine, sorted({*findings, target}), by_tables)
+    if not by_tables:  # No method estimates derivatives by the tables, so that is no advice.
+        require_feasible(plan, None, PLAIN)
+    plan.idle.append(plan.borrow())  # Refuse before laying it out.
     part = plan.layout.tables if by_tables else slice(0, plan.layout.tables.start)
     place = plan.input_places[target]
     first, last = plan.input_starts[place : place + 2]
@@ -71,7 +74,7 @@ def _plan(engine: Engine, inputs: list[int], by_tables: bool) -> Plan:
     )
 
     def make() -> Plan:
-        tree = cheapest_tree(problem, 6)
+        tree = best_tree(problem, 6)
         return Plan(
             problem, tree, wanted=problem.inputs[: 0 if by_tables else None], wants_tables=by_tables
         )

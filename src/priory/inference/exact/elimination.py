@@ -12,6 +12,7 @@ from priory.core.distribution import Distribution
 from priory.core.factor import Factor
 from priory.core.findings import Findings
 from priory.graphs.joins import joins
+from priory.inference.exact.automatic import Exact
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.plan import Plan
 from priory.inference.exact.problem import KEPT, Problem
@@ -22,7 +23,7 @@ from priory.inference.method import Method
 
 
 @dataclass(frozen=True)
-class Elimination(Method[Distribution]):
+class Elimination(Exact):
     """Drop the irrelevant variables, then sum out the hidden ones, one at a time.
 
     Those in `order` go first, in that order, and the planner places any others. A variable in
@@ -31,7 +32,9 @@ class Elimination(Method[Distribution]):
 
     order: Sequence[str] | None = None
 
-    is_exact = True
+    marginals = Method.marginals
+    prefers_all_marginals = Method.prefers_all_marginals
+    conditional = Method.conditional
 
     def __post_init__(self) -> None:
         if self.order is not None:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import deque
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import NamedTuple
@@ -12,13 +13,14 @@ import numpy as np
 from priory.core.findings import Findings
 from priory.core.numbers import floats
 from priory.inference.exact.passes import LOGS, PLAIN, SAFE_TOTAL
-from priory.inference.exact.plan import Plan, Workspace, without_underflow
+from priory.inference.exact.plan import Plan, Workspace, require_feasible, without_underflow
 from priory.inference.exact.problem import UNOBSERVED, Problem, restrict
-from priory.inference.exact.search import cheapest_tree
+from priory.inference.exact.scaling import log_divisors
+from priory.inference.exact.search import best_tree
 from priory.inference.factorisation import Factorisation
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.kernel import expect_work
-from priory.runtime.settings import fits_in_memory
+from priory.runtime.settings import fits_in_memory, haste
 
 REUSED = 40
 """How many runs a plan that serves any findings is assumed to get."""
@@ -53,7 +55,7 @@ class Engine:
         self.flat = model.flat
         self.all_factors = np.arange(len(self.flat.value_starts) - 1)
         self.unobserved = np.full(len(self.flat.sizes), UNOBSERVED)
-        self._log_divisors = self._choose_log_divisors()
+        self._log_divisors = np.empty(0) if len(self.flat.order) else log_divisors(self.flat)
         self.log_scale = math.fsum(self._log_divisors)
         self.known_log_partition = 0.0 if len(self.flat.order) else None
         self.state_starts: list[int] = starts(self.flat.sizes).tolist()
@@ -80,7 +82,7 @@ class Engine:
         expect_work(1500 * len(self.flat.scopes) + 10 * len(self.flat.values))
         inputs = np.arange(len(self.variables))
         problem = restrict(self.flat, self.all_factors, self.unobserved, inputs=inputs)
-        return Plan(problem, cheapest_tree(problem, REUSED), wanted=problem.inputs, may_halve=True)
+        return Plan(problem, best_tree(problem, REUSED), wanted=problem.inputs, may_halve=True)
 
     def with_values(self, values: Floats) -> "Engine":
         """The engine of a Bayesian network with other numbers in its tables. Plans are shared."""
@@ -109,7 +111,7 @@ class Engine:
         )
 
         def make() -> Plan:
-            tree = cheapest_tree(problem, 3 if backward else 1)
+            tree = best_tree(problem, 3 if backward else 1)
             wanted = problem.inputs if backward else problem.inputs[:0]
             return Plan(problem, tree, wanted=wanted, keeps_all=keeps_all, may_halve=backward)
 
@@ -121,17 +123,21 @@ class Engine:
         if plan is None:
             plan = make()
             self._make_room(plan.memory_bytes)
-        if plan.memory_bytes <= _CACHED_BYTES:
-            self._plans[key] = plan
+        if plan.memory_bytes > _CACHED_BYTES:  # The tree was dear to find, and is small.
+            plan.idle = deque(maxlen=0)
+        self._plans[key] = plan
         return plan
 
     def run(
         self, plan: Plan, problem: Problem, findings: Findings, arithmetic: int = PLAIN
     ) -> ForwardPass:
         """Run forward. `PLAIN` arithmetic turns to logarithms if it may have underflowed."""
+        require_feasible(plan, None, arithmetic)
         workspace = plan.borrow()
 
         def forward(in_logs: bool) -> tuple[ForwardPass, float]:
+            if in_logs and arithmetic == PLAIN:
+                require_feasible(plan, None, LOGS)
             workspace.load(plan, problem, self.log_values if in_logs else self.values, in_logs)
             weights, codes, log_scale = input_weights(plan, findings, in_logs)
             result = workspace.forward(
@@ -146,28 +152,15 @@ class Engine:
         return without_underflow(forward) if arithmetic == PLAIN else forward(True)[0]
 
     def _make_room(self, needed: float) -> None:
-        """Forget the plans that have waited longest."""
+        """Forget the plans that have waited longest, and give back the memory of others."""
         plans = list(self._plans.items())
         for key, _ in plans[: max(0, len(plans) + 1 - _CACHED_PLANS)]:
             self._plans.pop(key, None)
         held = min(needed, _CACHED_BYTES)
-        for key, plan in reversed(plans if needed > _TRIFLING_BYTES else []):
-            held += plan.memory_bytes
+        for _, plan in reversed(plans if needed > _TRIFLING_BYTES else []):
+            held += plan.memory_bytes if plan.idle else 0
             if held > _CACHED_BYTES or not fits_in_memory(held):
-                self._plans.pop(key, None)
-
-    def _choose_log_divisors(self) -> Floats:
-        """For factors that are not conditional tables: the largest entry, times the size of
-        each variable that no earlier factor has."""
-        flat = self.flat
-        if len(flat.order):
-            return np.empty(0)
-        largest = np.maximum.reduceat(flat.values, flat.value_starts[:-1])
-        divisors: Floats = np.log(np.where(largest > 0, largest, 1))
-        _, first_entries = np.unique(flat.scopes, return_index=True)
-        owners = np.searchsorted(flat.scope_starts, first_entries, side="right") - 1
-        np.add.at(divisors, owners, np.log(flat.sizes))
-        return divisors
+                plan.idle.clear()
 
 
 def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats, Ints, float]:
@@ -194,9 +187,18 @@ def input_weights(plan: Plan, findings: Findings, in_logs: bool) -> tuple[Floats
     return weights, codes, log_scale
 
 
-_ENGINES: WeakKeyDictionary[Factorisation, Engine] = WeakKeyDictionary()
+_ENGINES: WeakKeyDictionary[Factorisation, dict[float | None, Engine]] = WeakKeyDictionary()
+_KEPT_ENGINES = 4
 
 
 def engine_of(model: Factorisation) -> Engine:
-    """The model's engine, which lives as long as the model does."""
-    return _ENGINES.get(model) or _ENGINES.setdefault(model, Engine(model))
+    """The model's engine, which lives as long as the model does.
+
+    Plans made in haste are worse, so they are kept apart and change no other answer.
+    """
+    engines, seconds = _ENGINES.get(model) or _ENGINES.setdefault(model, {}), haste.get()
+    if (engine := engines.get(seconds)) is None:
+        for stale in [key for key in list(engines) if key][:-_KEPT_ENGINES]:
+            engines.pop(stale, None)
+        engine = engines.setdefault(seconds, Engine(model))
+    return engine

@@ -11,6 +11,7 @@ from priory.core.factor import Factor
 from priory.core.findings import Finding, Findings, finding_weights, observed_states, weighted
 from priory.core.numbers import exact_array
 from priory.core.variable import Variable
+from priory.inference.exact.automatic import Exact
 from priory.inference.exact.engine import engine_of
 from priory.inference.exact.questions import contradiction, spread
 from priory.inference.factorisation import Factorisation
@@ -19,10 +20,12 @@ from priory.runtime.settings import require_memory
 
 
 @dataclass(frozen=True)
-class Enumeration(Method[Distribution]):
+class Enumeration(Exact):
     """The textbook's first method. Its cost doubles with each variable that is not observed."""
 
-    is_exact = True
+    marginals = Method.marginals
+    prefers_all_marginals = Method.prefers_all_marginals
+    conditional = Method.conditional
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]

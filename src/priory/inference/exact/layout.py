@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.inference.exact.problem import Problem
-from priory.inference.exact.tree import INPUT, JOIN, Nodes, Tree
+from priory.inference.exact.tree import INPUT, JOIN, Nodes, Tree, list_parents_first
 from priory.runtime.arrays import Flags, Ints, starts, zero_arrays
 from priory.runtime.kernel import lean_kernel
 
@@ -115,7 +115,7 @@ def _arrange(
     wants_tables: bool,
 ) -> int:
     """Order every table's axes, from the root down. Give how many offsets the steps need."""
-    _list_parents_first(nodes, root, draft)
+    list_parents_first(nodes.sources, nodes.children, root, draft.visits)
     lane = len(sizes) - 1
     for node in draft.visits[::-1]:
         source, left, right = nodes.sources[node], nodes.children[node, 0], nodes.children[node, 1]
@@ -138,26 +138,14 @@ def _arrange(
     for node in draft.visits:
         if nodes.sources[node] == JOIN:
             place -= 1
+            for child in nodes.children[node]:
+                draft.depths[child] = draft.depths[node] + 1
             step = steps[place]
             step["node"], step["group"], step["offsets"] = node, nodes.groups[node], offset_count
             _choose_run(nodes, draft, step, sizes)
             _order_operands(nodes, draft, step, sizes)
             offset_count += step["batches"] + step["rights"] + step["lefts"] + step["run"]
     return offset_count
-
-
-def _list_parents_first(nodes: Nodes, root: int, draft: _Draft) -> None:
-    """A depth-first walk, whose stack grows down from the unfilled end of the list."""
-    visits, top = draft.visits, len(draft.visits) - 1
-    visits[top] = root
-    for done in range(len(visits)):
-        node = visits[done] = visits[top]
-        top += 1
-        if nodes.sources[node] == JOIN:
-            for side in range(2):
-                top -= 1
-                visits[top] = nodes.children[node, side]
-                draft.depths[visits[top]] = draft.depths[node] + 1
 
 
 def _choose_run(nodes: Nodes, draft: _Draft, step: np.void, sizes: Ints) -> None:

@@ -13,10 +13,17 @@ from priory.inference.exact.engine import REUSED, Engine, input_weights
 from priory.inference.exact.passes import LOGS, MAXIMA
 from priory.inference.exact.plan import Plan
 from priory.inference.exact.problem import UNOBSERVED, Problem, restrict
-from priory.inference.exact.questions import contradiction, plan_everything, possible
+from priory.inference.exact.questions import (
+    contradiction,
+    in_slices,
+    plan_everything,
+    possible,
+    require_possible,
+)
 from priory.inference.exact.relevance import ancestral_factors
-from priory.inference.exact.search import cheapest_tree, cost
+from priory.inference.exact.search import SPEED, cheapest_tree
 from priory.runtime.arrays import Ints
+from priory.runtime.settings import time_limit
 
 _DIRECT_OPERATIONS = 4e8  # Up to here, summing first and maximising afterwards is quick enough.
 _EFFORT = 1.5e9  # Multiply-adds, in logarithms: a few seconds.
@@ -50,14 +57,19 @@ def marginal_map(engine: Engine, findings: Findings, targets: Sequence[int]) -> 
 def _trace(
     engine: Engine, plan: Plan, problem: Problem, findings: Findings, maximises_all: bool
 ) -> tuple[Ints, float]:
-    run = engine.run(plan, problem, findings, MAXIMA if maximises_all else LOGS)
-    possible(engine, run, findings)
-    chosen = best_states(plan.layout, run.workspace.memory, only_maximised=not maximises_all)
-    run.release()
+    arithmetic = MAXIMA if maximises_all else LOGS
+    if plan.is_large and (question := in_slices(engine, plan, problem, findings)):
+        chosen, log_total = question.best_states(arithmetic)
+        require_possible(engine, log_total, findings)
+    else:
+        run = possible(engine, engine.run(plan, problem, findings, arithmetic), findings)
+        chosen = best_states(plan.layout, run.workspace.memory, only_maximised=not maximises_all)
+        chosen, log_total = chosen[:-1], run.log_total
+        run.release()
     is_whole = len(problem.variables) == len(engine.unobserved)
     states = engine.unobserved.copy() if is_whole else engine.states(findings)
-    states[problem.variables] = chosen[:-1]
-    return states, run.log_total
+    states[problem.variables] = chosen
+    return states, log_total
 
 
 class _Bounds:
@@ -90,7 +102,7 @@ def branch_and_bound(
     targets = [int(problem.variables[v]) for v in plan.tree.order[::-1] if problem.groups[v]]
     targets.sort(key=lambda target: target not in engine.flat.inner)  # Noisy effects settle most.
     places = np.array([plan.input_places[target] for target in targets], np.int64)
-    runs_left = _EFFORT / (cost(plan.tree) + _RUN_OVERHEAD)
+    runs_left = min(_EFFORT, time_limit() * SPEED / 16) / (plan.tree.cost + _RUN_OVERHEAD)
     if runs_left < 2 * len(targets):
         return None
     states, best = engine.states(findings), -math.inf

@@ -1,5 +1,6 @@
 """A plan: a tree that is known to fit in memory, laid out, with memory to run it in."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
@@ -11,21 +12,29 @@ import numpy as np
 from priory.inference.exact import passes
 from priory.inference.exact.balance import balanced
 from priory.inference.exact.layout import Layout, Steps, lay_out
-from priory.inference.exact.passes import SAFE_TOTAL
+from priory.inference.exact.passes import LOGS, MAXIMA, PLAIN, SAFE_TOTAL
 from priory.inference.exact.problem import UNOBSERVED, Problem
-from priory.inference.exact.search import HOPELESS, cost
+from priory.inference.exact.search import HOPELESS, SPEED
 from priory.inference.exact.tree import ONES, Tree
 from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.errors import TooLarge
 from priory.runtime.kernel import lean_kernel
-from priory.runtime.settings import fits_in_memory, memory_limit, require_memory
-from priory.runtime.threads import map_threads
-from priory.runtime.wording import format_bytes
+from priory.runtime.progress import progress
+from priory.runtime.settings import fits_in_memory, memory_limit, require_memory, time_limit
+from priory.runtime.threads import map_threads, stop_if_interrupted
+from priory.runtime.wording import format_bytes, format_duration
 
-_ADVICE = (
-    "Ask about fewer variables, or estimate the answer with "
-    "method=LikelihoodWeighting(n) or method=Gibbs(n)."
+ROOMY_BYTES = 6e8
+"""A larger plan is cut into slices even if it fits, where that adds little work."""
+
+FEWER_ADVICE = "Ask for fewer variables at once."
+_ESTIMATE_ADVICE = (
+    "For an estimate with error bars, ask belief.using(Anytime()), give predict method=Anytime(), "
+    "or add --method anytime to the command."
 )
+_BYTES_TO_ESTIMATE = 1000  # For each entry of an answer.
+_SLOWNESS = {PLAIN: 1, LOGS: 8, MAXIMA: 1}
+_WORTH_TIMING = 1e6
 _WORTH_HALVING = 2e6  # The cost that repays handing work to another thread.
 _PIECE = 3e8  # Multiply-adds between chances to notice an interrupt.
 _FEW_ENTRIES = 1e6
@@ -43,11 +52,53 @@ def without_underflow(run: Callable[[bool], tuple[R, float]]) -> R:
     return result if least > SAFE_TOTAL else run(True)[0]
 
 
+def seconds_for(plan: "Plan", cost: float, arithmetic: int = PLAIN) -> float:
+    """About how long the plan's passes take, if going forward has this cost."""
+    return (
+        cost
+        * (3 if plan.goes_backward and arithmetic != MAXIMA else 1)
+        * _SLOWNESS[arithmetic]
+        / SPEED
+    )
+
+
+def require_feasible(plan: "Plan", cost: float | None, arithmetic: int) -> None:
+    """Refuse a question that is past a limit. It runs whole, unless its slices' `cost` is given."""
+    if cost is None and plan.operations < _WORTH_TIMING and plan.fits:
+        return
+    whole = plan.tree.cost if plan.operations < np.inf else np.inf
+    seconds = seconds_for(plan, cost or whole, arithmetic)
+    if seconds <= time_limit() and (cost or plan.fits) and whole < np.inf:
+        return
+    limit = memory_limit()
+    figures: tuple[float, float] = (min(plan.memory_bytes, 8 * HOPELESS), limit)
+    size = f"{'over ' * (whole == np.inf)}{format_bytes(figures[0])}"
+    needs = f"needs {size} of memory, and the limit is {format_bytes(limit)}"
+    if whole == np.inf:
+        reason = needs
+    elif seconds <= time_limit():
+        reason = f"{needs} (priory.settings.memory_limit, or PRIORY_MEMORY_LIMIT)"
+    else:
+        takes = f"would take about {format_duration(seconds)}"
+        if not plan.fits:
+            takes = f"{needs}. In slices it {takes}{'' if cost else ' or more'}"
+        figures = (seconds, time_limit())
+        reason = (
+            f"{takes}, and the time limit is {format_duration(time_limit())} "
+            "(priory.settings.time_limit, or PRIORY_TIME_LIMIT)"
+        )
+    answer = math.prod(plan.problem.sizes[plan.problem.kept].tolist())
+    advice = _ESTIMATE_ADVICE if fits_in_memory(_BYTES_TO_ESTIMATE * answer) else FEWER_ADVICE
+    raise TooLarge(f"Exact inference for this question {reason}. {advice}", *figures)
+
+
 class Plan:
     """The steps for one problem, with the options of `lay_out`.
 
     If it sums every variable and keeps every table, it `may_halve` its tree between two threads.
     """
+
+    is_slice = False
 
     def __init__(
         self,
@@ -60,20 +111,30 @@ class Plan:
         keeps_all: bool = False,
         may_halve: bool = False,
     ) -> None:
-        halved = balanced(tree) if may_halve and tree and cost(tree) > _WORTH_HALVING else None
+        halved = balanced(tree) if may_halve and tree and tree.cost > _WORTH_HALVING else None
         self.threads, tree = (2, halved) if halved else (1, tree)
         self.problem = problem
         self._tree = tree
-        self.lanes = lanes
+        self.lanes, self.may_halve = lanes, may_halve
         self.wants_tables = wants_tables
+        self.goes_backward = wants_tables or len(wanted) > 0
+        self.keeps_all = keeps_all or self.goes_backward
         self._options: dict[str, Any] = {
             "wanted": wanted,
             "wants_tables": wants_tables,
-            "keeps_all": keeps_all or wants_tables or len(wanted) > 0,
+            "keeps_all": self.keeps_all,
         }
         self.operations = tree.operations * lanes if tree else np.inf
         self.memory_bytes = 8 * self._entries(tree) if tree else np.inf
         self.idle: deque[Workspace] = deque(maxlen=64 if self.memory_bytes < _KEPT_BYTES else 0)
+        self.known_slices: tuple[object, Any] | None = None
+        """The limits that it was last cut for, and the `SlicedPlan`."""
+
+    def with_tree(self, problem: Problem, tree: Tree, may_halve: bool = False) -> "Plan":
+        """The plan for one slice, with the same options."""
+        plan = Plan(problem, tree, may_halve=may_halve, **self._options)
+        plan.is_slice = True
+        return plan
 
     @property
     def tree(self) -> Tree:
@@ -81,7 +142,7 @@ class Plan:
         if self._tree is None:
             raise TooLarge(
                 f"Exact inference needs over {format_bytes(8 * HOPELESS)} of memory for this "
-                f"question, and the limit is {format_bytes(memory_limit())}. {_ADVICE}",
+                f"question, and the limit is {format_bytes(memory_limit())}.",
                 8 * HOPELESS,
                 memory_limit(),
             )
@@ -91,6 +152,11 @@ class Plan:
     def fits(self) -> bool:
         """Whether running it is within the memory limit."""
         return fits_in_memory(self.memory_bytes)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it may be better run in slices."""
+        return self.memory_bytes > ROOMY_BYTES or not fits_in_memory(self.memory_bytes)
 
     @cached_property
     def layout(self) -> Layout:
@@ -151,7 +217,7 @@ class Plan:
     def borrow(self) -> "Workspace":
         """Memory for one run. Append it to `idle` afterwards, and it will be used again."""
         if self.tree:
-            require_memory(self.memory_bytes, "Exact inference for this question", _ADVICE)
+            require_memory(self.memory_bytes, "Exact inference for this question")
         try:
             return self.idle.pop()
         except IndexError:
@@ -161,7 +227,7 @@ class Plan:
         """How many numbers a run holds. For a large one, its far smaller layout tells exactly."""
         if tree.entries < _FEW_ENTRIES:
             return tree.entries * self.lanes
-        is_reused = not self._options["keeps_all"]
+        is_reused = not self.keeps_all
         least = self.lanes * (float(tree.nodes.entries.max()) if is_reused else tree.entries)
         if not fits_in_memory(8 * least):
             return least
@@ -216,12 +282,19 @@ class Workspace:
         self, kernel: Callable[..., None], plan: Plan, waves: list[list[Steps]], *options: int
     ) -> None:
         offsets, memory = plan.layout.offsets, self.memory
-        for wave in waves:
-            if len(wave) == 1:
-                kernel(wave[0], offsets, memory, self.scratches[0], *options)
-            else:
-                jobs = list(zip(wave, self.scratches, strict=True))
-                map_threads(lambda job: kernel(job[0], offsets, memory, job[1], *options), jobs)
+        if len(waves) == 1:
+            kernel(waves[0][0], offsets, memory, self.scratches[0], *options)
+            return
+
+        def run(job: tuple[Steps, Floats]) -> None:
+            kernel(job[0], offsets, memory, job[1], *options)
+
+        with progress("Exact inference", len(waves)) as report:
+            for done, wave in enumerate(waves):
+                stop_if_interrupted()
+                map_threads(run, list(zip(wave, self.scratches, strict=False)))
+                if not plan.is_slice:
+                    report(done)
 
 
 class _Leaves(NamedTuple):

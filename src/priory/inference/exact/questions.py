@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from priory.core.distribution import Distribution
 from priory.core.findings import Findings, finding_weights, impossible, minimal_conflict, weighted
 from priory.core.variable import Variable
 from priory.inference.exact.engine import Engine, ForwardPass
-from priory.inference.exact.passes import LOGS
-from priory.inference.exact.plan import Plan
+from priory.inference.exact.passes import LOGS, PLAIN
+from priory.inference.exact.plan import FEWER_ADVICE, Plan
 from priory.inference.exact.problem import Problem, restrict
 from priory.inference.exact.relevance import ancestral_factors, relevant_factors
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ImpossibleEvidence, TooLarge
 from priory.runtime.settings import require_memory
+
+if TYPE_CHECKING:
+    from priory.inference.exact.sliced import SlicedQuestion
 
 # A model this small answers every question from its one plan sooner than another could be made.
 _FEW_VARIABLES = 300
@@ -65,7 +68,7 @@ def plan_everything(engine: Engine, findings: Findings) -> tuple[Plan, Problem]:
         inputs = np.arange(len(engine.variables))
         problem = restrict(engine.flat, engine.all_factors, engine.states(findings), inputs=inputs)
         plan = engine.plan(problem, backward=True)
-        if 2 * plan.operations < whole.operations or not whole.fits:
+        if 2 * plan.operations < whole.operations or whole.is_large:
             return plan, problem
     return whole, whole.problem
 
@@ -78,12 +81,40 @@ def joint_problem(engine: Engine, findings: Findings, targets: Sequence[int]) ->
     return restrict(engine.flat, factors, states, inputs=inputs, kept=targets)
 
 
+def in_slices(
+    engine: Engine, plan: Plan, problem: Problem, findings: Findings
+) -> "SlicedQuestion | None":
+    """The question of a large plan, if it is to run in slices."""
+    from priory.inference.exact.sliced import SlicedQuestion
+    from priory.inference.exact.slicing import slices_of
+
+    slices = slices_of(plan)
+    return slices and SlicedQuestion(engine, slices, problem, findings)
+
+
+def forward(
+    engine: Engine, plan: Plan, problem: Problem, findings: Findings, arithmetic: int = PLAIN
+) -> tuple[Floats, bool, float]:
+    """A plan's result, up to a constant; whether that is in logarithms; and the log total."""
+    if plan.is_large and (question := in_slices(engine, plan, problem, findings)):
+        logs, log_sum = question.log_result(arithmetic)
+        return logs, True, log_sum
+    run = engine.run(plan, problem, findings, arithmetic)
+    outcome = run.result.copy(), run.workspace.in_logs, run.log_total
+    run.release()
+    return outcome
+
+
 def marginals(engine: Engine, findings: Findings) -> Posteriors:
     """Forward, then backward."""
     plan, problem = plan_everything(engine, findings)
-    run = possible(engine, engine.run(plan, problem, findings), findings)
-    probabilities = run.workspace.posteriors(plan, run.weights, run.codes)
-    run.release()
+    if plan.is_large and (question := in_slices(engine, plan, problem, findings)):
+        probabilities, log_sum = question.posteriors()
+        require_possible(engine, log_sum, findings)
+    else:
+        run = possible(engine, engine.run(plan, problem, findings), findings)
+        probabilities = run.workspace.posteriors(plan, run.weights, run.codes)
+        run.release()
     if plan is not engine.whole:
         probabilities = _with_observed(engine, findings, plan, probabilities)
     return Posteriors(engine.variables, engine.state_starts, probabilities)
@@ -99,21 +130,21 @@ def joint_by(
     engine: Engine, plan: Plan, problem: Problem, findings: Findings, targets: Sequence[int]
 ) -> Floats:
     """As `joint`, by a given plan."""
-    run = possible(engine, engine.run(plan, problem, findings), findings)
-    weights = np.exp(run.result - run.result.max()) if run.workspace.in_logs else run.result
-    posterior = weights / weights.sum()
-    run.release()
+    weights, in_logs, log_sum = forward(engine, plan, problem, findings)
+    require_possible(engine, log_sum, findings)
+    posterior = np.exp(weights - weights.max()) if in_logs else weights
+    posterior /= posterior.sum()
     return spread(engine.flat.sizes, findings, targets, posterior)
 
 
 def conditional(engine: Engine, findings: Findings, targets: Sequence[int]) -> Floats:
     """As `joint`, with each row along the last axis on a scale of its own, so none underflows."""
     problem = joint_problem(engine, findings, targets)
-    run = possible(engine, engine.run(engine.plan(problem), problem, findings, LOGS), findings)
+    logs, _, log_sum = forward(engine, engine.plan(problem), problem, findings, LOGS)
+    require_possible(engine, log_sum, findings)
     is_observed = isinstance(findings.get(targets[-1]), int)
-    logs = run.result.reshape(-1, 1 if is_observed else engine.flat.sizes[targets[-1]])
+    logs = logs.reshape(-1, 1 if is_observed else engine.flat.sizes[targets[-1]])
     rows = np.exp(logs - np.nan_to_num(logs.max(axis=1, keepdims=True), neginf=0))
-    run.release()
     return spread(engine.flat.sizes, findings, targets, rows)
 
 
@@ -122,7 +153,7 @@ def spread(sizes: Ints, findings: Findings, targets: Sequence[int], unobserved: 
     shape = [int(sizes[target]) for target in targets]
     if unobserved.size == math.prod(shape):
         return unobserved.reshape(shape)
-    require_memory(8 * math.prod(shape), "The joint table of these variables")
+    require_memory(8 * math.prod(shape), "The joint table of these variables", FEWER_ADVICE)
     full = np.zeros(shape)
     states = map(findings.get, targets)
     where = (*(state if isinstance(state, int) else slice(None) for state in states), ...)
@@ -138,9 +169,7 @@ def log_total(engine: Engine, findings: Findings) -> float:
         factors = ancestral_factors(engine.flat, list(findings))
         problem = restrict(engine.flat, factors, engine.states(findings), inputs=weighted(findings))
         plan = engine.plan(problem)
-    run = engine.run(plan, problem, findings)
-    run.release()
-    return run.log_total
+    return forward(engine, plan, problem, findings)[2]
 
 
 def log_partition(engine: Engine) -> float:
@@ -161,14 +190,18 @@ def possible(engine: Engine, run: ForwardPass, findings: Findings) -> ForwardPas
     return run
 
 
+def require_possible(engine: Engine, log_sum: float, findings: Findings) -> None:
+    """Refuse findings whose total is 0."""
+    if log_sum == -math.inf:
+        raise contradiction(engine, findings)
+
+
 def contradiction(engine: Engine, findings: Findings) -> ImpossibleEvidence:
     """The error for impossible findings, which names as few of them as will do."""
 
     def is_impossible(some: Findings) -> bool:
         problem = joint_problem(engine, some, ())
-        run = engine.run(engine.plan(problem), problem, some)
-        run.release()
-        return run.log_total == -math.inf
+        return forward(engine, engine.plan(problem), problem, some)[2] == -math.inf
 
     with suppress(TooLarge):  # With fewer findings sliced in, the rest may be out of reach.
         findings = minimal_conflict(findings, is_impossible)

@@ -13,6 +13,9 @@ JOIN = -1
 ONES = -2
 INPUT = -3
 
+ENTRY_COST = 4
+"""What it costs to store and fetch one entry, in multiply-adds."""
+
 _WINDOW = 8  # How many tables of one bucket are compared for the cheapest pair.
 
 
@@ -43,6 +46,11 @@ class Tree(NamedTuple):
     entries: float
     """The sizes of all the tables, added up."""
 
+    @property
+    def cost(self) -> float:
+        """The time of a forward pass, in multiply-adds."""
+        return self.operations + ENTRY_COST * self.entries
+
 
 class _Buckets(NamedTuple):
     """Each waiting table is listed under the first of its variables to be eliminated."""
@@ -56,24 +64,109 @@ class _Buckets(NamedTuple):
     awaits_input: Ints
 
 
+class TreeShape(NamedTuple):
+    """Which tables a tree joins. Their axes follow from that and from the problem."""
+
+    sources: Ints
+    variables: Ints
+    """The variable of each leaf that is ONES or INPUT, or -1 for none."""
+    children: Ints
+    groups: Ints
+    root: int
+
+    @classmethod
+    def of(cls, tree: Tree) -> "TreeShape":
+        """The shape of this tree."""
+        nodes, count = tree.nodes, int(tree.nodes.used[0])
+        is_named = (nodes.arities > 0) | (nodes.sources == INPUT)
+        variables = np.where(is_named, nodes.axes[:, 0], -1)
+        return cls(nodes.sources[:count], variables, nodes.children, nodes.groups, tree.root)
+
+
 def build_tree(problem: Problem, order: Order) -> Tree:
     """The tree that eliminates variables in this order."""
-    variable_count = len(problem.sizes)
-    most = 2 * (len(problem.bases) + variable_count + 1)
-    sources, groups, arities, first, following, members = zero_arrays(6, most)
-    places, uses, smallest, awaits_input = zero_arrays(4, variable_count)
-    entries, operations = zero_arrays(2, most, np.float64)
-    width = max(order.width, len(problem.kept)) + 1  # One more, for the axis of cases.
-    children, axes = np.zeros((most, 2), np.int64), np.empty((most, width), np.int64)
-    nodes = Nodes(
-        sources, children, groups, axes, arities, entries, operations, np.zeros(1, np.int64)
-    )
-    buckets = _Buckets(places, first, following, members, uses, smallest, awaits_input)
+    most = 2 * (len(problem.bases) + len(problem.sizes) + 1)
+    nodes, buckets = _room(problem, most, max(order.width, len(problem.kept)))
     root, total_operations, total_entries = _grow.sized(60 * most)(
         *(nodes, buckets, problem.sizes, problem.groups, problem.scope_starts, problem.scopes),
         *(problem.inputs, order.variables),
     )
     return Tree(nodes, int(root), order.variables, float(total_operations), float(total_entries))
+
+
+def shaped_tree(problem: Problem, shape: TreeShape, width: int) -> Tree:
+    """The tree of this shape, whose tables have at most `width` axes.
+
+    A variable of one state is left out of every table, unless it is kept.
+    """
+    count = len(shape.sources)
+    nodes, buckets = _room(problem, count, width)
+    _follow.sized(60 * count)(
+        nodes, buckets, problem.sizes, problem.groups, problem.scope_starts, problem.scopes, shape
+    )
+    order = np.argsort(buckets.places, kind="stable")
+    return Tree(nodes, count - 1, order, float(nodes.operations.sum()), float(nodes.entries.sum()))
+
+
+def _room(problem: Problem, most: int, width: int) -> tuple[Nodes, _Buckets]:
+    sources, groups, arities, first, following, members = zero_arrays(6, most)
+    places, uses, smallest, awaits_input = zero_arrays(4, len(problem.sizes))
+    entries, operations = zero_arrays(2, most, np.float64)
+    children = np.zeros((most, 2), np.int64)
+    axes = np.empty((most, width + 1), np.int64)  # One more, for the axis of cases.
+    nodes = Nodes(
+        sources, children, groups, axes, arities, entries, operations, np.zeros(1, np.int64)
+    )
+    return nodes, _Buckets(places, first, following, members, uses, smallest, awaits_input)
+
+
+@lean_kernel
+def _follow(
+    nodes: Nodes,
+    buckets: _Buckets,
+    sizes: Ints,
+    groups: Ints,
+    scope_starts: Ints,
+    scopes: Ints,
+    shape: TreeShape,
+) -> None:
+    """Add the leaves, and then the joins depth first. A variable's place is its last table."""
+    visits, numbers = buckets.members, buckets.following
+    list_parents_first(shape.sources, shape.children, shape.root, visits)
+    for old in visits:
+        source = shape.sources[old]
+        if source == JOIN:
+            continue
+        node = numbers[old] = _add_node(nodes, source)
+        if source >= 0:
+            scope = scopes[scope_starts[source] : scope_starts[source + 1]]
+        else:
+            scope = shape.variables[old : old + (shape.variables[old] >= 0)]
+            nodes.axes[node, 0] = shape.variables[old]  # An input is known by this.
+        for variable in scope:
+            if sizes[variable] > 1 or groups[variable] == KEPT:
+                _add_axis(nodes, sizes, node, variable)
+                buckets.uses[variable] += 1
+    for old in visits[::-1]:
+        if shape.sources[old] == JOIN:
+            left, right = numbers[shape.children[old, 0]], numbers[shape.children[old, 1]]
+            node = _join(nodes, buckets, sizes, groups, left, right, shape.groups[old])
+            numbers[old], nodes.operations[node] = node, _product_size(nodes, sizes, left, right)
+            for variable in nodes.axes[left, : nodes.arities[left]]:
+                buckets.places[variable] = node
+
+
+def list_parents_first(sources: Ints, children: Ints, root: int, visits: Ints) -> None:
+    """A depth-first walk, whose stack grows down from the unfilled end of the list."""
+    top = len(visits) - 1
+    visits[top] = root
+    for done in range(len(visits)):
+        node = visits[done] = visits[top]
+        top += 1
+        if sources[node] == JOIN:
+            for side in range(2):
+                top -= 1
+                visits[top] = children[node, side]
 
 
 @lean_kernel

@@ -19,13 +19,19 @@ _STREAMED_CELLS = 4_000_000
 
 def draw(network: Factorisation, findings: Findings, n: int, seed: int | None = None) -> Codes:
     """`n` draws, shaped (variables, draws)."""
+    n = read_sample_size(network, n)
+    return _Source(network, findings, seed).draw(0, n)
+
+
+def read_sample_size(network: Factorisation, n: int) -> int:
+    """A number of draws that there is room for."""
     n = read_count(n, "The number of draws")
     require_memory(
         _BYTES_PER_CELL * n * len(network.variables),
         f"A sample of {n:,} draws",
         "Draw fewer, or write them to a file with `priory sample`.",
     )
-    return _Source(network, findings, seed).draw(0, n)
+    return n
 
 
 def draw_blocks(

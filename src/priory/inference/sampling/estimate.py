@@ -1,5 +1,9 @@
 """A distribution estimated from draws, with its error bars."""
 
+import math
+
+import numpy as np
+
 from priory.core.distribution import Distribution
 from priory.core.factor import Labelled
 from priory.core.variable import Variable
@@ -43,6 +47,18 @@ class Estimate(Distribution):
         estimate._draws, estimate._effective = draws, effective
         return estimate
 
+    @classmethod
+    def exact(cls, answer: Distribution) -> "Estimate":
+        """An exact distribution with errors of 0. An estimate stays as it is."""
+        if isinstance(answer, Estimate):
+            return answer
+        return cls.of(answer.axes, answer.probabilities, np.zeros(answer.array.shape), 0, math.inf)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it was computed exactly after all, as `Anytime` may."""
+        return self._effective == math.inf
+
     @property
     def standard_error(self) -> StandardErrors:
         """For each state, about how far its estimate is from the truth."""
@@ -60,6 +76,8 @@ class Estimate(Distribution):
 
     def blocks(self) -> list[Block]:
         """A row for each state, and then how good the sample was."""
+        if self.is_exact:
+            return [*super().blocks(), Paragraph("Exact.")]
         note = f"{format_count(self._effective)} effective samples from {self._draws:,} draws"
         note += "." if self._r_hat is None else f"; R-hat {self._r_hat:.3f}."
         return [*super().blocks(), Paragraph(note)]
@@ -70,3 +88,10 @@ class Estimate(Distribution):
     def _cells(self, entry: int) -> tuple[object, ...]:
         probability = self._array.item(entry)
         return (probability, self._errors.item(entry), Bar(probability))
+
+
+def estimate_note(answer: Distribution) -> str:
+    """What a title adds, if its figures rest on this answer and it was estimated."""
+    if not isinstance(answer, Estimate) or answer.is_exact:
+        return ""
+    return f" (estimated from {format_count(answer.effective_samples)} effective samples)"

@@ -73,7 +73,7 @@ class Forward:
         slots[order] = np.cumsum(observed[order] < 0) - 1
         self.rows = int((observed < 0).sum())
         if wanted is not None:
-            order = order[np.isin(order, list(wanted), kind="table")]
+            order = order[np.isin(order, np.fromiter(wanted, np.int64), kind="table")]
         self._walk = Walk(order, slots, observed, finding_starts, np.array(logs, np.float64))
         self.drawn = int((observed[order] < 0).sum())
         self._most_states = int(self.sizes.max())

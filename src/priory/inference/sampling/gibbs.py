@@ -178,7 +178,7 @@ def _count_visits(
         names = ", ".join(axis.name for axis in questions.axes[r_hats.argmax()])
         raise NotConverged(
             f"The Gibbs chains disagree about {names}: R-hat is {r_hats.max():.3g}, and over "
-            f"{MOST_R_HAT} is not to be trusted. Raise n and burn_in, or use LikelihoodWeighting."
+            f"{MOST_R_HAT} is not to be trusted. Use Anytime(), which needs no chain to mix."
         )
     shares = visits.sum(axis=(0, 1)) / n
     independent = shares * (1 - shares) / n

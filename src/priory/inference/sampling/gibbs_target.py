@@ -33,12 +33,12 @@ def target(network: Factorisation, findings: Findings, *, chained: bool) -> Targ
         ]
     else:
         upstream = set(declared)
-        factors = [_flat_factor(flat, f) for f in range(len(flat.scope_starts) - 1)]
+        factors = [flat_factor(flat, f) for f in range(len(flat.scope_starts) - 1)]
     factors += [
         LogFactor((v,), finding_logs(findings[v], flat.sizes[v]))
         for v in sorted(findings.keys() - observed.keys())
     ]
-    factors = [_sliced(factor, observed) for factor in factors]
+    factors = [sliced_factor(factor, observed) for factor in factors]
     free = upstream.union(*(factor.scope for factor in factors)) - observed.keys()
     return Target(flat.sizes, sorted(free), factors, set(declared) - upstream)
 
@@ -55,18 +55,20 @@ def _factors_of(
     ):
         # A chain of small tables ties the causes, but lets them be summed out one by one.
         for link_variable in (*network.flat.inner.get(variable, ()), variable):
-            yield _flat_factor(network.flat, link_variable)
+            yield flat_factor(network.flat, link_variable)
     else:
         yield table_factor(table, (*parents, variable))
 
 
-def _flat_factor(flat: FlatModel, factor: int) -> LogFactor:
+def flat_factor(flat: FlatModel, factor: int) -> LogFactor:
+    """One of a model's factors, as logarithms."""
     scope = flat.scopes[flat.scope_starts[factor] : flat.scope_starts[factor + 1]]
     values = flat.values[flat.value_starts[factor] : flat.value_starts[factor + 1]]
     return LogFactor(tuple(scope.tolist()), logarithm(values).reshape(flat.sizes[scope]))
 
 
-def _sliced(factor: LogFactor, observed: dict[int, int]) -> LogFactor:
+def sliced_factor(factor: LogFactor, observed: dict[int, int]) -> LogFactor:
+    """The factor with the observed states sliced in, unless it is noisy."""
     if factor.absent != DENSE:
         return factor
     logs = np.asarray(factor.logs)[(*(observed.get(v, slice(None)) for v in factor.scope), ...)]

@@ -1,16 +1,20 @@
 """The samplers, as values to pass as `method=`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from priory.core.findings import Findings
 from priory.core.numbers import read_count
+from priory.inference.estimated import EstimatedNumber
 from priory.inference.factorisation import Factorisation, Network
-from priory.inference.method import Method
+from priory.inference.method import CaseScorer
+from priory.inference.rows import RowByRow
 from priory.inference.sampling.estimate import Estimate
+from priory.inference.sampling.estimating import Estimating
 from priory.inference.sampling.gibbs import chain_lengths, gibbs
 from priory.inference.sampling.uniforms import Uniforms, read_seed
-from priory.inference.sampling.weighting import reject, weigh
+from priory.inference.sampling.weighting import log_evidence, reject, weigh
 from priory.runtime.errors import ModelError
 from priory.runtime.immutable import Immutable
 
@@ -19,7 +23,7 @@ MOST_CHAINS = 10_000
 _SHORTEST_CHAIN = 4
 
 
-class Sampler(Immutable, Method[Estimate]):
+class Sampler(Immutable, Estimating):
     """A method that makes `n` draws. With no seed, each question gets fresh ones."""
 
     def __init__(self, n: int = 100_000, seed: int | None = None) -> None:
@@ -36,11 +40,25 @@ class Sampler(Immutable, Method[Estimate]):
     def __hash__(self) -> int:
         return hash(repr(self))
 
+    def case_scorer(
+        self, network: Factorisation, observed: Sequence[int], targets: Sequence[int]
+    ) -> CaseScorer:
+        """`n` draws for each different row."""
+
+        def answer(findings: Findings, rows: int) -> tuple[list[Estimate], float]:
+            posteriors = self.posteriors(network, findings, list(zip(targets))) if targets else []
+            return posteriors, self._row_log_likelihood(network, findings)
+
+        return RowByRow(network, observed, targets, answer, has_errors=True)
+
+    def _row_log_likelihood(self, network: Factorisation, findings: Findings) -> float:
+        return EstimatedNumber(math.nan, math.nan)
+
     def _directed(self, network: Factorisation) -> Network:
         if not isinstance(network, Network):
             raise ModelError(
                 f"{type(self).__name__} draws each variable from its parents, and a Markov "
-                "network has none. Use Gibbs."
+                "network has none. Use Gibbs or Anytime."
             )
         return network
 
@@ -63,6 +81,12 @@ class LikelihoodWeighting(Sampler):
     ) -> list[Estimate]:
         """An `Estimate` for each question, all from the same draws."""
         return weigh(self._directed(network), findings, questions, self.n, Uniforms(self.seed))
+
+    def log_total(self, network: Factorisation, findings: Findings) -> float:
+        """The logarithm of the mean weight."""
+        return log_evidence(self._directed(network), findings, self.n, Uniforms(self.seed))
+
+    _row_log_likelihood = log_total
 
 
 class Gibbs(Sampler):

@@ -198,7 +198,7 @@ class _Planner:
             f"Zeros in the tables tie {len(names):,} variables together ({listing(names, 6)}), so "
             f"Gibbs sampling must resample them as one block. That block is too large: it needs "
             f"over {limit:,} table entries{'' if block is None else ' in each sweep'}. "
-            "Use LikelihoodWeighting.",
+            "Use Anytime(), which draws around zeros.",
             None if block is None else _each_sweep(block),
             limit,
         )

@@ -1,11 +1,13 @@
 """Rejection sampling and likelihood weighting: independent draws, each with a weight."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from priory.core.findings import Findings, observed_states
+from priory.inference.estimated import EstimatedNumber
 from priory.inference.exact.posterior_draws import refuse_impossible
 from priory.inference.factorisation import Network
 from priory.inference.sampling.estimate import Estimate
@@ -14,9 +16,12 @@ from priory.inference.sampling.log_factors import Codes, finding_logs
 from priory.inference.sampling.tallies import JointCells
 from priory.inference.sampling.uniforms import Uniforms
 from priory.runtime.arrays import Floats
-from priory.runtime.errors import NotConverged
+from priory.runtime.errors import ImpossibleEvidence, NotConverged
 from priory.runtime.settings import thread_count
 
+_ADVICE = "Use Anytime(), whose draws look ahead to the evidence."
+_NEGLIGIBLE = 0.005
+_SECOND_LOOKS = (128, 2048)
 _PROBES = (512, 8192)
 _HEAVY_DRAWS_SHORT = 2
 
@@ -62,7 +67,7 @@ def reject(
         refuse_impossible(network, findings)
         raise NotConverged(
             f"None of the {n:,} draws agreed with the evidence, so no sample was accepted. "
-            "Draw more, or use LikelihoodWeighting or Gibbs."
+            f"{_ADVICE}"
         )
     return _estimates(questions, findings, n, total.sums, np.zeros_like(total.sums))
 
@@ -81,6 +86,32 @@ def weigh(
 ) -> list[Estimate]:
     """Fix the observed variables, draw the rest, and weight each draw by the findings' chance."""
     questions = _questions(network, asked)
+    total, probed = _weigh(network, findings, questions, n, uniforms)
+    return _estimates(questions, findings, n, total.sums, probed)
+
+
+def log_evidence(network: Network, findings: Findings, n: int, uniforms: Uniforms) -> float:
+    """The logarithm of the findings' probability, from the mean weight."""
+    from priory.inference.sampling.second_look import log_scale
+
+    if not findings:
+        return 0.0
+    try:
+        total, probed = _weigh(
+            network, findings, _questions(network, [(min(findings),)]), n, uniforms
+        )
+    except ImpossibleEvidence:
+        return -math.inf
+    (weight, square), missed = total.sums.sum(axis=0), probed[:, 0].sum()
+    error = math.hypot(math.sqrt(max(square / weight**2 - 1 / n, 0)), math.log1p(missed / weight))
+    log_mean = total.heaviest + math.log(weight / n)
+    return EstimatedNumber(log_mean + log_scale(network, findings), error)
+
+
+def _weigh(
+    network: Network, findings: Findings, questions: JointCells, n: int, uniforms: Uniforms
+) -> tuple[_Sums, Floats]:
+    """The sums, and what `_probe` says of them."""
     wanted = network.graph.with_ancestors([*findings, *questions.variables])
     forward = Forward(network, findings, wanted)
 
@@ -92,13 +123,27 @@ def weigh(
     if total.heaviest == -np.inf:
         refuse_impossible(network, findings)
         raise NotConverged(
-            f"All {n:,} draws have weight zero: none of them allows the evidence. "
-            "Draw more, or use Gibbs."
+            f"All {n:,} draws have weight zero: none of them allows the evidence. {_ADVICE}"
         )
     probed = np.zeros_like(total.sums)
     if findings and forward.drawn:
         probed = _probe(network, forward, questions, n, uniforms, total.heaviest)
-    return _estimates(questions, findings, n, total.sums, probed)
+        # States that were never drawn have about 1 / n of the prior, and weights of at most this.
+        log_most = _log_heaviest_possible(network, findings) - total.heaviest
+        if log_most > math.log(_NEGLIGIBLE * questions.totals(total.sums[:, 0])[0]):
+            from priory.inference.sampling.second_look import posterior_weights
+
+            count = min(max(n // 256, _SECOND_LOOKS[0]), _SECOND_LOOKS[1])
+            codes, logs, shares = posterior_weights(network, findings, wanted, count, uniforms)
+            missed = n * np.exp(np.minimum(shares - total.heaviest, 100))
+            missed = questions.tally(codes, missed * (logs - total.heaviest > 1e-9))[0, :, 0]
+            probed[:, 0] = np.maximum(probed[:, 0], missed)
+    return total, probed
+
+
+def _log_heaviest_possible(network: Network, findings: Findings) -> float:
+    tables = [(network.tables[v], state) for v, state in observed_states(findings).items()]
+    return sum(math.log(t.probabilities[..., s].max()) for t, s in tables if t.is_counted)
 
 
 def _probe(

@@ -1,0 +1,1 @@
+"""Answers past the limits of exact inference: estimates, with bounds."""
