@@ -1,7 +1,11 @@
-"""From a click on a state to the painted frame that shows its effect, in headless Chromium."""
+"""From a click on a state, or an edit, to the painted frame that shows it, in headless Chromium."""
 
 import statistics
 import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
 
 import priory as pr
 from benchmarks.harness import duration, network_path
@@ -16,6 +20,15 @@ CLICK = """(button) => new Promise((resolve) => {
   document.getElementById("canvas").addEventListener("redrawn", done, { once: true });
   button.dispatchEvent(new MouseEvent("click", { bubbles: true }));
 })"""
+
+EDIT = """(field, value) => new Promise((resolve) => {
+  const started = performance.now();
+  const done = () => resolve((performance.now() - started) / 1000);
+  document.getElementById("canvas").addEventListener("redrawn", done, { once: true });
+  field.value = value;
+  for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, { bubbles: true }));
+})"""
+EDIT_GOAL = 0.100
 
 
 def clicks(page, button, count):
@@ -44,7 +57,7 @@ def measure(browser, name, count):
                 button = driver.row(page, leaf, state)
             else:  # From afar, states are clicked in the panel.
                 page.keyboard.press("f")
-                button = page.locator("#states button").nth(net.states(leaf).index(state))
+                button = page.locator("#states .line").nth(net.states(leaf).index(state))
             page.wait_for_timeout(500)
             yield view, clicks(page, button, count)
             driver.find(page, parent)
@@ -52,6 +65,34 @@ def measure(browser, name, count):
             for text, probability in zip(shown, expected.probabilities, strict=True):
                 assert abs(float(text.strip("<>%")) / 100 - probability) <= 0.001
             page.close()
+
+
+def measure_edits(browser, count):
+    """On 100 nodes: a new number, which moves the bars, and a new title, which redraws it all."""
+    random, tables = np.random.default_rng(0), []
+    for v in range(100):
+        parents = [f"N{p}" for p in random.permutation(range(max(0, v - 12), v))[:2]]
+        rows = random.dirichlet([1, 1, 1], [3] * len(parents))
+        tables.append(pr.Table(f"N{v}", ["a", "b", "c"], parents, rows))
+    with tempfile.TemporaryDirectory() as folder:
+        pr.save(pr.BayesNet(tables), path := Path(folder, "net.toml"))
+        with driver.serving(path, command="edit") as address:
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.goto(address)
+            driver.find(driver.settled(page), "N0")
+            cells, numbers, titles = page.locator("#grid input"), [], []
+            for turn in range(count + 2):
+                cells.nth(1).fill("0.5")
+                cells.nth(2).fill("")
+                page.focus("#canvas")
+                page.wait_for_timeout(300)
+                numbers.append(cells.first.evaluate(EDIT, f"{turn}%"))
+                shown = driver.row(page, "N0", "a").locator(".value").text_content()
+                assert float(shown.strip("%")) == turn
+                page.wait_for_timeout(200)
+                titles.append(page.locator("#node-label").evaluate(EDIT, f"Title {turn}"))
+            page.close()
+    return {"a number is typed": numbers[2:], "a title is typed": titles[2:]}
 
 
 def main(quick=False):
@@ -65,6 +106,9 @@ def main(quick=False):
             for view, times in measure(browser, name, 1 if quick else 12):
                 figures = map(duration, (statistics.median(times), max(times), GOALS[name]))
                 print(f"| {name} | {view} | {' | '.join(figures)} |", flush=True)
+        for view, times in measure_edits(browser, 1 if quick else 12).items():
+            figures = map(duration, (statistics.median(times), max(times), EDIT_GOAL))
+            print(f"| 100 nodes | {view} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":

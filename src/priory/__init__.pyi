@@ -88,3 +88,4 @@ from .temporal.particles.model import ParticleFilter as ParticleFilter
 from .temporal.particles.swarm import Particles as Particles
 from .temporal.results import Several as Several
 from .temporal.tracker import Tracker as Tracker
+from .viewer.launching import view as view

@@ -3,12 +3,12 @@ import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
+from queue import Queue
 from urllib.parse import urlsplit
 
 import pytest
 
 import priory as pr
-from priory.viewer.answers import Answers
 from tests.viewer.driver import serving
 
 pytest.importorskip("uvicorn")
@@ -18,7 +18,7 @@ JSON = {"Content-Type": "application/json"}
 
 @pytest.fixture(scope="module")
 def address():
-    with serving("burglary", "--given", "john=yes", "--target", "burglary") as address:
+    with serving("burglary", "--given", "john=yes", "--target", "burglary=no") as address:
         yield urlsplit(address)
 
 
@@ -27,43 +27,78 @@ def request(address, path, body=None, headers=JSON):
     try:
         connection.request("GET" if body is None else "POST", path, body, headers)
         response = connection.getresponse()
-        return response.status, response.read()
+        return response.status, response.read(), response.headers
     finally:
         connection.close()
 
 
+@pytest.fixture(scope="module")
+def admitted(address):
+    """The headers of a browser that has opened the printed address."""
+    status, _, headers = request(address, f"{address.path}?John=True")
+    assert (status, headers["location"]) == (303, "/?John=True")
+    assert "HttpOnly" in headers["set-cookie"]
+    return JSON | {"Cookie": headers["set-cookie"].partition(";")[0]}
+
+
 def test_the_address_is_on_loopback_and_holds_the_findings(address):
     assert address.hostname == "127.0.0.1"
-    assert (address.query, address.fragment) == ("John=True", "target=Burglary")
+    assert (address.query, address.fragment) == ("John=True", "target=Burglary&state=False")
 
 
-def test_beliefs(address):
-    _, body = request(address, "/api/beliefs", json.dumps({"findings": [[3, 0], [4, 0]]}))
-    assert json.loads(body)["texts"][:2] == ["28.4%", "71.6%"]
+def test_nothing_is_served_without_the_secret(address, admitted):
+    wrong = JSON | {"Cookie": f"{admitted['Cookie']}0"}
+    for path, body in (("/", None), ("/main.js", None), ("/api/model", "{}")):
+        assert request(address, path, body)[0] == 403
+        assert request(address, path, body, wrong)[0] == 403
+        assert request(address, f"{address.path[:-2]}{path}", body)[0] == 403
+        assert request(address, path, body, admitted)[0] == 200
 
 
-def test_only_its_own_host_and_files_are_served(address):
-    assert request(address, "/", headers={"Host": f"localhost:{address.port}"})[0] == 200
-    assert request(address, "/api/model", headers={"Host": "other.test"})[0] == 400
-    assert request(address, "/../server.py")[0] == 404
+def test_other_origins_are_refused_even_with_the_cookie(address, admitted):
+    def status(**headers):
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        return request(address, "/api/model", "{}", admitted | named)[0]
+
+    assert status(Origin=f"http://127.0.0.1:{address.port}", Sec_Fetch_Site="same-origin") == 200
+    assert status(Origin=f"http://127.0.0.1:{address.port + 1}") == 403
+    assert status(Origin="null") == 403
+    assert status(Sec_Fetch_Site="same-site") == 403
+    assert status(Host="other.test") == 400
+    assert request(address, "/../server.py", None, admitted)[0] == 404
+
+
+def test_the_address_given_to_a_browser_works_once(monkeypatch):
+    opened = Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with pr.view(pr.example("burglary").given(John=True), browser=True, wait=False) as page:
+        ticket = urlsplit(opened.get(timeout=10))
+        assert ticket.query == "John=True"
+        assert [request(ticket, ticket.path)[0] for _ in range(2)] == [303, 403]
+        assert request(ticket, urlsplit(page.address).path)[0] == 303
 
 
 @pytest.mark.parametrize(
     ("body", "headers", "status"),
     [
         ("{}", {"Content-Type": "text/plain"}, 415),
-        ("", {**JSON, "Content-Length": "2000000"}, 413),
-        ("{", JSON, 400),
-        ("[]", JSON, 400),
-        ('{"findings": [[9, 0]]}', JSON, 200),
-        ('{"findings": [[0, -1]]}', JSON, 200),
-        ('{"findings": 3}', JSON, 200),
+        ("", {"Content-Length": "200000000"}, 413),
+        ("{", {}, 400),
+        ("[]", {}, 400),
+        ('{"version": "another"}', {}, 200),
     ],
 )
-def test_bad_questions_get_a_message(address, body, headers, status):
-    answer = request(address, "/api/beliefs", body, headers)
+def test_bad_requests_get_a_message(address, admitted, body, headers, status):
+    answer = request(address, "/api/beliefs", body, admitted | headers)
     assert answer[0] == status
     assert json.loads(answer[1])["problem"]
+
+
+def test_a_page_that_only_views_takes_no_edit(address, admitted):
+    version = json.loads(request(address, "/api/model", "{}", admitted)[1])["version"]
+    for topic in ("edit", "save"):
+        reply = request(address, f"/api/{topic}", json.dumps({"version": version}), admitted)[1]
+        assert b"answers no question" in reply
 
 
 def test_a_busy_port_is_refused():
@@ -73,32 +108,3 @@ def test_a_busy_port_is_refused():
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert "cannot be used" in done.stderr
-
-
-def test_separation_agrees_with_the_graph():
-    net = pr.example("pump")
-    answers, names = Answers(net, "pump"), net.variables
-    for v, name in enumerate(names):
-        given = [names[i] for i in (2, 9) if i != v]
-        shown = answers.node({"node": v, "findings": [[2, 0], [9, 0]]})
-        cut_off = {other for other in names if net.d_separated(name, other, given)}
-        assert {names[i] for i in shown["separated"]} == cut_off - {*given, name}
-        assert {names[i] for i in shown["blanket"]} == net.markov_blanket(name)
-
-
-def test_markov_networks():
-    agree = {(0, 0): 3, (0, 1): 1, (1, 0): 1, (1, 1): 3}
-    net = pr.MarkovNet([pr.Factor(agree, variables=list(pair)) for pair in ("AB", "BC")])
-    answers, question = Answers(net, "chain"), {"node": 0, "findings": [[1, 0]]}
-    shown = answers.node(question)
-    assert (shown["blanket"], shown["separated"]) == ([1], [2])
-    assert answers.diagnosis({**question, "state": 0})["drivers"] == [(1, pytest.approx(0.5))]
-
-
-def test_decision_networks():
-    answers = Answers(pr.example("wildcatter"), "wildcatter")
-    assert ">77.5<" in answers.node({"node": 3})["table"]  # Drilling on a closed structure.
-    assert "22.5" in answers.worked({"node": 2})["html"]
-    diagnosis = answers.diagnosis({"node": 0, "state": 0, "findings": [[2, 0], [1, 0]]})
-    assert diagnosis["probability"] == pytest.approx(5 / 24)
-    assert diagnosis["drivers"] == [(1, pytest.approx(0.5))]

@@ -26,6 +26,7 @@ COMMANDS = (
     "track",
     "draw",
     "view",
+    "edit",
     "info",
     "independent",
     "convert",

@@ -2,40 +2,51 @@
 
 import os
 import sys
-import threading
-import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import priory as pr
 from priory.cli.options import (
+    F,
     apply_findings,
     evidence_option,
     given_option,
     model_argument,
     open_model,
 )
-from priory.runtime.extras import optional
+from priory.core.variable import Names
+from priory.viewer.launching import require_libraries
+
+if TYPE_CHECKING:
+    from priory.viewer.site import Site
 
 _FEW_VARIABLES = 20
+
+
+def page_options(command: F) -> F:
+    """The options of every command that serves the page."""
+    port = click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=0,
+        help="The port on this machine; 0 takes a free one.",
+    )
+    browser = click.option(
+        "--browser/--no-browser", default=True, help="Open the page, or only print its address."
+    )
+    return port(browser(command))
 
 
 @click.command
 @model_argument
 @given_option
 @evidence_option
-@click.option("--target", metavar="NAME", help="The variable to diagnose.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    help="The port on this machine; 0 takes a free one.",
-)
-@click.option(
-    "--browser/--no-browser", default=True, help="Open the page, or only print its address."
-)
+@click.option("--target", metavar="NAME[=STATE]", help="The variable, or state, to diagnose.")
+@page_options
 def view(
     model: str,
     given: Sequence[str],
@@ -45,20 +56,40 @@ def view(
     browser: bool,
 ) -> None:
     """Open a network in the browser, and click states to observe them."""
-    for library in ("starlette", "uvicorn"):
-        optional(library, "view")
+    require_libraries()
     from priory.viewer.answers import Answers
-    from priory.viewer.server import listen, serve
+    from priory.viewer.cases import SavedCases
+    from priory.viewer.site import Site
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet, pr.DecisionNet)
-    if pr.settings.compile == "auto" and len(net.variables) > _FEW_VARIABLES:
+    answers, stored = Answers(net), {}
+    ending = answers.link(apply_findings(net, given, evidence).evidence, *_aim(net, target))
+    with suppress(pr.PrioryError):  # An example has no file, and some formats hold no findings.
+        stored = pr.load_evidence(model)
+    site = Site(answers, os.path.basename(model), SavedCases(Path(model).absolute()), stored)
+    serve(site, len(net.variables), port, browser, ending)
+
+
+def serve(site: "Site", variables: int, port: int, browser: bool, ending: str = "") -> None:
+    """Print the address, and answer until Ctrl-C."""
+    from priory.viewer.server import Server
+
+    if pr.settings.compile == "auto" and variables > _FEW_VARIABLES:
         pr.settings.compile = "always"  # Better now than in the middle of some later click.
-    answers = Answers(net, os.path.basename(model))
-    query = answers.link(apply_findings(net, given, evidence).evidence, target)
-    with listen(port) as listener, suppress(KeyboardInterrupt):
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/{query}"
-        print(address, flush=True)
+    site.model({})  # A network that cannot be drawn is refused here, and not on the page.
+    server = Server(site, port)
+    with suppress(KeyboardInterrupt):
+        print(server.access.address(ending), flush=True)
         print("Press Ctrl-C to stop.", file=sys.stderr)
         if browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        serve(answers, listener)
+            server.open_browser(ending)
+        server.run()
+
+
+def _aim(net: Any, text: str | None) -> tuple[str | None, str | None]:
+    """A target and its state. Either may hold "=" itself."""
+    names = Names(net.variables)
+    if text is None or names.find(text) is not None:
+        return text, None
+    splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
+    return next((split for split in splits if names.find(split[0]) is not None), (text, None))

@@ -30,14 +30,18 @@ class Placement(NamedTuple):
     """Left, top, width and height."""
 
 
-def lay_out(scene: Scene) -> Placement:
-    """Keep the nodes' own positions if most have one, and otherwise put causes above effects."""
+def lay_out(scene: Scene, pinned: Floats | None = None) -> Placement:
+    """Keep the nodes' own positions if most have one, and otherwise put causes above effects.
+
+    `pinned` centres are kept exactly, with straight arcs between them.
+    """
     require_size(len(scene.nodes), MOST_NODES, "nodes")
     require_size(len(scene.arcs), MOST_ARCS, "arcs")
     shapes = [measure(node) for node in scene.nodes]
     sizes = np.array([shape[:2] for shape in shapes], float).reshape(-1, 2)
-    centres, routes = _place(scene, sizes)
-    if routes is None and len(sizes) <= _ROUTED_NODES and len(scene.arcs) <= _ROUTED_ARCS:
+    centres, routes = _place(scene, sizes) if pinned is None else (pinned, None)
+    is_small = len(sizes) <= _ROUTED_NODES and len(scene.arcs) <= _ROUTED_ARCS
+    if routes is None and pinned is None and is_small:
         routes = routed(scene, sizes, centres)
     if routes is None:
         routes = [_straight(scene, arc, centres, sizes) for arc in scene.arcs]
@@ -80,7 +84,8 @@ def _straight(scene: Scene, arc: Arc, centres: Floats, sizes: Floats) -> Route:
         top = start - (0, sizes[arc.tail, 1] / 2 - 2)
         loop = top + np.array([(-12, 0), (-30, -30), (30, -30), (17, -9)])
         return Route(loop, top + np.array((12, 0)), top - (0, 32))
-    along = (end - start) / math.dist(start, end)
+    distance = math.dist(start, end)
+    along = (end - start) / distance if distance else np.array((0.0, 1.0))
     start = start + along * _reach(scene.nodes[arc.tail].kind, sizes[arc.tail], along)
     tip = end - along * _reach(scene.nodes[arc.head].kind, sizes[arc.head], along)
     end = tip - along * ARROW * scene.is_directed

@@ -20,13 +20,13 @@ _LONGEST_SIDE = 30_000
 class Picture:
     """A model or a belief, drawn. It shows itself in a notebook."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, layout: Placement | None = None) -> None:
+        self.scene, self._given_layout = scene, layout
 
     @cached_property
     def layout(self) -> Placement:
         """Where everything goes."""
-        return lay_out(self.scene)
+        return self._given_layout or lay_out(self.scene)
 
     def svg(self) -> str:
         """The picture as an SVG document."""

@@ -1,44 +1,45 @@
 """What the page shows about the selected node."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
+from priory.core.variable import Names
 from priory.decisions.decision_net import DecisionNet
-from priory.display.blocks import Block, Grid, Heading, Paragraph
+from priory.decisions.solution import Policy
+from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.graphs.graph import Graph
 from priory.networks.markov_net import MarkovNet
 from priory.pictures.scene import Scene, SceneNode, amount
 from priory.runtime.errors import ImpossibleEvidence, PrioryError
 
-_SHOWN_FACTORS, _MOST_SITUATIONS = 20, 64
+_SHOWN_FACTORS, _MOST_SITUATIONS, _MOST_RULES = 20, 64, 20_000
 
 
-def table_of(net: Any, node: SceneNode, findings: Mapping[str, object]) -> list[Block]:
-    """A node's own numbers. For a decision, its policy and what it would pay to see first."""
+def tables_of(net: Any, node: SceneNode, belief: Any) -> list[list[Block]]:
+    """A node's own numbers. For a decision, what it would pay to see first, and its policy."""
     if isinstance(net, MarkovNet):
         factors = [factor for factor in net.factors if node.name in factor.variables]
-        return [block for factor in factors[:_SHOWN_FACTORS] for block in factor.blocks()]
+        return [factor.blocks() for factor in factors[:_SHOWN_FACTORS]]
     if node.kind != "decision":
         own = net.table(node.name) if node.kind == "chance" else net.node(node.name)
-        return [Heading("Table"), *(_narrowed(block, node) for block in own.blocks())]
-    blocks: list[Block] = []
+        return [[Heading("Table"), *(_narrowed(block, node) for block in own.blocks())]]
+    parts: list[list[Block]] = []
     try:
-        belief = net.given(findings)
-        blocks += [Heading("Best policy"), *belief.solve().policy[node.name].blocks()]
+        parts.append(_policy(belief.solve().policy[node.name], node))
         if node.name in belief.open_decisions:
-            blocks += _utilities_by_situation(belief, node)
+            parts.append(_utilities_by_situation(belief, node))
             if ranking := belief.rank_observations(before=node.name):
-                blocks += [Heading("Worth seeing first"), *ranking.blocks()]
+                parts.insert(0, [Heading("Worth seeing first"), *ranking.blocks()])
     except PrioryError as refusal:
-        blocks.append(Paragraph(str(refusal)))
-    return blocks
+        parts.append([Paragraph(str(refusal))])
+    return list(filter(None, parts))
 
 
 def neighbourhood(
-    net: Any, scene: Scene, v: int, observed: set[int]
+    net: Any, scene: Scene, v: int, observed: set[int], weighted: set[int]
 ) -> tuple[list[int], list[int]]:
     """A node's Markov blanket, and the unobserved nodes that the other findings cut off from it."""
     given = observed - {v}
@@ -47,8 +48,30 @@ def neighbourhood(
     else:
         graph = _as_played(net, observed) if isinstance(net, DecisionNet) else net.graph
         blanket = set(graph.names.indexes(graph.markov_blanket(graph.variables[v])))
-        reached = graph.d_connected([v], given)
+        # A finding that leaves several states open acts as an observed child: it blocks no path.
+        parents = [*graph.parent_indexes, *zip(weighted - {v})]
+        graph = Graph.from_indexes(Names(map(str, range(len(parents)))), parents)
+        reached = graph.d_connected([v], given | set(range(len(scene.nodes), len(parents))))
     return sorted(blanket), sorted(set(range(len(scene.nodes))) - reached - given - {v})
+
+
+def _choice(best: Sequence[object], node: SceneNode) -> str:
+    return "(any)" if len(best) == len(node.labels) > 1 else " or ".join(map(str, best))
+
+
+def _policy(policy: Policy, node: SceneNode) -> list[Block]:
+    """The situations that can arise, with the choice first so that it is never out of view."""
+    rules = list(islice(policy, _MOST_RULES))
+    possible = [rule for rule in rules if rule.is_possible]
+    rows = [(_choice(r.best, node), *r.situation.values()) for r in possible[:SHOWN_ROWS]]
+    omitted = len(possible) - len(rows) + len(policy) - len(rules)
+    blocks: list[Block] = [
+        Heading("Best policy"),
+        Grid(("Choose", *policy.depends_on), rows, omitted),
+    ]
+    if moot := len(rules) - len(possible):
+        blocks.append(Paragraph(f"Left out: {moot:,} of {len(policy):,} situations cannot arise."))
+    return blocks
 
 
 def _utilities_by_situation(belief: Any, node: SceneNode) -> list[Block]:
@@ -68,7 +91,7 @@ def _utilities_by_situation(belief: Any, node: SceneNode) -> list[Block]:
 
 
 def _narrowed(block: Block, node: SceneNode) -> Block:
-    """The panel is narrow, and already names the node."""
+    """The panel already names the node."""
     if not isinstance(block, Grid):
         return block
     return block._replace(

@@ -3,9 +3,9 @@
 import json
 import os
 import socket
-from collections.abc import Callable, Mapping
+import threading
+import webbrowser
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,23 +16,57 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from priory.runtime.errors import ImpossibleEvidence, PrioryError
-from priory.viewer.answers import Answers
+from priory.runtime.errors import PrioryError
+from priory.viewer.access import Access, Guard
+from priory.viewer.site import Site
 
-LARGEST_REQUEST = 1_000_000
+LARGEST_REQUEST = 20_000_000
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     # The next model may be served from the same port.
     "Cache-Control": "no-store",
 }
 
 
-def application(answers: Answers) -> Starlette:
+class Server:
+    """One site on one port. Port 0 takes a free one."""
+
+    def __init__(self, site: Site, port: int) -> None:
+        self._listener = _listen(port)
+        self.access = Access(self._listener.getsockname()[1])
+        config = uvicorn.Config(
+            application(site, self.access),
+            log_config=None,  # The logging of a program that shows a model stays its own.
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+
+    def open_browser(self, ending: str) -> None:
+        """Show the page, without waiting for the browser."""
+        address = self.access.address(ending, once=True)
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    def run(self) -> None:
+        """Answer until interrupted or stopped."""
+        with self._listener:
+            self._server.run([self._listener])
+
+    def stop(self) -> None:
+        """Make `run` return."""
+        self._server.should_exit = True
+
+
+def application(site: Site, access: Access) -> Starlette:
     """The routes. The Host check keeps out other sites that point their own name at loopback."""
     files = {
         f"/{path.name}": (path.read_bytes(), _TYPES[path.suffix])
@@ -40,53 +74,13 @@ def application(answers: Answers) -> Starlette:
         if path.suffix in _TYPES
     }
     files["/"] = files["/index.html"]
-    files["/api/model"] = (json.dumps(answers.description()).encode(), "application/json")
 
     async def file(request: Request) -> Response:
         content, media_type = files[request.scope["path"]]
-        return Response(content, media_type=media_type, headers=_HEADERS)
+        framing = {"Content-Security-Policy": _POLICY} if request.scope["may_be_framed"] else {}
+        return Response(content, media_type=media_type, headers=_HEADERS | framing)
 
-    questions = (answers.address, answers.beliefs, answers.diagnosis, answers.node, answers.worked)
-    return Starlette(
-        routes=[
-            *(Route(path, file) for path in files),
-            *(_question(answer) for answer in questions),
-        ],
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
-    )
-
-
-def listen(port: int) -> socket.socket:
-    """A socket on loopback. Port 0 takes a free one."""
-    # Only with the protocol named does asyncio send small replies without delay.
-    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
-    try:
-        listener.bind(("127.0.0.1", port))
-        listener.listen()
-    except OSError as fault:
-        listener.close()
-        raise PrioryError(
-            f"Port {port} cannot be used: {fault.strerror}. Leave --port out to take a free one."
-        ) from None
-    return listener
-
-
-def serve(answers: Answers, listener: socket.socket) -> None:
-    """Answer until interrupted."""
-    config = uvicorn.Config(
-        application(answers),
-        log_level="warning",
-        lifespan="off",
-        ws="none",
-        timeout_keep_alive=600,
-        timeout_graceful_shutdown=1,
-    )
-    uvicorn.Server(config).run([listener])
-
-
-def _question(answer: Callable[[Mapping[str, Any]], object]) -> Route:
-    async def respond(request: Request) -> Response:
+    async def answer(request: Request) -> Response:
         # A page on another site cannot send this type without a permission that is never given.
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
             return _reply({"problem": "Send the question as application/json."}, 415)
@@ -98,13 +92,34 @@ def _question(answer: Callable[[Mapping[str, Any]], object]) -> Route:
             question = None
         if not isinstance(question, dict):
             return _reply({"problem": "A question is one JSON object."}, 400)
-        try:
-            return _reply(await run_in_threadpool(answer, question))
-        except PrioryError as refusal:
-            culprits = refusal.findings if isinstance(refusal, ImpossibleEvidence) else {}
-            return _reply({"problem": str(refusal), "contradiction": list(culprits)})
+        return _reply(await run_in_threadpool(site.answer, request.path_params["topic"], question))
 
-    return Route(f"/api/{answer.__name__}", respond, methods=["POST"])
+    return Starlette(
+        routes=[
+            *(Route(path, file) for path in files),
+            Route("/api/{topic}", answer, methods=["POST"]),
+        ],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
+            Middleware(Guard, access=access),
+        ],
+    )
+
+
+def _listen(port: int) -> socket.socket:
+    # Only with the protocol named does asyncio send small replies without delay.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    try:
+        listener.bind(("127.0.0.1", port))
+        listener.listen()
+    except (OSError, OverflowError) as fault:
+        listener.close()
+        reason = getattr(fault, "strerror", "it must be from 0 to 65535")
+        raise PrioryError(
+            f"Port {port} cannot be used: {reason}. Leave the port out to take a free one."
+        ) from None
+    return listener
 
 
 def _reply(document: object, status: int = 200) -> Response:

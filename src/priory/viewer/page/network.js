@@ -1,140 +1,160 @@
-// The picture. Only what has changed, and can be seen, is touched.
+// The picture.
 
-import { Camera } from "./camera.js";
+import { Camera, LEGIBLE } from "./camera.js";
+import { CardView } from "./card.js";
+import { around, shape } from "./dom.js";
+import { isAllowed } from "./findings.js";
 
-const FAR = 0.3; // Below this scale no text can be read, so none is drawn.
+/** Below this scale not even a title fits on a card. */
+const TINY = 0.2;
 const MANY_NODES = 150;
-const MOST_WRITTEN = 250;
+const BANNER_PIXELS = 10.5;
 
 export class Network {
+  /** @type {Drawing} */
+  drawing = { key: "", svg: "", box: [0, 0, 1, 1], nodes: [], arcs: [] };
+  /** @type {Map<string, CardView>} */
+  views = new Map();
+  /** @type {Element[]} */
+  arcs = [];
+  /** @type {Readout | null} */
+  readout = null;
+  /** @type {Element} */
+  scene = shape("g", {});
+  isFar = false;
+  /** @type {Map<string, Set<Element>>} */
   #flagged = new Map();
-  #isFar = false;
 
-  /** `clicked` takes a node's position and a state's, which may be null, and if it was a curve. */
-  constructor(canvas, model, clicked) {
-    const svg = new DOMParser().parseFromString(model.svg, "image/svg+xml").documentElement;
-    svg.removeAttribute("viewBox");
-    Object.assign(this, { canvas, nodes: model.nodes, arcs: model.arcs });
-    this.scene = svg.querySelector(".scene");
-    this.arcElements = svg.querySelectorAll(".arc");
-    this.isLarge = model.nodes.length > MANY_NODES;
-    this.rows = [];
-    svg.querySelectorAll(".node").forEach((group, v) => this.#index(model.nodes[v], group, v));
-    canvas.classList.toggle("crowded", model.arcs.length > 100);
-    canvas.classList.toggle("far", this.isLarge);
-    canvas.append(svg);
-    this.camera = new Camera(canvas, model.box, (camera) => this.#follow(camera));
-    canvas.addEventListener("click", ({ target }) => {
-      if (this.camera.wasDragged) return;
-      const [group, row] = [target.closest(".node"), target.closest(".row")];
-      const v = group && Number(group.dataset.position);
-      if (group && this.#isFar) this.camera.reveal(this.nodes[v]);
-      const state = row && !this.#isFar ? Number(row.dataset.position) : null;
-      clicked(v, state, Boolean(target.closest(".density")));
+  /** @param {HTMLElement} canvas */
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.camera = new Camera(canvas, () => this.#follow());
+    canvas.addEventListener("pointerover", (event) => {
+      this.flag("hovered", this.#arcsOf(around(event, ".node")?.dataset.name));
     });
   }
 
-  /** Move the bars. */
+  /** @param {string | null | undefined} name */
+  card(name) {
+    return this.views.get(name ?? "")?.card;
+  }
+
+  /** @param {string} name */
+  title(name) {
+    return this.card(name)?.title ?? name;
+  }
+
+  /** @param {Drawing} drawing */
+  draw(drawing) {
+    const svg = new DOMParser().parseFromString(drawing.svg, "image/svg+xml").documentElement;
+    svg.removeAttribute("viewBox");
+    const groups = /** @type {NodeListOf<SVGElement>} */ (svg.querySelectorAll(".node"));
+    this.views = new Map(
+      drawing.nodes.map((card, v) => [card.name, new CardView(card, groups[v])]),
+    );
+    this.arcs = [...svg.querySelectorAll(".arc")];
+    this.scene = svg.querySelector(".scene") ?? svg;
+    this.drawing = drawing;
+    this.readout = null;
+    this.camera.box = drawing.box;
+    this.canvas.classList.toggle("crowded", drawing.arcs.length > 100);
+    this.#follow();
+    this.canvas.replaceChildren(svg);
+  }
+
+  /** Move the bars. @param {Readout} readout */
   show(readout) {
     this.readout = readout;
-    for (const node of this.nodes) this.#refresh(node);
-    this.#flag(
-      "best",
-      readout.best.map((row) => this.rows[row]?.group),
-    );
-    for (const [v, note] of Object.entries(readout.notes)) this.nodes[v].note.textContent = note;
+    const views = [...this.views.values()];
+    for (const [v, view] of views.entries()) view.show(readout, v, this.isFar);
+    const best = readout.best.map((row) => {
+      const view = views.findLast(({ card }) => card.first <= row);
+      return view?.rows[row - view.card.first]?.group;
+    });
+    this.flag("best", best);
   }
 
+  /** @param {Findings} findings */
   markFindings(findings) {
     this.mark("observed", [...findings.keys()]);
-    this.#flag(
-      "marked",
-      [...findings].map(([v, state]) => this.nodes[v].rows[state]?.group),
+    const observed = [...findings].flatMap(([name, texts]) =>
+      texts.length > 1 ? [] : [[name, texts[0]]],
+    );
+    this.markStates("marked", observed);
+    const excluded = [...findings].flatMap(([name, texts]) => {
+      const states = texts.length > 1 ? (this.card(name)?.states ?? []) : [];
+      return states.filter((state) => !isAllowed(texts, state)).map((state) => [name, state]);
+    });
+    this.markStates("excluded", excluded);
+  }
+
+  /** Give a class to just these rows. @param {string} flag @param {string[][]} pairs */
+  markStates(flag, pairs) {
+    const rows = pairs.map(([name, state]) => {
+      const view = this.views.get(name);
+      return view?.rows[view.card.states.indexOf(state)]?.group;
+    });
+    this.flag(flag, rows);
+  }
+
+  /** @param {string | null} name */
+  select(name) {
+    this.mark("selected", [name]);
+    this.flag("touching", this.#arcsOf(name));
+  }
+
+  /** Give a class to just these nodes. @param {string} flag @param {(string | null)[]} names */
+  mark(flag, names) {
+    this.flag(
+      flag,
+      names.map((name) => this.views.get(name ?? "")?.group),
     );
   }
 
-  select(v) {
-    this.mark("selected", [v]);
-    this.#flag("touching", this.#arcsOf(v));
+  /** @param {string} flag @param {(Element | undefined)[]} elements */
+  flag(flag, elements) {
+    const now = new Set(elements.filter((each) => each !== undefined));
+    for (const old of this.#flagged.get(flag) ?? []) if (!now.has(old)) old.classList.remove(flag);
+    for (const each of now) each.classList.toggle(flag, true);
+    this.#flagged.set(flag, now);
   }
 
-  /** Give a class to just these nodes. */
-  mark(name, positions) {
-    this.#flag(
-      name,
-      positions.map((v) => this.nodes[v]?.group),
-    );
-  }
-
-  /** The nearest node in a direction or, from nowhere, the nearest to the middle of the view. */
-  neighbour(v, [right, down]) {
-    const { x, y, scale, width, height } = this.camera;
-    const from = this.nodes[v] ?? { x: (width / 2 - x) / scale, y: (height / 2 - y) / scale };
-    const costs = this.nodes.map((node) => {
+  /**
+   * The nearest node in a direction or, from nowhere, the nearest to the middle of the view.
+   * @param {string | null} name @param {number[]} direction
+   */
+  neighbour(name, [right, down]) {
+    const { nodes } = this.drawing;
+    const from = this.card(name) ?? this.camera.place();
+    const costs = nodes.map((node) => {
       const [across, below] = [node.x - from.x, node.y - from.y];
-      if (v === null) return Math.hypot(across, below);
+      if (name === null) return Math.hypot(across, below);
       const ahead = across * right + below * down;
       return ahead > 0 ? Math.hypot(ahead, 1.6 * (across * down - below * right)) : Infinity;
     });
     const least = Math.min(...costs);
-    return least < Infinity ? costs.indexOf(least) : v;
+    return least < Infinity ? nodes[costs.indexOf(least)].name : name;
   }
 
-  #arcsOf(v) {
-    return this.arcs.map((ends, arc) => ends.includes(v) && this.arcElements[arc]);
+  /** @param {string | null | undefined} name */
+  #arcsOf(name) {
+    const { nodes, arcs } = this.drawing;
+    return this.arcs.filter((_, arc) => arcs[arc].some((v) => nodes[v].name === name));
   }
 
-  #index(node, group, v) {
-    Object.assign(group.dataset, { position: v, name: node.name });
-    group.onpointerenter = () => this.#flag("hovered", this.#arcsOf(v));
-    group.onpointerleave = () => this.#flag("hovered", []);
-    Object.assign(node, { group, first: this.rows.length, note: group.querySelector(".note") });
-    node.rows = [...group.querySelectorAll(".row")].map((row, state) => {
-      Object.assign(row.dataset, { position: state, state: node.states[state] });
-      const [, , track, bar, value] = row.children;
-      return { group: row, bar, text: value.firstChild, room: Number(track.getAttribute("width")) };
+  #follow() {
+    const { x, y, scale } = this.camera;
+    this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    this.isFar = scale < LEGIBLE;
+    const hasBanners = this.isFar && scale >= TINY;
+    this.canvas.classList.toggle("far", this.isFar);
+    this.canvas.classList.toggle("bannered", hasBanners);
+    if (hasBanners) this.canvas.style.setProperty("--banner", `${BANNER_PIXELS / scale}px`);
+    [...this.views.values()].forEach((view, v) => {
+      view.isAway = this.views.size > MANY_NODES && !this.camera.sees(view.card);
+      view.group.classList.toggle("away", view.isAway);
+      if (hasBanners && !view.isAway) view.addBanner();
+      if (this.readout) view.show(this.readout, v, this.isFar);
     });
-    Object.assign(node, { position: v, density: group.querySelector(".density") });
-    for (const state of node.states.keys()) this.rows.push(node.rows[state]);
-  }
-
-  #refresh(node) {
-    if (!this.readout || node.isAway) return;
-    const { shares, texts, densities } = this.readout;
-    if (node.density) {
-      const [curve, ...labels] = node.density.children;
-      const [path, ...words] = densities[node.position];
-      curve.setAttribute("d", path);
-      words.forEach((word, place) => (labels[place].textContent = word));
-    }
-    const grain = this.#isFar ? 4 : 0.25; // Finer than this would not change a pixel.
-    node.rows.forEach((row, state) => {
-      const width = Math.round((shares[node.first + state] * row.room) / grain) * grain;
-      if (width !== row.width) row.bar.setAttribute("width", (row.width = width));
-      const text = texts[node.first + state];
-      if (!this.#isFar && text !== row.written) row.text.data = row.written = text;
-    });
-  }
-
-  #follow(camera) {
-    this.scene.setAttribute(
-      "transform",
-      `translate(${camera.x} ${camera.y}) scale(${camera.scale})`,
-    );
-    if (!this.isLarge) return;
-    const seen = this.nodes.map((node) => camera.sees(node));
-    this.#isFar = camera.scale < FAR || seen.filter(Boolean).length > MOST_WRITTEN;
-    this.canvas.classList.toggle("far", this.#isFar);
-    this.nodes.forEach((node, v) => {
-      node.group.classList.toggle("away", (node.isAway = !seen[v]));
-      this.#refresh(node);
-    });
-  }
-
-  #flag(name, elements) {
-    const now = new Set(elements.filter(Boolean));
-    for (const old of this.#flagged.get(name) ?? []) if (!now.has(old)) old.classList.remove(name);
-    for (const each of now) each.classList.toggle(name, true);
-    this.#flagged.set(name, now);
   }
 }
