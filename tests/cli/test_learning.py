@@ -32,17 +32,19 @@ def test_fit_arcs_then_refit_and_ask_with_a_raw_number(priory, tmp_path):
 
 
 def test_learn(priory, tmp_path):
-    done = priory("learn", "cases.csv", "--bins", "4", "--forbidden", "Fails->Heat", "-o", "n.json")
+    done = priory(
+        "learn", "cases.csv", "--bins", "Heat=4", "--forbidden", "Fails->Heat", "-o", "n.json"
+    )
     assert "BIC" in done.stderr
     assert pr.load(tmp_path / "n.json").graph == pr.Graph([("Heat", "Fails")], ["Shift"])
 
 
 @pytest.mark.parametrize(
     ("output", "message"),
-    [("net.toml", "--bins Heat=4"), ("net.docx", "net.docx"), ("no/net.toml", "folder")],
+    [("net.toml", "Heats"), ("net.docx", "net.docx"), ("no/net.toml", "folder")],
 )
 def test_refusals_write_nothing(priory, tmp_path, output, message):
-    done = priory("learn", "cases.csv", "-o", output)
+    done = priory("learn", "cases.csv", "--required", "Heats->Fails", "-o", output)
     assert done.returncode == 1
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["cases.csv"]
