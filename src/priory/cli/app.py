@@ -31,6 +31,7 @@ COMMANDS = (
     "independent",
     "convert",
     "examples",
+    "compile",
 )
 
 
