@@ -23,3 +23,16 @@ def test_an_edit_to_a_helper_in_another_file_reaches_a_cached_kernel(tmp_path):
         (package / "helper.py").write_text(f"def step(x):\n    return x + {added}\n")
         printed = subprocess.check_output(program, env=os.environ | {"PYTHONPATH": str(tmp_path)})
         assert int(printed) == 1 + added
+
+
+def test_the_private_parts_of_numba_that_the_cache_uses_are_still_there():
+    import numba
+
+    compiled = numba.njit(_twice, cache=True)
+    for name in ("load_overload", "save_overload", "flush"):
+        assert hasattr(compiled._cache, name), f"runtime/kernel_cache.py needs Numba's {name}"
+    assert numba.njit(_twice, _nrt=False)(2) == 4, "lean_kernel needs Numba's option _nrt"
+
+
+def _twice(x):
+    return 2 * x

@@ -8,7 +8,7 @@ import numpy as np
 
 import priory as pr
 
-_ROWS = 400
+_ROWS, _STEPS = 400, 5000
 
 
 def _cases(net: pr.BayesNet, blank: float = 0.0) -> dict[str, list[object]]:
@@ -70,12 +70,12 @@ def learning() -> None:
 
 
 def hmm() -> None:
-    """Sweeps are compiled apart for each small number of states."""
+    """A long sweep is compiled apart for each small number of states."""
     generator = np.random.default_rng(0)
     for states in range(2, 10):
         kind = pr.Gaussian if states % 2 else pr.Categorical
-        readings = generator.integers(4, size=_ROWS)
-        model = pr.HMM.learn(readings, states, emission=kind, restarts=1, tolerance=100)
+        readings = generator.integers(4, size=_STEPS)
+        model = pr.HMM.learn(readings[:_ROWS], states, emission=kind, restarts=1, tolerance=100)
         model.smooth(readings)
         model.viterbi(readings)
     model.sample(10)
