@@ -48,7 +48,9 @@ from .learning.em import FitReport as FitReport
 from .learning.fitting import FittedNet as FittedNet
 from .learning.fitting import fit as fit
 from .learning.naive_bayes import NaiveBayes as NaiveBayes
+from .learning.structure.independent_columns import independence_test as independence_test
 from .learning.structure.learn import learn as learn
+from .learning.structure.scoring import score as score
 from .learning.validation.cross_validation import validate as validate
 from .learning.validation.evaluation import Evaluation as Evaluation
 from .learning.validation.strength import ArcStrengths as ArcStrengths

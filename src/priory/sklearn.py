@@ -11,6 +11,7 @@ from priory.core.variable import Names
 from priory.data.columns import Bins, States
 from priory.data.frame_types import Missing
 from priory.data.matching import MARKERS, as_names
+from priory.data.side_columns import take
 from priory.data.source import is_frame, library_of
 from priory.learning.structure.learn import learn
 from priory.learning.structure.learner import Arcs, Tiers
@@ -64,6 +65,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         variables: Sequence[str] | None = None,
         effort: float = 1,
         equivalent_sample_size: float = 1,
+        alpha: float | None = None,
         pseudo_count: float | None = None,
         missing: Missing = None,
         states: States = None,
@@ -96,6 +98,9 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             c if isinstance(c, Label) and c != "" else repr(c) for c in self.classes_.tolist()
         ]
         columns[self.target_] = np.array(states, object)[codes].tolist()
+        if weights is not None and len(weights) == len(codes) and not weights.all():
+            rows = np.flatnonzero(weights)  # Else their values would help to decide the states.
+            columns, weights = {n: take(cells, rows) for n, cells in columns.items()}, weights[rows]
         options["states"] = {**(options["states"] or {}), self.target_: states}
         is_rooted = str(options["method"]).strip().lower() in ("tan", "chow-liu")
         options["target"] = self.target_ if is_rooted else None

@@ -7,11 +7,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.data.examples import Examples
 from priory.graphs.partly_directed import PartlyDirectedGraph
-from priory.learning.structure.parents import Constraints, ParentChooser
-from priory.learning.structure.scores import Criterion, FamilyScores
-from priory.learning.structure.search import add_greedily, strong_parents
 from tests.learning import oracle
 from tests.learning.oracle import all_graphs, columns_of, graph_score, pattern, with_blanks
 
@@ -154,18 +150,6 @@ def test_child_is_recovered_with_a_quarter_blank(shared):
     assert len(pattern(pr.learn(cases).graph)[0] ^ pattern(truth.graph)[0]) <= 1
 
 
-def test_weak_arcs_do_not_bar_a_stronger_one():
-    # The weak arcs B -> C -> A would close a cycle with the strong A -> B.
-    cases = columns_of(
-        pr.BayesNet({"A": 0.5, "B | A": {True: 0.9, False: 0.1}, "C": 0.5}).sample(500, seed=0)
-    )
-    examples = Examples(np.array(list(cases.values()), np.int8), None)
-    scores = FamilyScores(examples, np.array([2, 2, 2]), Criterion(price=0.001))
-    chooser = ParentChooser(scores, Constraints([0] * 3, [0b010, 0, 0], 2))
-    parents, _ = add_greedily(chooser, strong_parents(chooser, [0b100, 0, 0b010]), [1, 2, 0])
-    assert parents[1] & 0b001
-
-
 def test_alarm_scores_at_least_as_well_as_its_true_graph(shared):
     truth = pr.load(shared / "networks" / "alarm.bif.gz")
     cases = truth.sample(20_000, seed=0)
@@ -177,7 +161,7 @@ def test_alarm_scores_at_least_as_well_as_its_true_graph(shared):
 
 def test_forgetting_cached_counts_changes_nothing(monkeypatch):
     expected = pr.learn(random_cases(2))
-    monkeypatch.setattr("priory.learning.structure.scores._FIRST_STORE", 1)
+    monkeypatch.setattr("priory.learning.structure.search._FAMILIES_A_VARIABLE", 1)
     monkeypatch.setattr("priory.learning.structure.scores._LARGEST_STORE", 200)
     assert pr.learn(random_cases(2)) == expected
 

@@ -13,7 +13,7 @@ from priory.cli.options import F, as_file, cases_argument, table_options
 from priory.cli.reports import check_destinations, deliver, is_result_file, report_options
 
 _STRUCTURE_OPTIONS = (
-    click.option("--score", default="bic", help="bic, aic or bdeu."),
+    click.option("--score", default="bic", help="bic, aic, bdeu or sparse (fewest wrong arcs)."),
     click.option("--required", multiple=True, metavar="A->B", help="An arc that must be there."),
     click.option(
         "--forbidden", multiple=True, metavar="A->B", help="An arc that must not be there."
@@ -25,8 +25,9 @@ _STRUCTURE_OPTIONS = (
     click.option(
         "--method",
         default="search",
-        help="search, chow-liu (a tree) or tan (tree-augmented naive Bayes).",
+        help="search, pc (by tests), chow-liu (a tree) or tan (tree-augmented naive Bayes).",
     ),
+    click.option("--alpha", type=float, help="The level of pc's tests; 0.01 by default."),
     click.option(
         "--variable", multiple=True, metavar="NAME", help="A column to use, if not all are."
     ),

@@ -81,3 +81,8 @@ def _numeral(value: Fraction) -> Numeral:
     if 1e-300 < abs(value) < 1e300:
         return Numeral(value if is_readable(value) else None, format_float(float(value)), True)
     return Numeral(None, f"{_ANY_SIZE.divide(value.numerator, value.denominator):.3e}", True)
+
+
+def counted(count: float) -> object:
+    """A number of cases as a cell, aligned as numbers are."""
+    return Numeral(None, f"{count:,.0f}", False) if count == round(count) else count

@@ -23,6 +23,7 @@ from priory.runtime.errors import ModelError
 
 if TYPE_CHECKING:
     from priory.display.worked import Worked
+    from priory.learning.structure.pc import Discovery
 
 _EARLIER = re.compile(r"\[-\d+\]\s*$")
 
@@ -32,6 +33,7 @@ class Search(NamedTuple):
 
     criterion: str
     score: float
+    discovery: "Discovery | None" = None
 
 
 class FittedNet(BayesNet):
@@ -70,6 +72,12 @@ class FittedNet(BayesNet):
     def score(self) -> float | None:
         """The score of a learned structure, in natural logarithms. Higher is better."""
         return self._search.score if self._search else None
+
+    def separating_set(self, x: str, y: str) -> tuple[str, ...] | None:
+        """The variables given which PC found two independent, or None if it did not."""
+        if not (self._search and self._search.discovery):
+            raise ModelError('Only learn(data, method="pc") keeps the sets that separate pairs.')
+        return self._search.discovery.separating_set(x, y)
 
     def blocks(self) -> list[Block]:
         """The network and, if its structure was learned, the score."""

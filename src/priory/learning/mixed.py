@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from priory.core.table import Support
 from priory.data.cell_moments import CellMoments
 from priory.data.counting import Families, check_table_sizes
 from priory.data.examples import Examples, sizes_of
@@ -273,6 +274,10 @@ class _MixedEstimation:
             list(zip(self._families, moments, strict=True)),
         )
         gaussians = list(map(GaussianFamily.rebuilt, self._families, regressions))
+        for place, (v, whole) in enumerate(zip(network.continuous, self._whole, strict=True)):
+            support = Support(frozen(whole.weights.reshape(gaussians[place].shape)))
+            kept = network.tables[v].support if v in self._fixed else support
+            gaussians[place] = gaussians[place].with_support(kept) if kept else gaussians[place]
         cases = [frozen(own.weights.reshape(family.table.shape)) for family, own in pairs]
         empty = [row for family, own in pairs for row in family.empty_rows(own, MOST_LISTED)]
         notes = report.notes

@@ -69,6 +69,25 @@ class Kernel(Generic[P, R]):
                 self._compiled = self._compiled or self._compile()
         return self._compiled
 
+    def passed_to(self, caller: object, *examples: object) -> Callable[P, R]:
+        """The form to hand to a form of another kernel, which will call it with such arguments.
+
+        Numba optimises a helper again inside each function above it, so a large one that is deep
+        down compiles far sooner this way. No exception can come back from it.
+        """
+        if not hasattr(caller, "overloads"):
+            return self.source
+        import numba
+
+        with _Process.lock:
+            self._compiled = self._compiled or self._compile()
+        compiled: Any = self._compiled
+        types: Any = numba.types
+        compiled(*examples)
+        found = compiled.overloads[tuple(map(numba.typeof, examples))]
+        address: Callable[P, R] = types.CompileResultWAP(found)
+        return address
+
     def _is_worth_compiling(self, steps: float) -> bool:
         coming = steps * _SECONDS_A_STEP
         is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP

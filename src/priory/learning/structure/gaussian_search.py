@@ -7,7 +7,6 @@ and an arc is turned round by force. Parents grow and shrink from those at hand,
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from numpy import uint64 as at  # An unsigned index needs no test for wrapping, 
 
 from priory.data.cell_moments import CellMoments
 from priory.learning.structure.mixed_scores import COLLINEAR, LEAST_VARIANCE
-from priory.learning.structure.parents import TIE, Constraints
-from priory.learning.structure.scores import as_set, members
+from priory.learning.structure.parents import TIE, Constraints, as_flags
+from priory.learning.structure.scores import as_set
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.progress import progress
@@ -89,7 +88,7 @@ def search_gaussian(
     lengths = np.sqrt(np.where(varies, scatter.diagonal(), cases))
     correlations = scatter / lengths / lengths[:, None]
     np.fill_diagonal(correlations, 1)
-    required, forbidden = _flags(constraints.required), _flags(constraints.forbidden)
+    required, forbidden = as_flags(constraints.required), as_flags(constraints.forbidden)
     is_open = ~(required | forbidden | np.eye(count, dtype=bool))
     most = min(max(constraints.max_parents, int(required.sum(axis=1).max())), count)
     generator = np.random.default_rng(seed)
@@ -139,13 +138,6 @@ def _most_predictable_first(correlations: Floats, required: Flags) -> list[int]:
             row[:] = (correlations[v] - explained) / np.sqrt(unexplained[v])
         merits = unexplained = unexplained - row**2
     return order
-
-
-def _flags(sets: Sequence[int]) -> Flags:
-    flags = np.zeros((len(sets), len(sets)), bool)
-    for row, own in zip(flags, sets, strict=True):
-        row[members(own)] = True
-    return flags
 
 
 @lean_kernel

@@ -23,6 +23,7 @@ def learn(
     variables: Sequence[str] | None = None,
     effort: float = 1,
     equivalent_sample_size: float = 1,
+    alpha: float | None = None,
     pseudo_count: float | None = None,
     weights: Any = None,
     missing: Missing = None,
@@ -30,11 +31,13 @@ def learn(
     bins: Bins = None,
     **reading: Unpack[TableOptions],
 ) -> FittedNet:
-    """The network with the best `score` found ("bic", "aic" or "bdeu"), with its tables fitted.
+    """The network with the best `score` found, with its tables fitted.
 
+    `score` is "bic", "aic", "bdeu", or "sparse" for the fewest wrong arcs.
     `required` and `forbidden` are arcs (parent, child), and no arc runs back to an earlier one of
-    the `tiers`. `method` is "search"; "chow-liu" for a tree, whose root may be given as `target`;
-    or "tan" for a tree-augmented `NaiveBayes`. `effort` multiplies the length of the search.
+    the `tiers`. `method` is "search"; "pc" for tests of independence at the level `alpha` (0.01);
+    "chow-liu" for a tree, whose root may be given as `target`; or "tan" for a tree-augmented
+    `NaiveBayes`. `effort` multiplies the length of the search.
     `variables` picks columns. The rest are `fit`'s, but the tables are smoothed by default, so
     that nothing unseen is impossible.
     """
@@ -50,6 +53,7 @@ def learn(
         variables=variables,
         effort=effort,
         equivalent_sample_size=equivalent_sample_size,
+        alpha=alpha,
         pseudo_count=pseudo_count,
         weights=weights,
         missing=missing,

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from priory.core.labels import Labels
 from priory.core.numbers import read_amount
 from priory.core.table import require_discrete_parents
 from priory.core.variable import Variable
@@ -29,11 +28,14 @@ from priory.learning.structure.methods import (
     gaussian_structure,
     graph_of,
     learn_structure,
+    one_of,
     open_arcs,
     read_constraints,
     read_tiers,
 )
-from priory.learning.structure.scores import SCORES, Criterion, members
+from priory.learning.structure.pc import ALPHA, pc
+from priory.learning.structure.scores import SCORES, Criterion, members, read_prior
+from priory.learning.structure.scoring import structure_score
 from priory.learning.tables import SMOOTHING, FitOptions, uniform_network
 from priory.runtime.arrays import Ints
 from priory.runtime.errors import DataError, ModelError
@@ -42,7 +44,6 @@ Arcs = Iterable[Sequence[str]] | Graph | None
 Tiers = Iterable[Iterable[str] | str] | None
 
 _MOST_HELD = 1 << 21  # Numbers, where their covariances would do.
-_SCORE_NAMES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu"}
 
 
 class LearnOptions(NamedTuple):
@@ -59,6 +60,7 @@ class LearnOptions(NamedTuple):
     variables: Sequence[str] | None = None
     effort: float = 1
     equivalent_sample_size: float = 1
+    alpha: float | None = None
     pseudo_count: float | None = None
     weights: Any = None
     missing: Missing = None
@@ -73,14 +75,13 @@ class Learner:
     """
 
     def __init__(self, frame: Any, options: LearnOptions, **reading: Unpack[TableOptions]) -> None:
-        self.score = _one_of(SCORES, options.score, "a score")
-        method, target = _one_of(METHODS, options.method, "a method"), options.target
+        self.score = one_of(list(SCORES), options.score, "a score")
+        method, target = one_of(METHODS, options.method, "a method"), options.target
         pseudo_count = SMOOTHING if options.pseudo_count is None else options.pseudo_count
         self._fitting = FitOptions(pseudo_count, seed=options.seed).checked()
         effort = read_amount(options.effort, "effort")
-        self._prior = read_amount(options.equivalent_sample_size, "equivalent_sample_size")
-        if not self._prior:
-            raise ModelError("equivalent_sample_size must be more than 0.")
+        self._prior = read_prior(options.equivalent_sample_size)
+        alpha = _read_alpha(options.alpha, method)
         limit, chosen = options.max_parents, options.variables
         is_constrained = bool(options.required or options.forbidden or options.tiers)
         _check_method(method, target, is_constrained or limit is not None)
@@ -111,7 +112,7 @@ class Learner:
         forbidden = arcs_among(names, shown, options.forbidden)
         constraints = read_constraints(names, required, forbidden, limit, tiers)
         root = None if target is None else names.index(target)
-        self.task = Task(method, constraints, root, effort, self._fitting.seed or 0)
+        self.task = Task(method, constraints, root, effort, self._fitting.seed or 0, alpha)
         targets = [v for v, own in enumerate(columns.variables) if own.states]
         columns = self._with_needed_bins(columns)
         self.variables = columns.variables
@@ -142,7 +143,9 @@ class Learner:
 
     def criterion(self, examples: Examples) -> Criterion:
         """What a search on these cases maximises."""
-        return Criterion.named(self.score, float(examples.repeats.sum()), self._prior)
+        return Criterion.named(
+            self.score, float(examples.repeats.sum()), self._prior, len(examples.codes)
+        )
 
     def structure(self, examples: Examples | None = None) -> tuple[Graph, float]:
         """The best graph over `names`, and its score, for the table or for other cases like it."""
@@ -156,9 +159,13 @@ class Learner:
 
     def network(self, given: Graph | None = None) -> FittedNet:
         """The table's best structure, or another, in the order of its columns, and fitted."""
-        streamed = None if given else self._streamed_structure()
-        graph, value = (given, 0.0) if given else streamed or self.structure()
-        shown = self.columns.names
+        separated, shown, task = None, self.columns.names, self.task
+        if task.method == "pc" and not given:
+            sizes = np.array(sizes_of(self.variables))
+            separated = pc(self.names, self.examples, sizes, task.constraints, task.alpha)
+        fixed = separated.graph if separated else given
+        streamed = None if fixed else self._streamed_structure()
+        graph, value = (fixed, 0.0) if fixed else streamed or self.structure()
         order = self.names.indexes(shown.labels)
         arcs = sorted(graph.edges, key=lambda arc: shown.index(arc[0]))
         network = uniform_network(self.columns.variables, Graph(arcs, shown.labels))
@@ -169,11 +176,10 @@ class Learner:
         fit = fit_network(network, parts, self._fitting, has_numbers=False, unsmoothed=classes)
         if ordered:
             fit = fit._replace(blanks=self._gathered[1][order].tolist())
-            if self.score != "bdeu" and ordered.codes.min() < 0:
-                parameters = sum(table.free_parameters for table in fit.tables)
-                value = fit.report.log_likelihood - self.criterion(ordered).price * parameters
+            if separated or (self.score != "bdeu" and ordered.codes.min() < 0):
+                value = structure_score(network, ordered, self.criterion(ordered), fit)
         fit = with_columns(fit, self.source, self.columns)
-        search = None if given else Search(_SCORE_NAMES[self.score], value)
+        search = None if given else Search(SCORES[self.score], value, separated)
         edges = self.undirected_edges(network.graph)
         if is_classifier:
             target = shown.labels[classes[0]]
@@ -196,7 +202,9 @@ class Learner:
         moments = complete_moments(self.source.examples(self.variables))
         if moments is None:
             return None
-        criterion = Criterion.named(self.score, moments.weights.item(), self._prior)
+        criterion = Criterion.named(
+            self.score, moments.weights.item(), self._prior, len(self.variables)
+        )
         parents, score = gaussian_structure(moments, criterion, self.task)
         return graph_of(self.names, parents), score
 
@@ -208,6 +216,7 @@ class Learner:
 
     def _trial(self, variables: Sequence[Variable], examples: Examples, is_rough: bool) -> Graph:
         task = self.task._replace(effort=0) if is_rough else self.task
+        task = task._replace(method="search") if task.method == "pc" else task  # It is far quicker.
         return self._search(variables, examples, task)[0]
 
     def _with_needed_bins(self, columns: Columns) -> Columns:
@@ -223,20 +232,22 @@ class Learner:
         return columns
 
 
-def _one_of(choices: Sequence[str], given: object, what: str) -> str:
-    labels = Labels(choices, are_states=False)
-    position = labels.find(given)
-    if position is None:
-        raise labels.unknown(given, what)
-    return choices[position]
+def _read_alpha(alpha: object, method: str) -> float:
+    if alpha is None:
+        return ALPHA
+    if method != "pc":
+        raise ModelError('alpha is the level of the tests of method="pc". Choose that method.')
+    if not 0 < (level := read_amount(alpha, "alpha")) < 1:
+        raise ModelError(f"alpha must lie between 0 and 1, such as 0.01, not {level:g}.")
+    return level
 
 
 def _check_method(method: str, target: str | None, is_constrained: bool) -> None:
-    if method == "search" and target is not None:
+    if method in ("search", "pc") and target is not None:
         raise ModelError('A target is for the methods "tan" and "chow-liu". Choose one of them.')
     if method == "tan" and target is None:
         raise ModelError('The method "tan" needs a target: the variable to classify.')
-    if method != "search" and is_constrained:
+    if method in ("chow-liu", "tan") and is_constrained:
         raise ModelError(
             f"The method {method!r} takes no required arcs, forbidden arcs, tiers or limit on "
             "parents. For a forest under constraints, search with max_parents=1."

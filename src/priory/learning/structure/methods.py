@@ -1,5 +1,6 @@
 """Learning a graph from cases: the constraints, the choice of search, and structural EM."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import chain
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priory.core.labels import Labels
 from priory.core.numbers import read_count
 from priory.core.variable import Names
 from priory.data.cell_moments import CellMoments
@@ -22,7 +24,8 @@ from priory.learning.structure.mixed_scores import (
     gaussian_price,
     most_slopes,
 )
-from priory.learning.structure.parents import TIE, Constraints, ParentChooser
+from priory.learning.structure.parents import TIE, Constraints
+from priory.learning.structure.pc import ALPHA, pc
 from priory.learning.structure.scores import (
     MOST_PARENTS,
     Criterion,
@@ -37,7 +40,7 @@ from priory.runtime.errors import ModelError, TooLarge
 from priory.runtime.progress import progress
 from priory.runtime.settings import require_memory
 
-METHODS = ("search", "chow-liu", "tan")
+METHODS = ("search", "chow-liu", "tan", "pc")
 
 _KICKS_A_VARIABLE = 2
 _ROUNDS, _SWEEPS = 12, 4
@@ -55,6 +58,16 @@ class Task(NamedTuple):
     target: int | None
     effort: float
     seed: int
+    alpha: float = ALPHA
+
+
+def one_of(choices: Sequence[str], given: object, what: str) -> str:
+    """The choice that a user means."""
+    labels = Labels(choices, are_states=False)
+    position = labels.find(given)
+    if position is None:
+        raise labels.unknown(given, what)
+    return choices[position]
 
 
 def read_constraints(
@@ -133,7 +146,9 @@ def family_scores(examples: Examples, sizes: Ints, criterion: Criterion) -> Scor
 def learn_structure(
     names: Names, examples: Examples, sizes: Ints, criterion: Criterion, task: Task
 ) -> tuple[Graph, float]:
-    """The best graph found, and its score on the cases with any blanks filled in."""
+    """The best graph found, and its score on the cases with any blanks filled in. PC has none."""
+    if task.method == "pc":
+        return pc(names, examples, sizes, task.constraints, task.alpha).graph, math.nan
     order: Sequence[int] = graph_of(names, task.constraints.required).topological_order
 
     def best(complete: Examples, effort: float) -> tuple[list[int], float]:
@@ -149,11 +164,11 @@ def learn_structure(
             return gaussian_structure(moments, criterion, task._replace(effort=effort))
         else:
             scores = family_scores(complete, sizes, criterion)
-            limited = task.constraints._replace(
-                max_parents=min(task.constraints.max_parents, MOST_PARENTS)
-            )
             kicks = round(effort * _KICKS_A_VARIABLE * max(len(sizes), 9))
-            found, order = search(ParentChooser(scores, limited), order, kicks, task.seed)
+            found, order, score = search(
+                scores, complete.continuous, task.constraints, order, kicks, task.seed
+            )
+            return found, score
         return found, float(np.sum(list(map(scores.of, range(len(sizes)), found))))
 
     if examples.codes.min() < 0:  # Structural EM (Friedman, 1997), with a sampled E-step.
@@ -177,7 +192,9 @@ def gaussian_structure(
         max_parents=min(constraints.max_parents, most_slopes(cases, moments.means.size))
     )
     price = gaussian_price(criterion, cases)
-    return search_gaussian(moments, price, limited, task.effort, task.seed)
+    toll = criterion.toll  # Each arc is one parameter, but a mean and a variance pay no toll.
+    found, score = search_gaussian(moments, price + toll, limited, task.effort, task.seed)
+    return found, score + 2 * toll * len(found)
 
 
 def open_arcs(graph: Graph, names: Names, task: Task) -> list[tuple[str, str]]:

@@ -43,63 +43,41 @@ class MixedScores:
         self._continuous = as_set(self._measured)
         self._columns = {v: column for column, v in enumerate(self._measured)}
         self._discrete = [v for v in range(len(sizes)) if v not in self._columns]
-        self._tables = FamilyScores(examples, sizes, criterion) if self._discrete else None
+        self.tables = FamilyScores(examples, sizes, criterion)
         self._cases = float(examples.repeats.sum())
         self._most_slopes = most_slopes(self._cases, len(self._measured))
         self._price = gaussian_price(criterion, self._cases)
         self._rounding = [resolution(np.sort(own)) ** 2 / 12 for own in examples.numbers]
         self._whole = CellMoments.of(examples, self.sizes, [], self._measured)
         self._moments: dict[int, tuple[Floats, Floats]] = {}
-        self._stored = self._counted = 0
+        self._stored = 0
         self._known: dict[tuple[int, int], float] = {}
         self._swept: dict[tuple[int, int], Floats] = {}
 
-    @property
-    def work(self) -> int:
-        """How many sets of variables have been counted."""
-        return self._counted + len(self._swept) + (self._tables.work if self._tables else 0)
-
     def of(self, child: int, parents: int) -> float:
         """The score of one family. A discrete variable can have no continuous parent."""
-        if self._tables and child not in self._columns:
-            return -math.inf if parents & self._continuous else self._tables.of(child, parents)
+        if child not in self._columns:
+            return -math.inf if parents & self._continuous else self.tables.of(child, parents)
         if (child, parents) not in self._known:
             self._known[child, parents] = self._regressions(child, parents, []).item()
         return self._known[child, parents]
 
     def with_each(self, child: int, parents: int) -> Floats:
         """The family's score with each variable as a further parent."""
-        if self._tables and child not in self._columns:
-            scores = self._tables.with_each(child, parents).copy()
+        if child not in self._columns:
+            scores = self.tables.with_each(child, parents).copy()
             scores[self._measured] = -np.inf
             return scores
         if (child, parents) not in self._swept:
             scores = self._swept[child, parents] = np.full(len(self.sizes), -np.inf)
+            if (parents & self._continuous).bit_count() >= self._most_slopes:
+                return scores
             found = self._regressions(child, parents, list(range(len(self._measured))))
             scores[self._measured] = found[1:]
             self._known.setdefault((child, parents), found.item(0))
             for v in self._discrete:
                 scores[v] = self.of(child, parents | 1 << v)
         return self._swept[child, parents]
-
-    def most_dependent(self, child: int, parents: int, candidates: list[int]) -> int | None:
-        """A further parent of a discrete variable that is far beyond chance."""
-        if not self._tables or child in self._columns:
-            return None
-        discrete = [v for v in candidates if v not in self._columns]
-        return self._tables.most_dependent(child, parents, discrete)
-
-    def note(self, child: int, parents: int, score: float) -> float:
-        """Keep a score that `with_each` gave. The first one found stands, so that ties are firm."""
-        if self._tables and child not in self._columns:
-            return self._tables.note(child, parents, score)
-        return self._known.setdefault((child, parents), score)
-
-    def may_grow(self, child: int, parents: int) -> bool:
-        """Whether any further parent is worth scoring."""
-        if self._tables and child not in self._columns:
-            return self._tables.may_grow(child, parents)
-        return (parents & self._continuous).bit_count() < self._most_slopes
 
     def _regressions(self, child: int, parents: int, further: list[int]) -> Floats:
         """The family's score, and then that with each further continuous parent."""
@@ -116,7 +94,8 @@ class MixedScores:
         score = _score_cells.sized(len(weights) * len(columns) * (len(family) ** 2 + 6))
         rounding, price = self._rounding[family[-1]], self._price * cells
         score(weights, scatter, columns, len(family) - 1, rounding, price, scores)
-        return scores
+        scores[1:] -= self.criterion.toll
+        return scores - self.criterion.toll * parents.bit_count()
 
     def _count(self, discrete: int) -> None:
         """The moments of all the cases, and after them those of each cell that has any."""
@@ -129,7 +108,6 @@ class MixedScores:
             scatter = np.concatenate((scatter, cells.scatter[cells.weights > 0]))
         self._moments[discrete] = weights, scatter
         self._stored += scatter.size
-        self._counted += 1
 
 
 @kernel

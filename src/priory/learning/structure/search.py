@@ -6,218 +6,352 @@ kept if it is no worse (iterated local search). Between stages, arcs that the or
 bar are let in.
 """
 
-import math
-from collections import deque
-from collections.abc import Iterable, Sequence
-from heapq import heappop, heappush
+import ctypes
+from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
-from priory.learning.structure.parents import TIE, ParentChoice, ParentChooser
-from priory.learning.structure.scores import as_set, members
+import numpy as np
+from numpy import uint64 as at  # An unsigned index needs no test for wrapping, so loops vectorise.
+
+from priory.learning.structure.greedy import add_greedily, drop_weak_parents, move_to_end, refine
+from priory.learning.structure.parents import (
+    REPORT,
+    SCORED,
+    SWEEP,
+    TIE,
+    Chooser,
+    Constraints,
+    StoreTooSmall,
+    TooManyFamilies,
+    child_of,
+    choose,
+    new_chooser,
+    report,
+    score_of,
+    span_of,
+    start_families,
+)
+from priory.learning.structure.scores import Scorer, Scores, as_set, score_family
+from priory.runtime.arrays import Flags, Ints
+from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.progress import progress
+from priory.runtime.settings import require_memory
+from priory.runtime.threads import stop_if_interrupted
 
 _STAGES, _MOST_STAGES = 3, 10
 _WORK_A_PAIR, _NARROW = 1.3, 20
 _FURTHER = 0.3
 _NEIGHBOURHOOD = 4
-Ordered = tuple[list[int], list[int]]
-"""Each variable's set of parents, and an ordering that suits them."""
-
-_WEAK = 8.0
-
-
-def search(chooser: ParentChooser, order: Sequence[int], kicks: int, seed: int) -> Ordered:
-    """Each variable's set of parents, and the ordering. `order` must suit the required arcs."""
-    best = add_greedily(chooser, chooser.constraints.required, order)
-    best_score, order, random = -math.inf, best[1], Random(seed)
-    # Each stage on a wide, sparse graph is cheap beside the scoring of all pairs, so it gets more.
-    budget = _WORK_A_PAIR * (len(order) ** 2 - _NARROW**2)
-    with progress("Searching") as show:
-        for stage in range(_MOST_STAGES if kicks else 1):
-            if stage >= _STAGES and chooser.scores.work > budget:
-                break
-            current = _Ordering(chooser, order)
-            current.settle(order)
-            for _ in range(-(-kicks // _STAGES)):
-                current.try_kick(random)
-                show(stage)
-            found = refine(chooser, [choice.parents for choice in current.choices], current.order)
-            regrown = add_greedily(chooser, strong_parents(chooser, found[0]), found[1])
-            for parents, order in (found, refine(chooser, *regrown)):
-                score = sum(map(chooser.scores.of, range(len(order)), parents))
-                if score > best_score + TIE:
-                    best_score, best = score, (parents, order)
-            order = best[1]
-    return best
+_FAMILIES_A_VARIABLE, _BYTES_A_FAMILY = 400, 400
+_MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Park and Miller's generator, the same when compiled.
+_Ask = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
-class _Ordering:
-    """An ordering, with the parents that each variable chooses under it."""
+class _Ordering(NamedTuple):
+    """An ordering, with the family that each variable chooses under it."""
 
-    def __init__(self, chooser: ParentChooser, order: Sequence[int]) -> None:
-        self._chooser = chooser
-        self._required = chooser.constraints.required
-        self.order = list(order)
-        self.choices = [ParentChoice(0.0, 0, 0)] * len(order)
-        self._choose_again(0, len(order), as_set(order))
+    order: Ints
+    ranks: Ints
+    """Twice each variable's place, so that one on the move can stand between two others."""
+    families: Ints
+    relevant: Flags
+    """For each variable, those whose coming or going could change its choice."""
 
-    def score(self) -> float:
-        return sum([choice.score for choice in self.choices])
 
-    def settle(self, variables: Iterable[int]) -> None:
-        """Move these variables, and then any whose family changes, while that gains anything."""
-        waiting = deque(variables)
-        queued = as_set(waiting)
-        while waiting:
-            variable = waiting.popleft()
-            changed = self._move(variable)
-            waiting += members(changed & ~queued)
-            queued = (queued | changed) & ~(1 << variable)
+class _Walk(NamedTuple):
+    """The ordering at hand, the one to go back to, and room to work in."""
 
-    def try_kick(self, random: Random) -> None:
-        """Turn some arcs round and settle. Undo it if that lowers the score."""
-        order, choices, before = self.order.copy(), self.choices.copy(), self.score()
-        moved = self._kick(random)
-        while random.random() < min(0.7, _NEIGHBOURHOOD / len(order)):  # Then kicks interact.
-            moved += self._kick(random)
-        self.settle(dict.fromkeys(moved))
-        if self.score() < before - TIE:
-            self.order, self.choices = order, choices
+    now: _Ordering
+    kept: _Ordering
+    firsts: Ints
+    """Each variable's family of required parents."""
+    queue: Ints
+    """The variables that wait to be moved, in a ring."""
+    ends: Ints
+    is_waiting: Flags
+    is_changed: Flags
+    """Whose choice has been made again since the ordering was kept."""
+    flags: Flags
+    lists: Ints
+    random: Ints
 
-    def _kick(self, random: Random) -> list[int]:
-        """Move a variable before a near ancestor, with its ancestors that do not descend from that.
 
-        It gives the variables to settle.
-        """
-        parents = [choice.parents for choice in self.choices]
-        children = [child for child, own in enumerate(parents) for _ in range(own.bit_count())]
-        if not children:
-            return []
-        child = _pick(random, children)
-        top = _pick(random, members(parents[child]))
-        while parents[top] and random.random() < _FURTHER:
-            top = _pick(random, members(parents[top]))
-        first, last = self.order.index(top), self.order.index(child) + 1
-        between, below, moved = self.order[first:last], 1 << top, 1 << child
-        for variable in between:
-            below |= bool(parents[variable] & below) << variable
-        if self._required[child] & below:
-            return []
-        for variable in reversed(between):
-            if moved >> variable & 1:
-                moved |= parents[variable] & ~below
-        self.order[first:last] = sorted(between, key=lambda variable: ~moved >> variable & 1)
-        pair = 1 << top | 1 << child
-        others = members(self._choose_again(first, last, moved & as_set(between) | pair) & ~pair)
-        others.sort(key=lambda _: random.random())
-        return [*others, top, child]  # Last, because they would only move straight back.
+def search(
+    scores: Scores,
+    continuous: Sequence[int],
+    constraints: Constraints,
+    order: Sequence[int],
+    kicks: int,
+    seed: int,
+) -> tuple[list[int], list[int], float]:
+    """Each variable's parents, the ordering and the score. `order` must suit the required arcs."""
+    count, room = len(order), _FAMILIES_A_VARIABLE * len(order)
+    run = _search.sized((scores.tables.steps + 30 * count) * (2 * count + kicks))
+    faults: list[BaseException] = []
+    chooser: Chooser
 
-    def _move(self, variable: int) -> int:
-        """Put a variable in its best place, and give the set of those whose families changed."""
-        order, choices, choose = self.order, self.choices, self._chooser.choose
-        place, bit, required = order.index(variable), 1 << variable, self._required
-        start = sum([1 << other for other in order[:place]])
-        best_gain, best_place = TIE, place
-        for places in (range(place - 1, -1, -1), range(place + 1, len(order))):
-            allowed, own, others_gain = start, choices[variable], 0.0
-            is_earlier, relevant = places.step < 0, own.relevant | required[variable]
-            for position in places:
-                other = order[position]
-                other_bit, theirs = 1 << other, choices[other]
-                allowed ^= other_bit
-                if not (relevant & other_bit or (theirs.relevant | required[other]) & bit):
-                    continue
-                if required[variable] & other_bit or required[other] & bit:
-                    break
-                if theirs.relevant & bit:
-                    before = allowed | bit if is_earlier else allowed ^ other_bit
-                    others_gain += choose(other, before).score - theirs.score
-                if relevant & other_bit:
-                    own = choose(variable, allowed)
-                    relevant = own.relevant | required[variable]
-                gain = others_gain + own.score - choices[variable].score
-                if gain > best_gain:
-                    best_gain, best_place = gain + TIE, position
-        if best_place == place:
+    def ask(wanted: int, family: int) -> int:
+        """No exception can pass through a kernel, so one waits here until that has stopped."""
+        try:
+            stop_if_interrupted()
+            if wanted == REPORT:
+                show(0)
+                return 1
+            child, parents = (
+                child_of(chooser, family),
+                as_set(chooser.parents[span_of(chooser, family)].tolist()),
+            )
+            if wanted == SWEEP:
+                chooser.swept[:-1] = scores.with_each(child, parents)
+            chooser.swept[-1] = scores.of(child, parents)
+        except BaseException as fault:
+            faults.append(fault)
             return 0
-        order.insert(best_place, order.pop(place))
-        return self._choose_again(min(place, best_place), max(place, best_place) + 1, bit)
+        return 1
 
-    def _choose_again(self, first: int, last: int, moved: int) -> int:
-        """Update the places in a range, after the set `moved` has moved within it."""
-        allowed, changed = sum([1 << other for other in self.order[:first]]), 0
-        for variable in self.order[first:last]:
-            old = self.choices[variable]
-            if moved >> variable & 1 or old.relevant & moved:
-                new = self.choices[variable] = self._chooser.choose(variable, allowed)
-                if new.parents != old.parents:
-                    changed |= 1 << variable | new.parents | old.parents
-            allowed |= 1 << variable
-        return changed
+    def attempt(scorer: Scorer) -> tuple[list[int], list[int], float]:
+        nonlocal chooser
+        require_memory(room * _BYTES_A_FAMILY + 6 * count**2, "This search", "Lower effort=.")
+        scoring = score_family.passed_to(run, scorer, 0, np.empty(0, np.int64), np.empty(1))
+        chooser = new_chooser(scorer, scoring, _Ask(ask), continuous, constraints, room)
+        best = np.array([order, order], np.int64)
+        score = run(chooser, _new_walk(count, seed), kicks, *best)
+        return (
+            [as_set(chooser.parents[span_of(chooser, own)].tolist()) for own in best[0]],
+            best[1].tolist(),
+            score,
+        )
 
-
-def _pick(random: Random, choices: Sequence[int]) -> int:
-    """Of `Random`'s methods, only `random` gives the same numbers in every version of Python."""
-    return choices[int(random.random() * len(choices))]
-
-
-def add_greedily(chooser: ParentChooser, parents: Sequence[int], order: Sequence[int]) -> Ordered:
-    """The graph that always adding the best arc leads to."""
-    parents, order = list(parents), list(order)
-    waiting: list[tuple[int, int, int]] = []
-
-    def offer(child: int) -> None:
-        score, below = chooser.scores.of(child, parents[child]), _below(parents, order, child)
-        for bit, better in chooser.additions(child, parents[child]):
-            if not bit & below:
-                return heappush(waiting, (round((score - better) / TIE), bit, child))
-        return None
-
-    for child in order:
-        offer(child)
-    while waiting:
-        _, bit, child = heappop(waiting)
-        below = _below(parents, order, child)
-        if not bit & below:
-            parents[child] |= bit
-            order = _moved_last(order, below)
-        offer(child)
-    return parents, order
+    with progress("Searching") as show:
+        while True:
+            try:
+                return attempt(scores.tables.scorer)
+            except StoreTooSmall:
+                scores.tables.enlarge()
+            except TooManyFamilies:  # The counts are kept, so starting again costs little.
+                room *= 4
+            except InterruptedError:
+                raise (faults[0] if faults else KeyboardInterrupt) from None
 
 
-def strong_parents(chooser: ParentChooser, parents: Sequence[int]) -> list[int]:
-    """The graph without the arcs that gain little, any of which may bar a better one by a cycle."""
-    score, required = chooser.scores.of, chooser.constraints.required
-    return [
-        required[child]
-        | as_set(v for v in members(own) if score(child, own) - score(child, own ^ 1 << v) > _WEAK)
-        for child, own in enumerate(parents)
-    ]
+def _new_walk(count: int, seed: int) -> _Walk:
+    now, kept = (
+        _Ordering(*np.zeros((3, count), np.int64), np.zeros((count, count), bool)) for _ in range(2)
+    )
+    firsts, queue = np.zeros((2, count), np.int64)
+    is_waiting, is_changed = np.zeros((2, count), bool)
+    flags, lists = np.zeros((3, count), bool), np.zeros((4, count), np.int64)
+    random = np.array([1 + int(Random(seed).random() * (_MODULUS - 1))])
+    ends = np.zeros(2, np.int64)
+    return _Walk(now, kept, firsts, queue, ends, is_waiting, is_changed, flags, lists, random)
 
 
-def refine(chooser: ParentChooser, parents: Sequence[int], order: Sequence[int]) -> Ordered:
-    """The parents and an ordering, after each change to a family that gains and is acyclic."""
-    parents, order, everything = list(parents), list(order), as_set(order)
-    is_changed = True
-    while is_changed:
-        is_changed = False
-        for child in order:
-            below = _below(parents, order, child)
-            found = chooser.refine(child, everything ^ below, parents[child])
-            if found != parents[child]:
-                parents[child], is_changed = found, True
-                order = _moved_last(order, below)
-    return parents, order
+@lean_kernel
+def _search(chooser: Chooser, walk: _Walk, kicks: int, best: Ints, best_order: Ints) -> float:
+    """Leave the best families, and an ordering that suits them. Gives their score."""
+    now, count, families, order = walk.now, len(best), walk.lists[0], walk.lists[1]
+    start_families(chooser, walk.firsts)
+    _copy(walk.firsts, best)
+    add_greedily(chooser, best, best_order, walk.flags[0], walk.lists[2:])
+    best_score = -np.inf
+    # Each stage on a wide, sparse graph is cheap beside the scoring of all pairs, so it gets more.
+    budget = _WORK_A_PAIR * (count**2 - _NARROW**2)
+    for stage in range(_MOST_STAGES if kicks else 1):
+        if stage >= _STAGES and chooser.tallies[SCORED] > budget:
+            break
+        _copy(best_order, now.order)
+        walk.flags[0][:] = True
+        _choose_again(chooser, walk, 0, count, walk.flags[0], False)
+        for v in now.order:
+            _enqueue(walk, v)
+        _settle(chooser, walk)
+        _restore(walk, now, walk.kept)
+        for _ in range(-(-kicks // _STAGES)):
+            _try_kick(chooser, walk)
+        _copy(now.families, families)
+        _copy(now.order, order)
+        for is_regrown in (False, True):
+            if is_regrown:
+                drop_weak_parents(chooser, families)
+                add_greedily(chooser, families, order, walk.flags[0], walk.lists[2:])
+            refine(chooser, families, order, walk.flags[0], walk.lists[2:])
+            score = 0.0
+            for family in families:
+                score += score_of(chooser, family)
+            if score > best_score + TIE:
+                best_score = score
+                _copy(families, best)
+                _copy(order, best_order)
+    return best_score
 
 
-def _below(parents: Sequence[int], order: Sequence[int], variable: int) -> int:
-    """The set of a variable and its descendants."""
-    below = 1 << variable
-    for other in order[order.index(variable) :]:
-        if parents[other] & below:
-            below |= 1 << other
-    return below
+def _try_kick(chooser: Chooser, walk: _Walk) -> None:
+    """Turn some arcs round and settle. Undo it if that lowers the score."""
+    now, kept, count = walk.now, walk.kept, len(walk.firsts)
+    _kick(chooser, walk)
+    while _uniform(walk) < min(0.7, _NEIGHBOURHOOD / count):  # Then kicks interact.
+        _kick(chooser, walk)
+    _settle(chooser, walk)
+    gain = 0.0
+    for v in range(count):
+        if walk.is_changed[v]:
+            gain += chooser.scores[now.families[v]] - chooser.scores[kept.families[v]]
+    if gain < -TIE:
+        _restore(walk, kept, now)
+    else:
+        _restore(walk, now, kept)
+    report(chooser, 100 * count)
 
 
-def _moved_last(order: list[int], variables: int) -> list[int]:
-    return sorted(order, key=lambda variable: variables >> variable & 1)
+def _restore(walk: _Walk, source: _Ordering, target: _Ordering) -> None:
+    _copy(source.order, target.order)
+    _copy(source.ranks, target.ranks)
+    for v in range(len(source.order)):
+        if walk.is_changed[v]:
+            walk.is_changed[v], target.families[v] = False, source.families[v]
+            _copy(source.relevant[v], target.relevant[v])
+
+
+def _kick(chooser: Chooser, walk: _Walk) -> None:
+    """Move a variable before a near ancestor, with its ancestors that do not descend from that."""
+    order, ranks, families, _ = walk.now
+    top, child = _any_arc(chooser, walk)
+    if child < 0:
+        return
+    above = chooser.parents[span_of(chooser, families[top])]
+    while len(above) and _uniform(walk) < _FURTHER:
+        top = above[int(_uniform(walk) * len(above))]
+        above = chooser.parents[span_of(chooser, families[top])]
+    first, last = ranks[top] // 2, ranks[child] // 2 + 1
+    is_below, is_moved = walk.flags[0], walk.flags[1]
+    is_below[:], is_moved[:] = False, False
+    is_below[top] = is_moved[child] = True
+    for v in order[first:last]:
+        for parent in chooser.parents[span_of(chooser, families[v])]:
+            is_below[v] |= is_below[parent]
+    for parent in chooser.parents[span_of(chooser, walk.firsts[child])]:
+        if is_below[parent]:
+            return
+    for v in order[first:last][::-1]:
+        for parent in chooser.parents[span_of(chooser, families[v])]:
+            is_moved[parent] |= is_moved[v] and not is_below[parent] and ranks[parent] > 2 * first
+    move_to_end(order[first:last], is_moved, False, walk.lists[2])
+    is_moved[top] = True
+    start, was_waiting = walk.ends[1], (walk.is_waiting[top], walk.is_waiting[child])
+    walk.is_waiting[top] = walk.is_waiting[child] = True
+    _choose_again(chooser, walk, first, last, is_moved, True)
+    for place in range(start + 1, walk.ends[1]):
+        one, other = (
+            place % len(order),
+            (start + int(_uniform(walk) * (place - start + 1))) % len(order),
+        )
+        walk.queue[one], walk.queue[other] = walk.queue[other], walk.queue[one]
+    walk.is_waiting[top], walk.is_waiting[child] = was_waiting
+    _enqueue(walk, top)  # Last, because they would only move straight back.
+    _enqueue(walk, child)
+
+
+@inlined
+def _any_arc(chooser: Chooser, walk: _Walk) -> tuple[int, int]:
+    count = 0
+    for family in walk.now.families:
+        count += len(chooser.parents[span_of(chooser, family)])
+    left = int(_uniform(walk) * count)
+    for family in walk.now.families:
+        parents = chooser.parents[span_of(chooser, family)]
+        if left < len(parents):
+            return int(parents[left]), child_of(chooser, family)
+        left -= len(parents)
+    return -1, -1
+
+
+def _settle(chooser: Chooser, walk: _Walk) -> None:
+    """Move those that wait, and then any whose family changes, while that gains anything."""
+    order, is_moved = walk.now.order, walk.flags[1]
+    while walk.ends[0] < walk.ends[1]:
+        v = walk.queue[walk.ends[0] % len(order)]
+        walk.ends[0] += 1
+        start, end = walk.now.ranks[v] // 2, _best_place(chooser, walk, v)
+        if start != end:
+            step = 1 if end > start else -1
+            for place in range(start, end, step):
+                order[place] = order[place + step]
+            is_moved[:] = False
+            order[end], is_moved[v] = v, True
+            _choose_again(chooser, walk, min(start, end), max(start, end) + 1, is_moved, True)
+        walk.is_waiting[v] = False
+
+
+def _best_place(chooser: Chooser, walk: _Walk, v: int) -> int:
+    order, ranks, families, relevant = walk.now
+    required, scores, own_relevant = chooser.required, chooser.scores, walk.flags[0]
+    start = best_place = ranks[v] // 2
+    best_gain = TIE
+    for step in (-1, 1):
+        own, others_gain = families[v], 0.0
+        _copy(relevant[v], own_relevant)
+        for place in range(start + step, -1 if step < 0 else len(order), step):
+            other = order[at(place)]
+            if not (own_relevant[at(other)] or relevant[at(other), at(v)]):
+                continue
+            if required[v, other] or required[other, v]:
+                break
+            ranks[v] = 2 * place + step
+            if relevant[other, v]:
+                theirs = choose(chooser, walk.firsts[other], ranks, walk.flags[2])
+                others_gain += scores[theirs] - scores[families[other]]
+            if own_relevant[other]:
+                own = _chosen(chooser, walk, v, own_relevant)
+            gain = others_gain + (scores[own] - scores[families[v]])
+            if gain > best_gain:
+                best_gain, best_place = gain + TIE, place
+    ranks[v] = 2 * start
+    return int(best_place)
+
+
+def _choose_again(
+    chooser: Chooser, walk: _Walk, first: int, last: int, is_moved: Flags, settles: bool
+) -> None:
+    """Update the places in a range, within which some variables have moved."""
+    order, ranks, families, relevant = walk.now
+    moved, count = walk.lists[2], 0
+    for place in range(first, last):
+        ranks[order[place]], moved[count] = 2 * place, order[place]
+        count += int(is_moved[order[place]])
+    for v in order[first:last]:
+        is_due, old = is_moved[v], families[v]
+        for other in moved[: 0 if is_due else count]:
+            is_due |= relevant[v, other]
+        if is_due:
+            families[v], walk.is_changed[v] = _chosen(chooser, walk, v, relevant[v]), True
+        if settles and families[v] != old:
+            _enqueue(walk, v)
+            for family in (old, families[v]):
+                for parent in chooser.parents[span_of(chooser, family)]:
+                    _enqueue(walk, parent)
+
+
+@inlined
+def _chosen(chooser: Chooser, walk: _Walk, v: int, relevant: Flags) -> int:
+    _copy(chooser.required[v], relevant)
+    return choose(chooser, walk.firsts[v], walk.now.ranks, relevant)
+
+
+@inlined
+def _enqueue(walk: _Walk, v: int) -> None:
+    if not walk.is_waiting[v]:
+        walk.is_waiting[v], walk.queue[walk.ends[1] % len(walk.queue)] = True, v
+        walk.ends[1] += 1
+
+
+@inlined
+def _uniform(walk: _Walk) -> float:
+    walk.random[0] = walk.random[0] * _MULTIPLIER % _MODULUS
+    return float(walk.random[0] / _MODULUS)
+
+
+@inlined
+def _copy(source: Ints | Flags, target: Ints | Flags) -> None:
+    for v in range(len(source)):
+        target[at(v)] = source[at(v)]

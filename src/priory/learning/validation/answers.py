@@ -14,7 +14,7 @@ from priory.data.matching import match_headings
 from priory.data.numeric import column_numbers
 from priory.inference.exact.automatic import EXACT
 from priory.inference.factorisation import Network
-from priory.networks.belief import Belief
+from priory.networks.belief import NetworkModel
 from priory.networks.predicting import Prediction
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
@@ -101,7 +101,7 @@ def answer(
     columns, _ = predicted([target])
     posteriors, is_impossible = columns[:-1], columns[-1] == -np.inf
     if is_impossible.any():  # Leaving such a row out would flatter the network.
-        prior: Any = Belief(network, {}).query(target)
+        prior: Any = NetworkModel(network).query(target)
         guess = (prior.mean, prior.sd) if variable.is_continuous else prior.probabilities
         posteriors[:, is_impossible] = np.array(guess)[:, None]
     if variable.is_continuous:

@@ -11,7 +11,7 @@ from priory.core.labels import Label
 from priory.core.numbers import floats
 from priory.core.variable import Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid
-from priory.display.numbers import Numeral
+from priory.display.numbers import counted
 from priory.networks.classifying import best_classes
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
@@ -156,8 +156,3 @@ class Classification:
 
     def _mean(self, values: Any) -> float:
         return float(np.average(values, weights=self._weights))
-
-
-def counted(count: float) -> object:
-    """A number of cases as a cell, aligned as numbers are."""
-    return Numeral(None, f"{count:,.0f}", False) if count == round(count) else count

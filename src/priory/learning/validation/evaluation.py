@@ -9,15 +9,10 @@ import numpy as np
 from priory.core.variable import Variable
 from priory.data.frames import FrameStyle, labelled_frame, number_frame, state_columns
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
+from priory.display.numbers import counted
 from priory.display.showable import Showable
 from priory.learning.validation.answers import ScoredRows
-from priory.learning.validation.classes import (
-    CalibrationBin,
-    Classification,
-    Confusion,
-    Roc,
-    counted,
-)
+from priory.learning.validation.classes import CalibrationBin, Classification, Confusion, Roc
 from priory.networks.classifying import best_classes
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
