@@ -84,8 +84,9 @@ class Kernel(Generic[P, R]):
         compiled: Any = self._compiled
         types: Any = numba.types
         compiled(*examples)
-        found = compiled.overloads[tuple(map(numba.typeof, examples))]
-        address: Callable[P, R] = types.CompileResultWAP(found)
+        forms = compiled.overloads  # Working out the examples' types is slow, and seldom needed.
+        key = next(iter(forms)) if len(forms) == 1 else tuple(map(numba.typeof, examples))
+        address: Callable[P, R] = types.CompileResultWAP(forms[key])
         return address
 
     def _is_worth_compiling(self, steps: float) -> bool:

@@ -27,7 +27,7 @@ from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.kernel import inlined, lean_kernel
 from priory.runtime.settings import require_memory
 
-_WORDS_A_STEP = 4  # About how many words are intersected in the time that one count is added to.
+_WORDS_A_STEP = 8  # About how many words are intersected in the time that one count is added to.
 
 
 class IndexedRows(NamedTuple):

@@ -59,7 +59,7 @@ class _Ordering(NamedTuple):
     """For each variable, those whose coming or going could change its choice."""
 
 
-class _Walk(NamedTuple):
+class _OrderWalk(NamedTuple):
     """The ordering at hand, the one to go back to, and room to work in."""
 
     now: _Ordering
@@ -135,7 +135,7 @@ def search(
                 raise (faults[0] if faults else KeyboardInterrupt) from None
 
 
-def _new_walk(count: int, seed: int) -> _Walk:
+def _new_walk(count: int, seed: int) -> _OrderWalk:
     now, kept = (
         _Ordering(*np.zeros((3, count), np.int64), np.zeros((count, count), bool)) for _ in range(2)
     )
@@ -144,11 +144,11 @@ def _new_walk(count: int, seed: int) -> _Walk:
     flags, lists = np.zeros((3, count), bool), np.zeros((4, count), np.int64)
     random = np.array([1 + int(Random(seed).random() * (_MODULUS - 1))])
     ends = np.zeros(2, np.int64)
-    return _Walk(now, kept, firsts, queue, ends, is_waiting, is_changed, flags, lists, random)
+    return _OrderWalk(now, kept, firsts, queue, ends, is_waiting, is_changed, flags, lists, random)
 
 
 @lean_kernel
-def _search(chooser: Chooser, walk: _Walk, kicks: int, best: Ints, best_order: Ints) -> float:
+def _search(chooser: Chooser, walk: _OrderWalk, kicks: int, best: Ints, best_order: Ints) -> float:
     """Leave the best families, and an ordering that suits them. Gives their score."""
     now, count, families, order = walk.now, len(best), walk.lists[0], walk.lists[1]
     start_families(chooser, walk.firsts)
@@ -186,7 +186,7 @@ def _search(chooser: Chooser, walk: _Walk, kicks: int, best: Ints, best_order: I
     return best_score
 
 
-def _try_kick(chooser: Chooser, walk: _Walk) -> None:
+def _try_kick(chooser: Chooser, walk: _OrderWalk) -> None:
     """Turn some arcs round and settle. Undo it if that lowers the score."""
     now, kept, count = walk.now, walk.kept, len(walk.firsts)
     _kick(chooser, walk)
@@ -204,7 +204,7 @@ def _try_kick(chooser: Chooser, walk: _Walk) -> None:
     report(chooser, 100 * count)
 
 
-def _restore(walk: _Walk, source: _Ordering, target: _Ordering) -> None:
+def _restore(walk: _OrderWalk, source: _Ordering, target: _Ordering) -> None:
     _copy(source.order, target.order)
     _copy(source.ranks, target.ranks)
     for v in range(len(source.order)):
@@ -213,7 +213,7 @@ def _restore(walk: _Walk, source: _Ordering, target: _Ordering) -> None:
             _copy(source.relevant[v], target.relevant[v])
 
 
-def _kick(chooser: Chooser, walk: _Walk) -> None:
+def _kick(chooser: Chooser, walk: _OrderWalk) -> None:
     """Move a variable before a near ancestor, with its ancestors that do not descend from that."""
     order, ranks, families, _ = walk.now
     top, child = _any_arc(chooser, walk)
@@ -253,7 +253,7 @@ def _kick(chooser: Chooser, walk: _Walk) -> None:
 
 
 @inlined
-def _any_arc(chooser: Chooser, walk: _Walk) -> tuple[int, int]:
+def _any_arc(chooser: Chooser, walk: _OrderWalk) -> tuple[int, int]:
     count = 0
     for family in walk.now.families:
         count += len(chooser.parents[span_of(chooser, family)])
@@ -266,7 +266,7 @@ def _any_arc(chooser: Chooser, walk: _Walk) -> tuple[int, int]:
     return -1, -1
 
 
-def _settle(chooser: Chooser, walk: _Walk) -> None:
+def _settle(chooser: Chooser, walk: _OrderWalk) -> None:
     """Move those that wait, and then any whose family changes, while that gains anything."""
     order, is_moved = walk.now.order, walk.flags[1]
     while walk.ends[0] < walk.ends[1]:
@@ -283,7 +283,7 @@ def _settle(chooser: Chooser, walk: _Walk) -> None:
         walk.is_waiting[v] = False
 
 
-def _best_place(chooser: Chooser, walk: _Walk, v: int) -> int:
+def _best_place(chooser: Chooser, walk: _OrderWalk, v: int) -> int:
     order, ranks, families, relevant = walk.now
     required, scores, own_relevant = chooser.required, chooser.scores, walk.flags[0]
     start = best_place = ranks[v] // 2
@@ -311,7 +311,7 @@ def _best_place(chooser: Chooser, walk: _Walk, v: int) -> int:
 
 
 def _choose_again(
-    chooser: Chooser, walk: _Walk, first: int, last: int, is_moved: Flags, settles: bool
+    chooser: Chooser, walk: _OrderWalk, first: int, last: int, is_moved: Flags, settles: bool
 ) -> None:
     """Update the places in a range, within which some variables have moved."""
     order, ranks, families, relevant = walk.now
@@ -333,20 +333,20 @@ def _choose_again(
 
 
 @inlined
-def _chosen(chooser: Chooser, walk: _Walk, v: int, relevant: Flags) -> int:
+def _chosen(chooser: Chooser, walk: _OrderWalk, v: int, relevant: Flags) -> int:
     _copy(chooser.required[v], relevant)
     return choose(chooser, walk.firsts[v], walk.now.ranks, relevant)
 
 
 @inlined
-def _enqueue(walk: _Walk, v: int) -> None:
+def _enqueue(walk: _OrderWalk, v: int) -> None:
     if not walk.is_waiting[v]:
         walk.is_waiting[v], walk.queue[walk.ends[1] % len(walk.queue)] = True, v
         walk.ends[1] += 1
 
 
 @inlined
-def _uniform(walk: _Walk) -> float:
+def _uniform(walk: _OrderWalk) -> float:
     walk.random[0] = walk.random[0] * _MULTIPLIER % _MODULUS
     return float(walk.random[0] / _MODULUS)
 
