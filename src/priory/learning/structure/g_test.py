@@ -106,7 +106,7 @@ def _g_squared(table: Floats) -> tuple[float, int]:
                 down[y] += table[stratum, x, y]
         total = across.sum()
         if total > 0:
-            degrees += (np.count_nonzero(across) - 1) * (np.count_nonzero(down) - 1)
+            degrees += int((np.count_nonzero(across) - 1) * (np.count_nonzero(down) - 1))
             for x in range(height):
                 for y in range(width):
                     count = table[stratum, x, y]

@@ -10,7 +10,7 @@ from priory.data.cell_moments import CellMoments
 from priory.data.distinct import code_type
 from priory.data.examples import Examples
 from priory.learning.structure.g_test import GTests
-from priory.runtime.arrays import Floats, Ints
+from priory.runtime.arrays import Floats, Ints, starts
 from priory.runtime.settings import require_memory
 
 G_SQUARED, FISHER_Z, LIKELIHOOD_RATIO = "G²", "Fisher's z", "Likelihood ratio"
@@ -79,7 +79,7 @@ class IndependenceTests:
 
     @cached_property
     def _places(self) -> Ints:
-        return np.cumsum(self._is_measured & self._is_whole) - 1
+        return starts(self._is_measured & self._is_whole)
 
     def _run_one(self, scope: list[int]) -> tuple[float, float]:
         if self._is_measured[scope[0]] and not self._is_measured[scope[1]]:

@@ -95,7 +95,8 @@ class MixedScores:
         rounding, price = self._rounding[family[-1]], self._price * cells
         score(weights, scatter, columns, len(family) - 1, rounding, price, scores)
         scores[1:] -= self.criterion.toll
-        return scores - self.criterion.toll * parents.bit_count()
+        scores -= self.criterion.toll * parents.bit_count()
+        return scores
 
     def _count(self, discrete: int) -> None:
         """The moments of all the cases, and after them those of each cell that has any."""

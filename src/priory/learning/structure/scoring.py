@@ -49,7 +49,7 @@ def score(
     elif states is not None or bins is not None:
         raise ModelError("A network keeps its states. To use states= or bins=, score net.graph.")
     else:
-        graph, variables = graph.graph, list(graph.network.variables)
+        variables, graph = list(graph.network.variables), graph.graph
     examples, _ = gather(source.examples(variables))
     if not examples.codes.size:
         raise DataError(

@@ -137,7 +137,8 @@ def search(
 
 def _new_walk(count: int, seed: int) -> _OrderWalk:
     now, kept = (
-        _Ordering(*np.zeros((3, count), np.int64), np.zeros((count, count), bool)) for _ in range(2)
+        _Ordering._make((*np.zeros((3, count), np.int64), np.zeros((count, count), bool)))
+        for _ in range(2)
     )
     firsts, queue = np.zeros((2, count), np.int64)
     is_waiting, is_changed = np.zeros((2, count), bool)
