@@ -10,6 +10,7 @@ import numpy as np
 from priory.core.distribution import Distribution
 from priory.core.findings import Findings, finding_weights, impossible, minimal_conflict, weighted
 from priory.core.variable import Variable
+from priory.inference.exact.direct import direct_joint
 from priory.inference.exact.engine import Engine, ForwardPass
 from priory.inference.exact.passes import LOGS, PLAIN
 from priory.inference.exact.plan import FEWER_ADVICE, Plan
@@ -123,6 +124,8 @@ def marginals(engine: Engine, findings: Findings) -> Posteriors:
 def joint(engine: Engine, findings: Findings, targets: Sequence[int]) -> Floats:
     """The joint posterior of some variables, with an axis for each."""
     problem = joint_problem(engine, findings, targets)
+    if (posterior := direct_joint(problem, engine.values)) is not None:
+        return spread(engine.flat.sizes, findings, targets, posterior)
     return joint_by(engine, engine.plan(problem), problem, findings, targets)
 
 

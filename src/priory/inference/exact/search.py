@@ -26,9 +26,11 @@ _MOST_TRIES = 200
 _MOST_EFFORT = 1e9
 _CLASSIC = ((True, 0.01), (False, 0.01), (False, 0.99))  # Weighted min-fill, min-fill, min-size.
 
-_WORTH_ANNEALING = 1e6
+_WORTH_ANNEALING = 5e6
 _BEYOND_ANNEALING = 1e25
 _ANNEALING_EFFORT = (5e8, 5e9)
+_ROUND_COST = 2e6
+_EFFORT_AN_AXIS = 2e5  # A small tree soon settles.
 _MOST_SWEEPS = 2500
 _HEATS = (0.5, 1.0, 0.4, 0.7)
 
@@ -53,7 +55,7 @@ def planning_effort(cost: float, runs: float) -> float:
     allowed = SPEED * time_limit()
     if cost > 1000 * allowed:  # No amount would bring it within reach.
         most = least
-    return min(runs * cost / 4, max(cost, least), most, allowed / 10)
+    return min(runs * cost / 8, max(cost, least), most, allowed / 10)
 
 
 def _greedy_search(
@@ -87,7 +89,8 @@ def _annealing_search(problem: Problem, runs: float, greedy: Tree | None) -> Tre
     best, best_cost = None, greedy.cost if greedy else _BEYOND_ANNEALING
     effort = 0.0
     for attempt in count():
-        budget = planning_effort(best_cost, runs)
+        by_size = max(best_cost, _EFFORT_AN_AXIS * len(problem.scopes))
+        budget = min(planning_effort(best_cost, runs), by_size)
         if effort >= budget or (best is None and attempt >= 2 * len(_CLASSIC)):
             break
         start, heat = best, WARM
@@ -100,7 +103,7 @@ def _annealing_search(problem: Problem, runs: float, greedy: Tree | None) -> Tre
             is_movable = movable(start)
             moves = min(budget / MOVE_COST / 4, _MOST_SWEEPS * int(is_movable.sum()))
             tree = annealed(problem, start, is_movable, moves, heat, attempt)
-            effort += MOVE_COST * (moves + 5 * len(is_movable))
+            effort += MOVE_COST * (moves + 5 * len(is_movable)) + _ROUND_COST
             if tree.cost < best_cost:
                 best, best_cost = tree, tree.cost
     return best if best and best_cost < HOPELESS else greedy
