@@ -40,6 +40,7 @@ SECTIONS = {
     "chain": "Markov chains",
     "dynamic": "Dynamic networks",
     "learning": "Learning",
+    "validation": "Arc strengths, PC and wrong arcs",
     "loading": "Files",
     "explaining": "Diagnosis and worked solutions",
     "viewer": "The viewer",

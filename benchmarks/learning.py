@@ -133,6 +133,10 @@ def counting(name, rows, budget, copies=20):
 def structure(name, rows, budget):
     cases = pr.load(network_path(name)).sample(rows, seed=0, backend="pandas")
     cases = cases.loc[:, cases.nunique() > 1]  # bnlearn refuses a column with one value.
+    return search(name, cases, budget)
+
+
+def search(name, cases, budget):
     net = pr.learn(cases)
     theirs, their_score, our_score = run_r(R_TABU, cases, 3 if cases.shape[1] < 50 else 1, net)
     np.testing.assert_allclose(net.score, our_score)
