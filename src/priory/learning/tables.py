@@ -41,12 +41,18 @@ class Firmness(NamedTuple):
 
     regressions: float = 1.0
     bins: float = 1.0
+    """Only below a class. Elsewhere it would blur what one measurement says of the next."""
 
-    def of(self, variable: Variable) -> float:
-        """The multiple for one variable."""
-        if variable.is_continuous:
-            return self.regressions
-        return self.bins if variable.labels.intervals else 1.0
+    def each(self, variables: Sequence[Variable], parents: Sequence[Sequence[int]]) -> list[float]:
+        """The multiple for each variable."""
+        is_class = [bool(own.states and not own.labels.intervals) for own in variables]
+
+        def multiple(v: int) -> float:
+            if variables[v].is_continuous:
+                return self.regressions
+            return self.bins if not is_class[v] and any(is_class[u] for u in parents[v]) else 1.0
+
+        return list(map(multiple, range(len(variables))))
 
 
 class FitOptions(NamedTuple):
@@ -155,7 +161,8 @@ class Estimation:
         self._has_numbers, self._fixed = has_numbers, fixed
         self._parameters = parameters = network.parameters
         self._is_free = parameters.is_free & ~parameters.of_nodes(fixed)
-        each = options.pseudo_count * np.array(list(map(options.firmness.of, network.variables)))
+        multiples = options.firmness.each(network.variables, network.graph.parent_indexes)
+        each = options.pseudo_count * np.array(multiples)
         each[list(unsmoothed)] = 0
         prior: Floats = np.repeat(each, np.diff(parameters.starts))
         self._prior = (prior + options.prior_weight * parameters.given) * self._is_free

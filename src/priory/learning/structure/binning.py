@@ -147,7 +147,9 @@ def _tried(reading: Reading, targets: Sequence[int], choices: Sequence[Firmness]
         kept = cases.only(np.arange(count) % _FOLDS != fold)
         rows = np.arange(fold, count, _FOLDS)[:_ENOUGH_ROWS]
         for firmness, loss in zip(choices, losses, strict=True):
-            pseudo_counts = [SMOOTHING * firmness.of(own) for own in reading.columns.variables]
+            pseudo_counts = [
+                SMOOTHING * m for m in firmness.each(reading.columns.variables, parents)
+            ]
             model = Blankets(kept, sizes, parents, pseudo_counts)
             for v, shown in zip(targets, is_shown, strict=True):
                 logs = model.log_posterior(v, cases, rows)
