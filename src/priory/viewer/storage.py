@@ -118,11 +118,9 @@ class Storage:
             return losses + [f"Its comments: {listing((c[:70] for c in comments), 3)}"] * bool(
                 comments
             )
-        rewritten = ""
+        write, rewritten = files._function(self.path, "write", "write models to"), ""
         with suppress(PrioryError):
-            rewritten = "".join(
-                files._function(self.path, "write", "write models to")(net, annotations)
-            )
+            rewritten = "".join(write(net, annotations))
         if rewritten == text:
             return losses
         known = set(_WORD.findall(rewritten))
