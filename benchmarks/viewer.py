@@ -25,8 +25,10 @@ EDIT = """(field, value) => new Promise((resolve) => {
   const started = performance.now();
   const done = () => resolve((performance.now() - started) / 1000);
   document.getElementById("canvas").addEventListener("redrawn", done, { once: true });
-  field.value = value;
-  for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, { bubbles: true }));
+  const isCell = field.closest("#grid");
+  if (!isCell) field.value = value;
+  const event = new Event(isCell ? "paste" : "change", { bubbles: true });
+  field.dispatchEvent(Object.assign(event, { clipboardData: { getData: () => value } }));
 })"""
 EDIT_GOAL = 0.100
 
@@ -68,7 +70,7 @@ def measure(browser, name, count):
 
 
 def measure_edits(browser, count):
-    """On 100 nodes: a new number, which moves the bars, and a new title, which redraws it all."""
+    """On 100 nodes: a new row, which moves the bars, and a new title, which redraws it all."""
     random, tables = np.random.default_rng(0), []
     for v in range(100):
         parents = [f"N{p}" for p in random.permutation(range(max(0, v - 12), v))[:2]]
@@ -82,17 +84,14 @@ def measure_edits(browser, count):
             driver.find(driver.settled(page), "N0")
             cells, numbers, titles = page.locator("#grid input"), [], []
             for turn in range(count + 2):
-                cells.nth(1).fill("0.5")
-                cells.nth(2).fill("")
-                page.focus("#canvas")
                 page.wait_for_timeout(300)
-                numbers.append(cells.first.evaluate(EDIT, f"{turn}%"))
+                numbers.append(cells.first.evaluate(EDIT, f"{turn}%\t50%\t{50 - turn}%"))
                 shown = driver.row(page, "N0", "a").locator(".value").text_content()
                 assert float(shown.strip("%")) == turn
                 page.wait_for_timeout(200)
                 titles.append(page.locator("#node-label").evaluate(EDIT, f"Title {turn}"))
             page.close()
-    return {"a number is typed": numbers[2:], "a title is typed": titles[2:]}
+    return {"a row is pasted": numbers[2:], "a title is typed": titles[2:]}
 
 
 def main(quick=False):

@@ -23,9 +23,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens pages, none of which may raise an error or load anything from elsewhere."""
-    # Firefox cannot be told to emulate these.
-    media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}, **media), []
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
     page.set_default_timeout(20_000)
     own = ("http://127.0.0.1:", "http://localhost:", "blob:", "data:")
     page.on("pageerror", lambda fault: faults.append(fault))

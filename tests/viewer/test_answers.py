@@ -71,3 +71,20 @@ def test_policies_and_refusals_use_the_titles_on_the_cards():
     assert "(cannot arise)" not in table
     with pytest.raises(pr.ModelError, match="Give Survey first"):
         ask(net, "beliefs", findings="Result=closed")
+
+
+@pytest.mark.slow
+def test_bars_too_costly_to_find_exactly_are_marked_as_estimates():
+    side, rows = 40, {True: {True: 0.9, False: 0.5}, False: {True: 0.5, False: 0.1}}
+    tables = {
+        f"N{i}_{j} | N{i - 1}_{j}, N{i}_{j - 1}" if i and j else f"N{i}_{j}": rows
+        if i and j
+        else 0.5
+        for i in range(side)
+        for j in range(side)
+    }
+    assert not Answers(pr.example("burglary"), pr.Anytime(5)).answer("beliefs", {})["estimate"]
+    reply = ask(pr.BayesNet(tables), "beliefs", findings="N39_39=True")
+    assert "estimates" in reply["estimate"]
+    assert reply["texts"][-4].startswith("≈")
+    assert reply["shares"][-4] == pytest.approx(0.74, abs=0.06)

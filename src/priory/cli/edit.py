@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from priory.cli.options import argument, open_model
-from priory.cli.view import page_options, serve
+from priory.cli.view import page_method, page_options, serve
 from priory.runtime.errors import FormatError
 from priory.viewer.launching import require_libraries
 
@@ -19,7 +19,7 @@ from priory.viewer.launching import require_libraries
     help="A model file, which need not exist yet, or the name of a bundled example to start from.",
 )
 @page_options
-def edit(file: str | None, port: int, browser: bool) -> None:
+def edit(file: str | None, method: str, seconds: float | None, port: int, browser: bool) -> None:
     """Build or change a network in the browser."""
     require_libraries()
     from priory.viewer.editor import Editor
@@ -32,7 +32,7 @@ def edit(file: str | None, port: int, browser: bool) -> None:
         path = _new_file(file or "untitled")
     if not path.parent.is_dir():
         raise FormatError("There is no such folder. Make it first.", path.parent)
-    editor = Editor(path, template)
+    editor = Editor(path, template, page_method(method, seconds))
     serve(editor, editor.size, port, browser)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import priory as pr
+from priory.cli.methods import MethodName
 from priory.cli.options import (
     F,
     apply_findings,
@@ -22,6 +23,7 @@ from priory.core.variable import Names
 from priory.viewer.launching import require_libraries
 
 if TYPE_CHECKING:
+    from priory.inference.method import Method
     from priory.viewer.site import Site
 
 _FEW_VARIABLES = 20
@@ -29,6 +31,17 @@ _FEW_VARIABLES = 20
 
 def page_options(command: F) -> F:
     """The options of every command that serves the page."""
+    method = click.option(
+        "--method",
+        default="exact",
+        type=MethodName(("exact", "anytime")),
+        help="exact estimates only what is too large; anytime, whatever takes over --seconds.",
+    )
+    seconds = click.option(
+        "--seconds",
+        type=click.FloatRange(0, min_open=True),
+        help="How long --method anytime may take over a question; 2 by default.",
+    )
     port = click.option(
         "--port",
         type=click.IntRange(0, 65535),
@@ -38,7 +51,7 @@ def page_options(command: F) -> F:
     browser = click.option(
         "--browser/--no-browser", default=True, help="Open the page, or only print its address."
     )
-    return port(browser(command))
+    return method(seconds(port(browser(command))))
 
 
 @click.command
@@ -52,6 +65,8 @@ def view(
     given: Sequence[str],
     evidence: str | None,
     target: str | None,
+    method: str,
+    seconds: float | None,
     port: int,
     browser: bool,
 ) -> None:
@@ -62,12 +77,20 @@ def view(
     from priory.viewer.site import Site
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet, pr.DecisionNet)
-    answers, stored = Answers(net), {}
+    answers, stored = Answers(net, page_method(method, seconds)), {}
     ending = answers.link(apply_findings(net, given, evidence).evidence, *_aim(net, target))
     with suppress(pr.PrioryError):  # An example has no file, and some formats hold no findings.
         stored = pr.load_evidence(model)
     site = Site(answers, os.path.basename(model), SavedCases(Path(model).absolute()), stored)
     serve(site, len(net.variables), port, browser, ending)
+
+
+def page_method(name: str, seconds: float | None) -> "Method[Any] | None":
+    """The method that the options ask for, with less time than a single query would get."""
+    from priory.cli.methods import anytime
+    from priory.viewer.answers import SECONDS
+
+    return anytime(name, SECONDS if seconds is None and name == "anytime" else seconds, None)
 
 
 def serve(site: "Site", variables: int, port: int, browser: bool, ending: str = "") -> None:

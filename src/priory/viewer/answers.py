@@ -18,9 +18,11 @@ from priory.core.between import Between
 from priory.core.variable import Continuous, Names, Variable
 from priory.decisions.decision_net import DecisionNet
 from priory.display.html import to_html
+from priory.inference.anytime.method import Anytime
 from priory.inference.method import Method
 from priory.pictures.scene import Point, amount, percentages
-from priory.runtime.errors import ImpossibleEvidence, ModelError
+from priory.runtime.errors import ImpossibleEvidence, ModelError, TooLarge
+from priory.runtime.settings import hurried
 from priory.viewer import inspection
 from priory.viewer.addresses import (
     Spelled,
@@ -36,6 +38,8 @@ from priory.viewer.questions import Question, Reply, field, texts
 MOST_WORKED_VARIABLES = 20
 SECONDS = 2
 """How long an estimate may take, if nobody has said."""
+_PATIENCE = 20
+"""The most seconds that a click is expected to wait for an exact answer."""
 _SHOWN_TESTS, _SHOWN_FINDINGS, _SHOWN_FAULTS = 10, 30, 8
 
 
@@ -61,7 +65,7 @@ class Answers:
         self._untitled = {title: name for name, title in self._titles.items()}
 
     def answer(self, topic: str, question: Question) -> Reply:
-        """The reply on a topic: an estimate, where an exact one is past the memory limit."""
+        """The reply on a topic: an estimate, where an exact one is too large or too slow."""
         if topic == "address":
             return self._address(question)
         topics: dict[str, Callable[[Any, Question], Reply]] = {
@@ -81,7 +85,11 @@ class Answers:
             belief = self._net.given(self._findings(question))
             if self._method is not None:
                 return topics[topic](belief.using(self._method), question)
-            return topics[topic](belief, question)
+            if self._is_decision:
+                return topics[topic](belief, question)
+            with suppress(TooLarge), hurried(_PATIENCE):
+                return topics[topic](belief, question)
+            return topics[topic](belief.using(Anytime(SECONDS)), question)
         except ImpossibleEvidence as refusal:
             culprits = [self._untitled[title] for title in refusal.findings]
             return {"problem": str(refusal), "contradiction": culprits}
@@ -185,6 +193,8 @@ class Answers:
         belief = belief.following() if self._is_decision else belief
         best = belief.mpe()
         states = [self._stated(*pair) for pair in best.states.items()]
+        if not best.is_optimal:
+            return {"states": states, "caption": "The best found in the time; not proved the best."}
         caption = "The likeliest states, taken together."
         if all(map(belief.states, best.states)):
             total = belief.log_probability
