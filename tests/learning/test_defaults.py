@@ -125,8 +125,6 @@ def test_every_held_out_row_is_answered_well(name, method, most):
 
 @pytest.mark.slow
 def test_smoothing_does_not_blur_what_one_measurement_alone_says():
-    from sklearn.datasets import load_breast_cancer
-
-    net = pr.learn(load_breast_cancer(as_frame=True).frame)
+    net = pr.learn(datasets.load_breast_cancer(as_frame=True).frame)
     small, large = (net.given({"mean radius": r}).query("target")[0] for r in (9, 19.5))
-    assert small < 0.15 and large > 0.8  # In the table, none and all of those are malignant.
+    assert small < 0.15 < 0.8 < large  # In the table, none and all of those are malignant.
