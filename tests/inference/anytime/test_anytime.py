@@ -175,3 +175,16 @@ def test_using_any_method(method):
     found, expected = net.predict(rows, "Alarm", method=method), net.predict(rows, "Alarm")
     assert_allclose(found[expected.columns].to_numpy(), expected.to_numpy(), atol=0.05)
     assert ("Alarm=True_se" in found.columns) != method.is_exact
+
+
+def test_with_continuous_variables(monkeypatch):
+    net = pr.BayesNet({"F": 0.1, "E | F": pr.Gaussian(mean={True: 1, False: 0}, sd=1)})
+    belief, truth = net.given(E=0.5).using(QUICK), -0.125 - np.log(2 * np.pi) / 2
+    assert belief.log_probability_bounds == pytest.approx((truth, truth))
+
+    def refuse(*question):
+        raise pr.TooLarge("Too large.")
+
+    monkeypatch.setattr("priory.inference.continuous.method.ExactMixed.log_total", refuse)
+    assert belief.log_probability == pytest.approx(truth)
+    assert belief.log_probability_bounds == (-np.inf, np.inf)
