@@ -49,7 +49,7 @@ def test_validate_writes_figures_predictions_and_a_page(tmp_path):
 
 def test_validate_takes_a_model_to_refit_or_as_it_is():
     run(learn, "cases.csv", "-o", "net.toml")
-    assert "10 folds of 200 cases" in run(validate, "net.toml", "cases.csv").stdout
+    assert "10-fold cross-validation on 200 cases" in run(validate, "net.toml", "cases.csv").stdout
     printed = json.loads(run(validate, "net.toml", "cases.csv", "--as-is", "--json").stdout)
     assert printed["log_likelihood"] == pr.load("net.toml").evaluate("cases.csv").log_likelihood
     assert (

@@ -41,6 +41,7 @@ from priory.runtime.threads import stop_if_interrupted
 
 _STAGES, _MOST_STAGES = 3, 10
 _WORK_A_PAIR, _NARROW = 1.3, 20
+_MOST_WORK = 2e7  # Families times variables, past which no stage is added.
 _FURTHER = 0.3
 _NEIGHBOURHOOD = 4
 _FAMILIES_A_VARIABLE, _BYTES_A_FAMILY = 400, 400
@@ -157,7 +158,7 @@ def _search(chooser: Chooser, walk: _OrderWalk, kicks: int, best: Ints, best_ord
     add_greedily(chooser, best, best_order, walk.flags[0], walk.lists[2:])
     best_score = -np.inf
     # Each stage on a wide, sparse graph is cheap beside the scoring of all pairs, so it gets more.
-    budget = _WORK_A_PAIR * (count**2 - _NARROW**2)
+    budget = min(_WORK_A_PAIR * (count**2 - _NARROW**2), _MOST_WORK / count)
     for stage in range(_MOST_STAGES if kicks else 1):
         if stage >= _STAGES and chooser.tallies[SCORED] > budget:
             break

@@ -200,7 +200,7 @@ class Evaluation(Showable):
     def blocks(self) -> list[Block]:
         """What was scored, the figures, the confusion matrix, and anything that was set aside."""
         count = len(np.unique(self._labels["fold"])) if "fold" in self._labels else 0
-        what = f"Cross-validation in {count:,} folds of" if count else "Evaluation on"
+        what = f"{count:,}-fold cross-validation on" if count else "Evaluation on"
         about = "" if self.target is None else f", with the target {self.target}"
         figures = self.to_dict()
         header, rows = ["Figure", "Value"], [[FIGURES[n], value] for n, value in figures.items()]
