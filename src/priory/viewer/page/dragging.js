@@ -15,12 +15,12 @@ export function enableDragging(app, changes) {
 
   function addGrips() {
     for (const { card, group } of network.views.values()) {
-      if (card.kind === "utility") continue;
+      if (card.kind === "utility" || group.querySelector(".handle")) continue;
       group.append(
         shape("circle", { class: "handle", cx: card.width / 2, cy: card.height + 3, r: 8 }),
       );
     }
-    for (const arc of network.arcs) {
+    for (const arc of network.arcs.filter((each) => !each.querySelector(".grip"))) {
       arc.append(
         shape("path", { class: "grip", d: arc.firstElementChild?.getAttribute("d") ?? "" }),
       );

@@ -24,6 +24,8 @@ export class Network {
   isFar = false;
   /** @type {Map<string, Set<Element>>} */
   #flagged = new Map();
+  /** The elements on show, by what they stand for and their markup as it came. @type {Map<string, Element>} */
+  #drawn = new Map();
 
   /** @param {HTMLElement} canvas */
   constructor(canvas) {
@@ -44,22 +46,51 @@ export class Network {
     return this.card(name)?.title ?? name;
   }
 
-  /** @param {Drawing} drawing */
+  /** Cards and arcs that are drawn as before stay, so that an edit repaints little. @param {Drawing} drawing */
   draw(drawing) {
     const svg = new DOMParser().parseFromString(drawing.svg, "image/svg+xml").documentElement;
-    svg.removeAttribute("viewBox");
-    const groups = /** @type {NodeListOf<SVGElement>} */ (svg.querySelectorAll(".node"));
-    this.views = new Map(
-      drawing.nodes.map((card, v) => [card.name, new CardView(card, groups[v])]),
+    const [groups, arcs] = [[...svg.querySelectorAll(".node")], [...svg.querySelectorAll(".arc")]];
+    if (!this.scene.isConnected) {
+      svg.removeAttribute("viewBox");
+      this.scene = svg.querySelector(".scene") ?? svg;
+      this.canvas.replaceChildren(svg);
+    }
+    const [before, old] = [this.#drawn, this.views];
+    this.#drawn = new Map();
+    /** @param {Element} fresh @param {Element | null} parent @param {unknown} identity */
+    const merged = (fresh, parent, identity) => {
+      const key = `${JSON.stringify(identity)}${fresh.outerHTML}`;
+      const kept = before.get(key) ?? parent?.appendChild(fresh) ?? fresh;
+      before.delete(key);
+      this.#drawn.set(key, kept);
+      return /** @type {SVGElement} */ (kept);
+    };
+    const layer = this.scene.querySelector(".arcs");
+    this.arcs = arcs.map((arc, a) =>
+      merged(
+        arc,
+        layer,
+        drawing.arcs[a].map((v) => drawing.nodes[v].name),
+      ),
     );
-    this.arcs = [...svg.querySelectorAll(".arc")];
-    this.scene = svg.querySelector(".scene") ?? svg;
+    this.views = new Map(
+      drawing.nodes.map((card, v) => {
+        const [group, view] = [
+          merged(groups[v], this.scene, [card.name, card.title, card.states]),
+          old.get(card.name),
+        ];
+        return [
+          card.name,
+          view?.group === group ? Object.assign(view, { card }) : new CardView(card, group),
+        ];
+      }),
+    );
+    for (const gone of before.values()) gone.remove();
     this.drawing = drawing;
     this.readout = null;
     this.camera.box = drawing.box;
     this.canvas.classList.toggle("crowded", drawing.arcs.length > 100);
     this.#follow();
-    this.canvas.replaceChildren(svg);
   }
 
   /** Move the bars. @param {Readout} readout */
@@ -144,7 +175,9 @@ export class Network {
 
   #follow() {
     const { x, y, scale } = this.camera;
-    this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    const transform = `translate(${x} ${y}) scale(${scale})`;
+    if (this.scene.getAttribute("transform") !== transform)
+      this.scene.setAttribute("transform", transform);
     this.isFar = scale < LEGIBLE;
     const hasBanners = this.isFar && scale >= TINY;
     this.canvas.classList.toggle("far", this.isFar);
