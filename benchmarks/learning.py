@@ -137,6 +137,9 @@ def structure(name, rows, budget):
 
 
 def search(name, cases, budget):
+    # bnlearn reads a file, and so has no parameters for a state that never occurs.
+    categorical = cases.select_dtypes("category")
+    cases = cases.assign(**{v: categorical[v].cat.remove_unused_categories() for v in categorical})
     net = pr.learn(cases)
     theirs, their_score, our_score = run_r(R_TABU, cases, 3 if cases.shape[1] < 50 else 1, net)
     np.testing.assert_allclose(net.score, our_score)
