@@ -1,7 +1,7 @@
 """A scene as SVG. The viewer's page finds the parts that it moves by their classes."""
 
 import html
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from priory.pictures.layered import Route
 from priory.pictures.layout import Placement
@@ -30,19 +30,34 @@ _NOT_IN_XML = dict.fromkeys([*range(0xD800, 0xE000), 0xFFFE, 0xFFFF], "\ufffd")
 
 def to_svg(scene: Scene, layout: Placement) -> str:
     """One element, which needs no style sheet, script or network."""
+    return framed(layout, arc_groups(scene, layout), node_groups(scene, layout))
+
+
+def framed(layout: Placement, arcs: Iterable[str], nodes: Iterable[str]) -> str:
+    """The document around these arcs and nodes."""
     left, top, width, height = layout.box
-    readout = scene.readout._replace(
-        marked=set(scene.readout.marked), observed=set(scene.readout.observed)
-    )
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="{left} {top} {width} {height}" font-family="{FONTS}" '
         f'font-size="{TEXT_SIZE}" fill="{INK}">',
         f'<rect class="paper" x="{left}" y="{top}" width="{width}" height="{height}" fill="#fff"/>',
         f'<g class="scene"><g class="arcs" stroke="{LINE}" stroke-width="1.3" fill="{LINE}">',
-        *map(_arc, scene.arcs, layout.routes),
+        *arcs,
         "</g>",
     ]
+    return "\n".join([*parts, *nodes, "</g></svg>\n"])
+
+
+def arc_groups(scene: Scene, layout: Placement) -> Iterator[str]:
+    """An element for each arc."""
+    return map(_arc, scene.arcs, layout.routes)
+
+
+def node_groups(scene: Scene, layout: Placement) -> Iterator[str]:
+    """An element for each node."""
+    readout = scene.readout._replace(
+        marked=set(scene.readout.marked), observed=set(scene.readout.observed)
+    )
     placed = zip(
         scene.nodes, layout.shapes, layout.centres.tolist(), scene.first_rows, strict=False
     )
@@ -50,7 +65,7 @@ def to_svg(scene: Scene, layout: Placement) -> str:
         is_observed = v in readout.observed
         colours = OBSERVED if is_observed else COLOURS[node.kind]
         tip = node.name if node.title == node.name else f"{node.title} ({node.name})"
-        parts += [
+        parts = [
             f'<g class="node {node.kind}{" observed" * is_observed}" '
             f'transform="translate({x - shape.width / 2:.0f} {y - shape.height / 2:.0f})">'
             f"<title>{escape(tip)}</title>",
@@ -60,7 +75,7 @@ def to_svg(scene: Scene, layout: Placement) -> str:
             *([_density(shape, colours, readout.densities.get(v))] if node.has_density else []),
             "</g>",
         ]
-    return "\n".join([*parts, "</g></svg>\n"])
+        yield "\n".join(parts)
 
 
 def legible(text: str) -> str:

@@ -14,6 +14,7 @@ from priory.networks.scenes import network_scene
 from priory.pictures.layout import Placement, lay_out
 from priory.pictures.picture import Picture
 from priory.pictures.scene import Point, Readout, Scene
+from priory.pictures.svg import arc_groups, framed, node_groups
 from priory.viewer.questions import Reply
 
 
@@ -45,7 +46,9 @@ class Board:
         placed = zip(scene.nodes, scene.first_rows, centres, layout.shapes, strict=False)
         return {
             "key": self.key(collapsed),
-            "svg": picture.svg(),
+            "frame": framed(layout, (), ()),
+            "arcGroups": list(arc_groups(picture.scene, layout)),
+            "nodeGroups": list(node_groups(picture.scene, layout)),
             "box": layout.box,
             "nodes": [
                 {"name": node.name, "title": node.title, "kind": node.kind, "states": node.labels}

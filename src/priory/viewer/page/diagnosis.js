@@ -1,6 +1,6 @@
 // The target: its probability, the next best tests, and the findings that drive it.
 
-import { byId, control, fill, line, say } from "./dom.js";
+import { byId, control, fill, line, listCards, say } from "./dom.js";
 import { stated } from "./findings.js";
 import { latest } from "./server.js";
 
@@ -73,10 +73,7 @@ export function showDiagnosis(app) {
   app.on("model", () => {
     if (!app.model?.drawing) return;
     const cards = network.drawing.nodes.filter((card) => card.states.length);
-    const { compare } = new Intl.Collator(undefined, { numeric: true });
-    cards.sort((one, other) => compare(one.title, other.title));
-    const options = cards.map(({ name, title }) => new Option(title, name));
-    targets.replaceChildren(new Option("None", ""), ...options);
+    listCards("target", "None", cards);
     showTarget();
   });
   app.on("target", () => {

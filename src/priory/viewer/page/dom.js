@@ -47,6 +47,27 @@ export function fill(id, items, ifNone, more = 0) {
   if (more > 0) byId(id).append(faint(`and ${more} more`));
 }
 
+const { compare } = new Intl.Collator(undefined, { numeric: true });
+
+/** Offer nodes by title, touching only the options that change. @param {string} id @param {string} first @param {Card[]} cards */
+export function listCards(id, first, cards) {
+  const list = /** @type {HTMLSelectElement} */ (byId(id));
+  const old = new Map(
+    [...list.options].map((option) => [`${option.value}\n${option.title}`, option]),
+  );
+  const sorted = cards.toSorted((one, other) => compare(one.title, other.title));
+  const options = [{ name: "", title: first }, ...sorted].map(
+    ({ name, title }) =>
+      old.get(`${name}\n${title}`) ?? element("option", { value: name, title }, title),
+  );
+  const wanted = new Set(options);
+  for (const option of old.values()) if (!wanted.has(option)) option.remove();
+  for (const [place, option] of options.entries()) {
+    if (list.children[place] !== option) list.insertBefore(option, list.children[place] ?? null);
+  }
+  list.value = "";
+}
+
 /**
  * A button with a label, a bar and a figure. Only the title is cut to fit, never its `ending`.
  * @param {{ title: string, ending?: string, share: number, figure: string }} parts

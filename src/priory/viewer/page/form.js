@@ -1,6 +1,6 @@
 // The selected node's definition. A refusal stands under its field, and what was typed stays.
 
-import { byId, control, element } from "./dom.js";
+import { byId, control, element, listCards } from "./dom.js";
 import { Grid } from "./grid.js";
 import { latest } from "./server.js";
 
@@ -110,12 +110,10 @@ export function showForm(app, changes) {
       return element("button", { title: "Delete this arc", onclick }, network.title(parent));
     });
     byId("parents").replaceChildren(...chips);
-    const options = network.drawing.nodes
-      .filter(
-        (card) => card.kind !== "utility" && card.name !== name && !parents.includes(card.name),
-      )
-      .map((card) => new Option(card.title, card.name));
-    byId("add-parent").replaceChildren(new Option("Add a parent…", ""), ...options);
+    const others = network.drawing.nodes.filter(
+      (card) => card.kind !== "utility" && card.name !== name && !parents.includes(card.name),
+    );
+    listCards("add-parent", "Add a parent…", others);
   }
 
   const askDefinition = latest("definition", (node) => {

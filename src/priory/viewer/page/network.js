@@ -12,7 +12,15 @@ const BANNER_PIXELS = 10.5;
 
 export class Network {
   /** @type {Drawing} */
-  drawing = { key: "", svg: "", box: [0, 0, 1, 1], nodes: [], arcs: [] };
+  drawing = {
+    key: "",
+    frame: "",
+    arcGroups: [],
+    nodeGroups: [],
+    box: [0, 0, 1, 1],
+    nodes: [],
+    arcs: [],
+  };
   /** @type {Map<string, CardView>} */
   views = new Map();
   /** @type {Element[]} */
@@ -48,25 +56,25 @@ export class Network {
 
   /** Cards and arcs that are drawn as before stay, so that an edit repaints little. @param {Drawing} drawing */
   draw(drawing) {
-    const svg = new DOMParser().parseFromString(drawing.svg, "image/svg+xml").documentElement;
-    const [groups, arcs] = [[...svg.querySelectorAll(".node")], [...svg.querySelectorAll(".arc")]];
     if (!this.scene.isConnected) {
+      const svg = new DOMParser().parseFromString(drawing.frame, "image/svg+xml").documentElement;
       svg.removeAttribute("viewBox");
       this.scene = svg.querySelector(".scene") ?? svg;
       this.canvas.replaceChildren(svg);
     }
     const [before, old] = [this.#drawn, this.views];
     this.#drawn = new Map();
-    /** @param {Element} fresh @param {Element | null} parent @param {unknown} identity */
-    const merged = (fresh, parent, identity) => {
-      const key = `${JSON.stringify(identity)}${fresh.outerHTML}`;
-      const kept = before.get(key) ?? parent?.appendChild(fresh) ?? fresh;
+    /** @param {string} markup @param {Element} parent @param {unknown} identity */
+    const merged = (markup, parent, identity) => {
+      const key = JSON.stringify(identity) + markup;
+      if (!before.has(key)) parent.insertAdjacentHTML("beforeend", markup); // The server escapes every name.
+      const kept = before.get(key) ?? /** @type {Element} */ (parent.lastElementChild);
       before.delete(key);
       this.#drawn.set(key, kept);
       return /** @type {SVGElement} */ (kept);
     };
-    const layer = this.scene.querySelector(".arcs");
-    this.arcs = arcs.map((arc, a) =>
+    const layer = this.scene.querySelector(".arcs") ?? this.scene;
+    this.arcs = drawing.arcGroups.map((arc, a) =>
       merged(
         arc,
         layer,
@@ -76,7 +84,7 @@ export class Network {
     this.views = new Map(
       drawing.nodes.map((card, v) => {
         const [group, view] = [
-          merged(groups[v], this.scene, [card.name, card.title, card.states]),
+          merged(drawing.nodeGroups[v], this.scene, [card.name, card.title, card.states]),
           old.get(card.name),
         ];
         return [

@@ -37,7 +37,10 @@ interface Card {
 
 interface Drawing {
   key: string;
-  svg: string;
+  /** The SVG with no arcs or nodes, and then the markup of each. */
+  frame: string;
+  arcGroups: string[];
+  nodeGroups: string[];
   box: [number, number, number, number];
   nodes: Card[];
   arcs: Pair[];
