@@ -84,6 +84,8 @@ def view(
     from priory.viewer.server import Server
     from priory.viewer.site import Site
 
+    if method is None and isinstance(model, Belief) and not model._method.is_exact:
+        method = model._method
     answers = Answers(_network_of(model), method)
     ending = answers.link(model.evidence, target, state)
     name = Path(sys.argv[0]).stem if _is_script() and sys.argv[0] != "-c" else "Network"

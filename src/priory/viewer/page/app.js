@@ -148,6 +148,7 @@ export class App {
   async collapse(names) {
     const wereAll = names.every((name) => this.collapsed.has(name));
     for (const name of names) this.collapsed[wereAll ? "delete" : "add"](name);
+    await this.inTurn(async () => {}); // A load that is under way asked for the old picture.
     await this.load();
   }
 
