@@ -83,3 +83,12 @@ def test_an_interval_is_as_wide_as_the_answer_varies():
     spread = np.std([belief(seed).query("Kind")["a"] for seed in range(150)])
     low, high = belief(0).credible_interval("Kind", "a")
     assert high - low == pytest.approx(2 * 1.96 * spread, rel=0.2)
+
+
+def test_folds_that_read_a_measurement_differently_say_so():
+    table = {"X": np.random.default_rng(0).normal(size=41)}
+    result = pr.validate(
+        lambda rows: pr.learn(rows, bins=None if len(rows) % 2 else 3), table, folds=2
+    )
+    assert "Continuous in only some folds: X." in str(result)
+    assert not pr.validate(pr.learn, table, folds=2).notes

@@ -54,6 +54,8 @@ class ScoredRows(NamedTuple):
     """By column, how many cells held a value that the network lacks."""
     classes: ClassAnswers | None = None
     numbers: NumberAnswers | None = None
+    kinds: frozenset[tuple[str, bool]] = frozenset()
+    """Each variable's name, and whether it was continuous. Folds may differ."""
 
     @property
     def has_target(self) -> Flags:
@@ -69,9 +71,8 @@ class ScoredRows(NamedTuple):
             variable, actual, probabilities = classes
             classes = ClassAnswers(variable, actual[rows], probabilities[:, rows])
         numbers = numbers and NumberAnswers(*(each[rows] for each in numbers))
-        return ScoredRows(
-            self.log_likelihoods[rows], self.weights[rows], self.unknown, classes, numbers
-        )
+        logs, weights = self.log_likelihoods[rows], self.weights[rows]
+        return ScoredRows(logs, weights, self.unknown, classes, numbers, self.kinds)
 
 
 def answer(
@@ -91,7 +92,8 @@ def answer(
 
     (log_likelihoods,), unknown = predicted(())
     weights = np.ones(len(log_likelihoods)) if weights is None else weights
-    found = ScoredRows(log_likelihoods, weights, unknown)
+    kinds = frozenset((own.name, own.is_continuous) for own in network.variables)
+    found = ScoredRows(log_likelihoods, weights, unknown, kinds=kinds)
     if target is None:
         return found
     variable, (block,) = network.variables[own := network.names.index(target)], cases.blocks()
@@ -118,6 +120,7 @@ def joined(parts: Sequence[ScoredRows]) -> ScoredRows:
         np.concatenate([part.log_likelihoods for part in parts]),
         np.concatenate([part.weights for part in parts]),
         sum((part.unknown for part in parts), Counter()),
+        kinds=frozenset().union(*(part.kinds for part in parts)),
     )
     numbers = [part.numbers for part in parts if part.numbers]
     if len(numbers) == len(parts):

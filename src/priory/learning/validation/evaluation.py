@@ -224,6 +224,12 @@ class Evaluation(Showable):
             notes.append(f"Values unseen in training, read as blank: {listing(unknown, 50)}.")
         if self.target is not None and (count := np.count_nonzero(~answers.has_target)):
             notes.append(f"Rows with no {self.target}, which only the likelihood takes: {count:,}.")
+        kinds = answers.kinds
+        if both := sorted(name for name, flag in kinds if flag and (name, False) in kinds):
+            notes.append(
+                f"Continuous in only some folds: {listing(both)}. The log-likelihood then mixes "
+                "densities with probabilities. To compare it, settle each with states= or bins=."
+            )
         if self.impossible_rows:
             notes.append(
                 f"Rows that are impossible under the model: {self.impossible_rows:,}. A "
