@@ -88,6 +88,6 @@ def test_an_interval_is_as_wide_as_the_answer_varies():
 def test_folds_that_read_a_measurement_differently_say_so():
     table = {"X": np.random.default_rng(0).normal(size=41)}
     ways = {"bins": 3}, {"states": {"X": pr.Gaussian}}
-    result = pr.validate(lambda rows: pr.learn(rows, **ways[len(rows) % 2]), table, folds=2)
+    result = pr.validate(lambda rows: pr.learn(rows, **ways[len(rows["X"]) % 2]), table, folds=2)
     assert "Continuous in only some folds: X." in str(result)
     assert not pr.validate(pr.learn, table, folds=2, **ways[1]).notes

@@ -22,8 +22,9 @@ from priory.display.numbers import format_cell
 from priory.display.showable import Showable
 from priory.graphs.acyclic import closure
 from priory.inference.factorisation import Network
-from priory.networks.belief import Belief, NetworkModel
+from priory.networks.belief import Belief
 from priory.networks.markov_net import MarkovNet
+from priory.networks.network_model import NetworkModel
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ModelError, NotIdentified, TooLarge
 

@@ -20,7 +20,7 @@ from priory.cli.options import (
     show,
     show_json,
 )
-from priory.networks.belief import NetworkModel
+from priory.networks.network_model import NetworkModel
 from priory.runtime.progress import notify
 
 

@@ -19,7 +19,7 @@ from priory.cli.options import (
     structure_argument,
 )
 from priory.display.blocks import Block, Grid
-from priory.networks.belief import NetworkModel
+from priory.networks.network_model import NetworkModel
 
 
 @click.command

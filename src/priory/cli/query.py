@@ -32,7 +32,7 @@ from priory.display.blocks import Block, Paragraph
 from priory.inference.estimated import EstimatedNumber, exponential, log_with_error, with_error
 from priory.inference.method import Method
 from priory.inference.sampling.estimate import Estimate
-from priory.networks.belief import NetworkModel
+from priory.networks.network_model import NetworkModel
 from priory.networks.results import posterior_blocks
 from priory.runtime.errors import TooLarge
 

@@ -15,8 +15,8 @@ from priory.data.frame_types import Missing, TableOptions
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.graphs.graph import Graph
 from priory.inference.factorisation import Network
-from priory.networks.belief import NetworkModel
 from priory.networks.editing import Editable
+from priory.networks.network_model import NetworkModel
 from priory.runtime.errors import ModelError, NotIdentified
 from priory.runtime.wording import format_count, listing
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -17,14 +17,8 @@ from priory.core.numbers import read_count
 from priory.core.roles import Roles
 from priory.core.table import Table
 from priory.data.frame_types import (
-    Missing,
     Pandas,
-    PandasLike,
     Polars,
-    PredictOptions,
-    TableOptions,
-    ToPolars,
-    Unknown,
 )
 from priory.display.blocks import Block, Paragraph
 from priory.inference.estimated import EstimatedNumber, exponential, log_ratio
@@ -35,7 +29,6 @@ from priory.networks.results import Assignment, Marginals
 from priory.pictures.drawing import NOTEBOOK_NODES, Appearance, Drawable
 from priory.runtime.arrays import Ints
 from priory.runtime.errors import ModelError
-from priory.runtime.immutable import Immutable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -396,146 +389,3 @@ class Belief(Questions):
         if self._known_posteriors is None:
             self._known_posteriors = super()._posteriors()
         return self._known_posteriors
-
-
-class NetworkModel(Questions, Immutable):
-    """A network, which answers questions as the belief with no evidence."""
-
-    def __init__(self, model: Factorisation, looks: Appearance | None = None) -> None:
-        self._model, self._findings, self._method, self._looks = model, {}, EXACT, looks
-        if model.continuous:
-            from priory.inference.continuous.method import EXACT_MIXED
-
-            self._method = EXACT_MIXED
-
-    @overload
-    def predict(
-        self,
-        frame: PandasLike,
-        targets: Sequence[str] | str = ...,
-        *,
-        backend: None = None,
-        method: Method[Any] | None = None,
-        **options: Unpack[PredictOptions],
-    ) -> "pd.DataFrame": ...
-    @overload
-    def predict(
-        self,
-        frame: ToPolars,
-        targets: Sequence[str] | str = ...,
-        *,
-        backend: Polars = None,
-        method: Method[Any] | None = None,
-        **options: Unpack[PredictOptions],
-    ) -> "pl.DataFrame": ...
-    @overload
-    def predict(
-        self,
-        frame: object,
-        targets: Sequence[str] | str = ...,
-        *,
-        backend: Pandas,
-        method: Method[Any] | None = None,
-        **options: Unpack[PredictOptions],
-    ) -> "pd.DataFrame": ...
-    @overload
-    def predict(
-        self,
-        frame: object,
-        targets: Sequence[str] | str = ...,
-        *,
-        backend: str | None = None,
-        method: Method[Any] | None = None,
-        **options: Unpack[PredictOptions],
-    ) -> Any: ...
-    def predict(
-        self,
-        frame: Any,
-        targets: Sequence[str] | str | None = None,
-        *,
-        missing: Missing = None,
-        backend: str | None = None,
-        unknown: Unknown = "refuse",
-        method: Method[Any] | None = None,
-        **options: Unpack[TableOptions],
-    ) -> Any:
-        """For each row, the targets' posteriors and the log-likelihood of the row's evidence.
-
-        With `unknown="blank"`, a value that the model lacks is not observed.
-        """
-        from priory.networks.predicting import predict
-
-        targets = self._usual_targets() if targets is None else targets
-        method = self._method if method is None else self._suited(method)
-        return predict(self._model, method, frame, targets, missing, backend, unknown, **options)
-
-    @overload
-    def classify(
-        self,
-        frame: PandasLike,
-        target: str | None = None,
-        costs: Any = None,
-        *,
-        backend: None = None,
-        **options: Unpack[PredictOptions],
-    ) -> "pd.Series": ...
-    @overload
-    def classify(
-        self,
-        frame: ToPolars,
-        target: str | None = None,
-        costs: Any = None,
-        *,
-        backend: Polars = None,
-        **options: Unpack[PredictOptions],
-    ) -> "pl.Series": ...
-    @overload
-    def classify(
-        self,
-        frame: object,
-        target: str | None = None,
-        costs: Any = None,
-        *,
-        backend: Pandas,
-        **options: Unpack[PredictOptions],
-    ) -> "pd.Series": ...
-    @overload
-    def classify(
-        self,
-        frame: object,
-        target: str | None = None,
-        costs: Any = None,
-        *,
-        backend: str | None = None,
-        **options: Unpack[PredictOptions],
-    ) -> Any: ...
-    def classify(
-        self,
-        frame: Any,
-        target: str | None = None,
-        costs: Any = None,
-        *,
-        missing: Missing = None,
-        backend: str | None = None,
-        unknown: Unknown = "refuse",
-        **options: Unpack[TableOptions],
-    ) -> Any:
-        """A column with each row's likeliest `target`, or the state of least expected cost.
-
-        `costs` is `{(actual, chosen): cost}`, `{actual: {chosen: cost}}` or an array of actual by
-        chosen. Where it is silent, a mistake costs 1 and a right answer 0. A classifier has a
-        target of its own, and so may be given its costs second.
-        """
-        from priory.networks.classifying import classify
-
-        if (usual := self._usual_targets()) and not isinstance(target, str):
-            target, costs = usual[0], costs if target is None else target
-        return classify(
-            self._model, self._method, frame, target, costs, missing, backend, unknown, **options
-        )
-
-    def _usual_targets(self) -> Sequence[str]:
-        return ()
-
-    def _believing(self, findings: Findings) -> Belief:
-        return Belief(self._model, findings, self._method, self._looks)

@@ -10,7 +10,8 @@ from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.inference.estimated import EstimatedNumber
 from priory.inference.factorisation import UndirectedNetwork
 from priory.inference.method import Method
-from priory.networks.belief import Belief, NetworkModel
+from priory.networks.belief import Belief
+from priory.networks.network_model import NetworkModel
 from priory.runtime.wording import listing
 
 

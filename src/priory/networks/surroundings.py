@@ -11,7 +11,7 @@ from priory.core.labels import Label
 from priory.core.numbers import floats
 from priory.core.variable import Variable
 from priory.inference.factorisation import Network
-from priory.networks.belief import NetworkModel
+from priory.networks.network_model import NetworkModel
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import ImpossibleEvidence
 

@@ -14,7 +14,7 @@ from priory.data.matching import match_headings
 from priory.data.numeric import column_numbers
 from priory.inference.exact.automatic import EXACT
 from priory.inference.factorisation import Network
-from priory.networks.belief import NetworkModel
+from priory.networks.network_model import NetworkModel
 from priory.networks.predicting import Prediction
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
