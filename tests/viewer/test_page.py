@@ -232,6 +232,7 @@ def test_an_old_diagnosis_is_marked_until_the_new_one_comes(visit, burglary):
     while not held:
         page.wait_for_timeout(20)
     held[0].continue_()
+    page.unroute("**/api/diagnosis")  # In Firefox it would outlive the page.
     expect(page.locator("#answer")).to_contain_text("0.01628")
     expect(page.locator("#verdict")).to_have_css("opacity", "1")
 

@@ -47,7 +47,7 @@ export class CardView {
   addBanner() {
     if (this.#banner) return;
     const { width, height, title } = this.card;
-    const box = { x: -12, y: -12, width: width + 24, height: height + 24 };
+    const box = { x: -20, y: -12, width: width + 40, height: height + 24 };
     this.#banner = shape("foreignObject", { class: "banner", ...box });
     this.#banner.append(element("div", {}, element("span", {}, title.replaceAll("_", "_\u200b"))));
     this.group.append(this.#banner);
