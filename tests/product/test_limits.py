@@ -148,7 +148,8 @@ def with_no_memory_limit(job):
 def steps_on_the_page(count):
     from priory.viewer.answers import Answers
 
-    Answers(coins(count), "coins").worked({"node": 0})
+    net = coins(count)
+    Answers(net).answer("worked", {"node": net.variables[0]})
 
 
 def shared_parity(count):
