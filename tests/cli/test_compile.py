@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import priory as pr
-from priory.cli.rehearsals import REHEARSALS, rehearse
+from priory.cli.rehearsals import rehearse
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ def test_nothing_is_left_to_compile_afterwards():
     assert "Compiling" not in run("decide", "oil").stderr
 
 
-@pytest.mark.parametrize("subject", sorted(REHEARSALS.keys() - {"hmm"}))
+@pytest.mark.parametrize("subject", ["decisions", "inference", "kalman", "learning", "sampling"])
 def test_a_rehearsal_runs_compiled(subject, monkeypatch):
     monkeypatch.setattr(pr.settings, "compile", "auto")
     rehearse(subject)

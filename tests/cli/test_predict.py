@@ -23,8 +23,8 @@ def run(tmp_path, monkeypatch):
     return call
 
 
-def rows_of(text):
-    return list(csv.reader(io.StringIO(text)))
+def rows_of(text, delimiter=","):
+    return list(csv.reader(io.StringIO(text), delimiter=delimiter))
 
 
 def test_the_input_is_kept_as_written_and_the_results_follow(run, tmp_path):
@@ -32,7 +32,7 @@ def test_the_input_is_kept_as_written_and_the_results_follow(run, tmp_path):
         'Calls\n\nid; john;Mary;;id\n007;YES ;1;"a;b, ""c""";=A1\n\n1.50;NA;;;\n'
     )
     done = run("burglary", "a.csv", "--target", "burglary")
-    header, first, second = rows_of(done.stdout)
+    header, first, second = rows_of(done.stdout.replace(";0,", ";0."), ";")
     assert header[:6] == ["id", " john", "Mary", "", "id", "Burglary=True"]
     assert first[:5] == ["007", "YES ", "1", 'a;b, "c"', "=A1"]
     assert second[:5] == ["1.50", "NA", "", "", ""]

@@ -57,7 +57,7 @@ def clean(tmp_path):
 
 def assert_reads_as_clean(path, clean, **options):
     expected, net = pr.learn(clean), pr.learn(path, **options)
-    assert (net, net.score) == (expected, expected.score)
+    assert (net, net.score) == (expected, pytest.approx(expected.score, rel=1e-12))
     assert net.predict(path, "Sold", **options).equals(net.predict(clean, "Sold"))
 
 

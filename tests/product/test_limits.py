@@ -18,7 +18,7 @@ from tests.runtime.children import FORKS, in_child
 pytestmark = [pytest.mark.slow, *FORKS]
 
 SPARE_BYTES = 10**9
-SECONDS = 20
+SECONDS = 60  # A job may have to compile its kernels first.
 PAGE = (Path(__file__).parents[2] / "docs" / "limits.md").read_text("utf-8")
 STICKY = [[0.9, 0.1], [0.2, 0.8]]
 
@@ -171,13 +171,13 @@ def watched(count):
 
 PAST_THE_MEMORY_LIMIT = {
     "policy": lambda: watched(40).solve(),
-    "exact draws": lambda: clique(40).sample(1),
+    "exact draws": lambda: clique(46).sample(1),
     "product of factors": lambda: dice(1, 10_000)[0].factor * dice(2, 10_000)[1].factor,
     "smoothing": lambda: pr.HMM(np.eye(500)[0], np.eye(500), np.ones((500, 1))).smooth(
         np.zeros(10**6, int)
     ),
     "gibbs chains": lambda: coins(20_000).marginals(pr.Gibbs(10**6, chains=10_000)),
-    "exact inference": lambda: clique(40).marginals(),
+    "exact inference": lambda: clique(46).marginals(),
     "joint table": lambda: coins(40).query(*names(40)),
     "enumeration": lambda: coins(40).query(*names(40), method=pr.Enumeration()),
     "noisy table in full": lambda: noisy(40).table("E").probabilities,

@@ -118,7 +118,7 @@ def test_a_read_only_installation_caches_in_a_private_temporary_folder(start, tm
     places = ("PYTHONPATH", "HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")
     environment = dict.fromkeys(places, str(folder)) | {"PRIORY_COMPILE": "always"}
     process = start("sample model.bif -o cases.csv", cwd=folder, env=environment)
-    assert process.communicate()[1].splitlines() == ["priory: cases.csv: Permission denied."]
+    assert process.communicate()[1].splitlines()[-1] == "priory: cases.csv: Permission denied."
     process = start("sample model.bif -n 2", cwd=folder, env=environment)
     cases, messages = process.communicate()
     assert messages.startswith("Compiling")

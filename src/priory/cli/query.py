@@ -268,6 +268,6 @@ def _report(belief: Any, method: Method[Distribution] | None, as_json: bool, res
             else ""
         )
         low, high = EstimatedNumber.of(log_probability).bounds
-        bounds = f", between {low:.6g} and {high:.6g}" * (low < high)
+        bounds = f", between {low:.6g} and {high:.6g}" if low < high else ""
         blocks.append(Paragraph(f"{plain}ln {name} = {log_with_error(log_probability)}{bounds}"))
     show(blocks)

@@ -58,7 +58,7 @@ class Column(NamedTuple):
     """How many of its cells were blank."""
 
     def __str__(self) -> str:
-        blanks = f"; {self.blanks:,} blank" * (self.blanks > 0 and self.kind != "empty")
+        blanks = f"; {self.blanks:,} blank" if self.blanks and self.kind != "empty" else ""
         made = f"{len(self.states):,} {self.kind.removesuffix('s' * (len(self.states) == 1))}"
         return _WITHOUT_STATES.get(self.kind, f"{made}: {listing(self.states, 5)}") + blanks
 

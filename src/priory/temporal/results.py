@@ -204,11 +204,11 @@ class Several(Showable, Sequence[R]):
         """One frame, a sequence after another, with a column that says which each row is of."""
         backend, results = backend and check_backend(backend), self.end_to_end()
         frame = _forecasts_together(results, backend)
-        if frame is None:
-            frames = [_as_frame(results[0], backend)]
-            frames += [_as_frame(result, library_of(frames[0])) for result in results[1:]]
-            frame = joined(frames)
         parts: Any = results
+        if frame is None:
+            parts = [_as_frame(results[0], backend)]
+            parts += [_as_frame(result, library_of(parts[0])) for result in results[1:]]
+            frame = joined(parts)
         lengths = (
             np.diff(self._outline.bounds) if self._whole and self._outline else [*map(len, parts)]
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.inference.exact import plan
+from priory.inference.exact import batch, plan
 from tests.random_networks import random_rows
 
 pytestmark = pytest.mark.slow
@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 def test_against_the_joint_table(in_logs, monkeypatch):
     monkeypatch.setattr(pr.settings, "compile", "always")
     monkeypatch.setattr(plan, "_WORTH_HALVING", 1e3)
-    monkeypatch.setattr(plan, "SAFE_TOTAL", math.inf if in_logs else plan.SAFE_TOTAL)
+    for module in (plan, batch) if in_logs else ():
+        monkeypatch.setattr(module, "SAFE_TOTAL", math.inf)
     for seed in range(25):
         rng = np.random.default_rng(seed)
         sizes = rng.permutation([2, 2, 3, 3, 4, 5, 7, 19])

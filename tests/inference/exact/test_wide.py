@@ -115,7 +115,7 @@ def test_an_interrupt_stops_the_slices_and_spoils_nothing(monkeypatch):
 
     def interrupted(runs, number):
         if number == 1:
-            signal.raise_signal(signal.SIGINT)
+            signal.default_int_handler(signal.SIGINT, None)
         return forward(runs, number)
 
     with monkeypatch.context() as patch:

@@ -80,9 +80,10 @@ def require_feasible(plan: "Plan", cost: float | None, arithmetic: int) -> None:
         reason = f"{needs} (priory.settings.memory_limit, or PRIORY_MEMORY_LIMIT)"
     else:
         takes = f"would take about {format_duration(seconds)}"
-        if not plan.fits:
+        if plan.fits:
+            figures = (seconds, time_limit())
+        else:
             takes = f"{needs}. In slices it {takes}{'' if cost else ' or more'}"
-        figures = (seconds, time_limit())
         reason = (
             f"{takes}, and the time limit is {format_duration(time_limit())} "
             "(priory.settings.time_limit, or PRIORY_TIME_LIMIT)"
