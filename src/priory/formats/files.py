@@ -48,8 +48,8 @@ def load(path: FilePath, *, memory: bool = False, normalise: bool = False) -> An
     """
     # Absurd numbers may overflow when rows are summed. They are refused, so no warning is due.
     with _naming(path), np.errstate(over="ignore", invalid="ignore"):
-        read = _function(path, "read", "read models from")
-        return read(ModelFile(_contents(path), os.fspath(path), memory, normalise))
+        read = format_function(path, "read", "read models from")
+        return read(ModelFile(bytes_of(path), os.fspath(path), memory, normalise))
 
 
 def load_evidence(path: FilePath) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def load_evidence(path: FilePath) -> dict[str, Any]:
 
     For a UAI model they are those of the `.evid` file beside it.
     """
-    return _annotations(path).findings
+    return annotations_of(path).findings
 
 
 def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
@@ -65,7 +65,7 @@ def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
 
     `numbered` puts 0, 1, ... in place of a network's names and states, as UAI files need.
     """
-    _save(model, Annotations(), path, numbered)
+    save_annotated(model, Annotations(), path, numbered)
 
 
 def convert(
@@ -73,22 +73,23 @@ def convert(
 ) -> None:
     """Load with these options and save, with the findings and notes that the source stores."""
     model, annotations = load(source, **options), Annotations()
-    if not model_only and (_suffix(source) != ".uai" or os.path.exists(_evid_beside(source))):
+    if not model_only and (suffix_of(source) != ".uai" or os.path.exists(_evid_beside(source))):
         try:
-            annotations = _fitted_to(model, _annotations(source))
+            annotations = fitted_to(model, annotations_of(source))
         except PrioryError as fault:
             message = f"{fault.args[0]} Or pass --model-only to leave findings and notes behind."
             file, line = getattr(fault, "file", source), getattr(fault, "line", None)
             raise FormatError(message, file, line) from None
-    _save(model, annotations, target, numbered)
+    save_annotated(model, annotations, target, numbered)
 
 
-def _annotations(path: FilePath) -> Annotations:
-    if _suffix(path) == ".uai":
+def annotations_of(path: FilePath) -> Annotations:
+    """The findings and notes that a file holds beside its model."""
+    if suffix_of(path) == ".uai":
         path = _evid_beside(path)
     with _naming(path):
-        read = _function(path, "read_annotations", "read findings from")
-        annotations: Annotations = read(ModelFile(_contents(path), os.fspath(path)))
+        read = format_function(path, "read_annotations", "read findings from")
+        annotations: Annotations = read(ModelFile(bytes_of(path), os.fspath(path)))
     return annotations
 
 
@@ -98,7 +99,7 @@ def _evid_beside(path: FilePath) -> str:
     return next(filter(os.path.exists, beside), beside[0])
 
 
-def _fitted_to(model: Any, annotations: Annotations) -> Annotations:
+def fitted_to(model: Any, annotations: Annotations) -> Annotations:
     """Findings as the model spells them. A note on what is no node joins the model's own."""
     nodes = set(getattr(getattr(model, "graph", model), "variables", ()))
     findings: dict[str, Any] = {}
@@ -117,9 +118,10 @@ def _fitted_to(model: Any, annotations: Annotations) -> Annotations:
     return Annotations(findings, kept, joined(annotations.note, *loose))
 
 
-def _save(model: Any, annotations: Annotations, path: FilePath, numbered: bool) -> None:
+def save_annotated(model: Any, annotations: Annotations, path: FilePath, numbered: bool) -> None:
+    """Write a model with its findings and notes, whole or not at all."""
     with _naming(path), ExitStack() as files:
-        write = _function(path, "write", "write models to")
+        write = format_function(path, "write", "write models to")
         findings = annotations.findings
         if numbered:
             from priory.formats.uai import number_findings, number_labels
@@ -129,7 +131,7 @@ def _save(model: Any, annotations: Annotations, path: FilePath, numbered: bool) 
         chunks = map(str.encode, write(model, annotations))
         file = files.enter_context(writing_whole(path))
         file.writelines(_compressed(chunks) if _is_gzipped(path) else chunks)
-        if findings and _suffix(path) == ".uai":
+        if findings and suffix_of(path) == ".uai":
             from priory.formats.evid import evidence_text
 
             file.flush()
@@ -157,23 +159,27 @@ def _is_gzipped(path: FilePath) -> bool:
     return os.fspath(path).lower().endswith(".gz")
 
 
-def _suffix(path: FilePath) -> str:
+def suffix_of(path: FilePath) -> str:
+    """The suffix that says a file's format, under any `.gz`."""
     if not isinstance(path, str | os.PathLike):
         raise FormatError(f"Give the path of a file, not a {type(path).__name__}.")
     return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
-def _function(path: FilePath, name: str, action: str) -> Any:
+def format_function(path: FilePath, name: str, action: str) -> Any:
+    """The function of that name in the module of a file's format."""
+
     def find(suffix: str) -> Any:
         return getattr(import_module(f"priory.formats.{_MODULES[suffix]}"), name, None)
 
-    if _suffix(path) in _MODULES and (function := find(_suffix(path))):
+    if suffix_of(path) in _MODULES and (function := find(suffix_of(path))):
         return function
     suffixes = listing([suffix for suffix in _MODULES if find(suffix)], len(_MODULES))
     raise FormatError(f"priory can {action} files whose names end in {suffixes}; .gz may follow.")
 
 
-def _contents(path: FilePath) -> bytes:
+def bytes_of(path: FilePath) -> bytes:
+    """A file's contents, expanded if they are gzipped."""
     with open(path, "rb") as file:
         data = file.read()
     return _expanded(data) if _is_gzipped(path) else data

@@ -45,7 +45,7 @@ class Storage:
         digest, annotations = self._digest_now(), Annotations()
         net = None if digest is None else editable(files.load(self.path), self.path)
         with suppress(PrioryError):  # Then `losses` names them.
-            annotations = files._fitted_to(net, files._annotations(self.path))
+            annotations = files.fitted_to(net, files.annotations_of(self.path))
         self.digest, self._is_own = digest, False
         return Document.opened(net, annotations)
 
@@ -54,7 +54,9 @@ class Storage:
         if document.net is None:
             raise ModelError("There is nothing to save yet. Add a node.")
         document = document._replace(annotations=_fitting(document)[0])
-        files._save(document.arranged_net(), document.annotations, self.path, numbered=False)
+        files.save_annotated(
+            document.arranged_net(), document.annotations, self.path, numbered=False
+        )
         self.digest, self._is_own = self._digest_now(), True
         return document
 
@@ -105,20 +107,20 @@ class Storage:
     def _unread(self) -> list[str]:
         """What is in the file but not in its model, findings and notes."""
         net, annotations, losses = files.load(self.path), Annotations(), []
-        if files._suffix(self.path) != ".uai":
+        if files.suffix_of(self.path) != ".uai":
             try:
-                annotations = files._fitted_to(net, files._annotations(self.path))
+                annotations = files.fitted_to(net, files.annotations_of(self.path))
             except PrioryError as fault:
                 losses.append(f"Its findings and notes, which cannot be read: {fault.args[0]}")
         text = _text(self.path)
-        if files._suffix(self.path) == ".json":
+        if files.suffix_of(self.path) == ".json":
             return losses
-        if files._suffix(self.path) == ".toml":
+        if files.suffix_of(self.path) == ".toml":
             comments = list(filter(None, _TOML_TEXT_OR_COMMENT.findall(text)))
             return losses + [f"Its comments: {listing((c[:70] for c in comments), 3)}"] * bool(
                 comments
             )
-        write, rewritten = files._function(self.path, "write", "write models to"), ""
+        write, rewritten = files.format_function(self.path, "write", "write models to"), ""
         with suppress(PrioryError):
             rewritten = "".join(write(net, annotations))
         if rewritten == text:
@@ -155,4 +157,4 @@ def _fitting(document: Document) -> tuple[Annotations, list[str]]:
 
 
 def _text(path: Path) -> str:
-    return files._contents(path).decode(errors="replace")
+    return files.bytes_of(path).decode(errors="replace")
