@@ -1,14 +1,57 @@
+"""The reference is made from docstrings, so each public call must have a whole one."""
+
+import inspect
+import re
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+import yaml
+
 import priory as pr
-from docs.reference import PAGE, render
+
+ROOT = Path(__file__).parents[2]
+LISTED = [
+    path
+    for page in sorted((ROOT / "docs" / "reference").glob("*.md"))
+    for path in re.findall(r"^::: (\S+)", page.read_text("utf-8"), re.MULTILINE)
+]
+PLUGINS = yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["plugins"]
+FILTERS = PLUGINS[-1]["mkdocstrings"]["handlers"]["python"]["options"]["filters"]
 
 
-def test_the_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == render(), "Run: python docs/reference.py"
+def is_ours(value):
+    return str(getattr(value, "__module__", "")).startswith("priory")
 
 
-def test_the_reference_has_every_name_and_no_plumbing():
-    page = render()
-    assert all(f"### pr.{name}\n" in page for name in pr.__all__)
-    assert "`.value_of_information(*variables, before=None, utility=None)`" in page
-    assert "`.blocks" not in page
-    assert " at 0x" not in page
+def calls(value):
+    """Each function that the reference shows for a name, with the text that describes it."""
+    if not isinstance(value, type):
+        yield value, inspect.getdoc(value)
+        return
+    if inspect.isfunction(value.__init__) and is_ours(value.__init__) and is_built(value):
+        yield value.__init__, inspect.getdoc(value)
+    for name, member in inspect.getmembers(value, inspect.isroutine):
+        is_shown = not any(re.search(pattern.removeprefix("!"), name) for pattern in FILTERS)
+        if callable(member) and is_ours(member) and is_shown:
+            yield member, inspect.getdoc(member)
+
+
+def is_built(kind):
+    """Whether users call the class, where others only come to them as results."""
+    return any(f"pr.{kind.__name__}(" in page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+
+
+def test_the_reference_has_every_name():
+    assert set(pr.__all__) - {path.rpartition(".")[2] for path in LISTED} == {"settings"}
+
+
+@pytest.mark.parametrize("path", LISTED)
+def test_every_parameter_is_described(path):
+    undescribed = [
+        f"{call.__qualname__}({name})"
+        for call, text in calls(resolve_name(path))
+        for name in inspect.signature(call).parameters
+        if name != "self" and not re.search(rf"`{name}`|^ +\**{name}:", text or "", re.MULTILINE)
+    ]
+    assert not undescribed, " ".join(undescribed)
