@@ -11,11 +11,12 @@ import yaml
 import priory as pr
 
 ROOT = Path(__file__).parents[2]
-LISTED = [
-    path
+DIRECTIVE = re.compile(r"^::: (\S+)(?:\n +options:.*members: \[(.*)\])?", re.MULTILINE)
+LISTED = {  # Each name, and its members if the page names them.
+    found[1]: None if found[2] is None else found[2].split(", ")
     for page in sorted((ROOT / "docs" / "reference").glob("*.md"))
-    for path in re.findall(r"^::: (\S+)", page.read_text("utf-8"), re.MULTILINE)
-]
+    for found in DIRECTIVE.finditer(page.read_text("utf-8"))
+}
 PLUGINS = yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["plugins"]
 FILTERS = PLUGINS[-1]["mkdocstrings"]["handlers"]["python"]["options"]["filters"]
 
@@ -24,7 +25,7 @@ def is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("priory")
 
 
-def calls(value):
+def calls(value, members):
     """Each function that the reference shows for a name, with the text that describes it."""
     if not isinstance(value, type):
         yield value, inspect.getdoc(value)
@@ -33,7 +34,7 @@ def calls(value):
         yield value.__init__, inspect.getdoc(value)
     for name, member in inspect.getmembers(value, inspect.isroutine):
         is_shown = not any(re.search(pattern.removeprefix("!"), name) for pattern in FILTERS)
-        if callable(member) and is_ours(member) and is_shown:
+        if is_ours(member) and (is_shown if members is None else name in members):
             yield member, inspect.getdoc(member)
 
 
@@ -50,7 +51,8 @@ def test_the_reference_has_every_name():
 def test_every_parameter_is_described(path):
     undescribed = [
         f"{call.__qualname__}({name})"
-        for call, text in calls(resolve_name(path))
+        for call, text in calls(resolve_name(path), LISTED[path])
+        if callable(call)
         for name in inspect.signature(call).parameters
         if name != "self" and not re.search(rf"`{name}`|^ +\**{name}:", text or "", re.MULTILINE)
     ]
