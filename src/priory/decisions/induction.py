@@ -1,16 +1,17 @@
 """Backward induction, and expectations under given policies."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from priory.decisions.problem import Cells, DecisionProblem
-from priory.decisions.program import Builder, Choice, Program
+from priory.decisions.problem import Cells, DecisionProblem, Terms
+from priory.decisions.program import HEAD, Builder, Choice, Program
 from priory.decisions.relevance import Outline, subproblems
 from priory.decisions.structure import Scope, Structure
-from priory.runtime.arrays import Floats, Ints
+from priory.runtime.arrays import Flags, Floats, Ints
 
 PLANS_KEPT = 128
 
@@ -57,6 +58,20 @@ def expect(problem: DecisionProblem, keep: Scope = ()) -> tuple[Floats, Floats, 
     """
     program, start = _expectation_plan(problem.outline, keep)
     return problem.run(program).table(start, problem.structure.shape(keep))
+
+
+def can_arise(problem: DecisionProblem, scopes: Sequence[Scope]) -> list[Flags]:
+    """For each scope, the states that some choices can lead to, given the evidence."""
+    shapes = list(map(problem.structure.shape, scopes))
+    weights = [f for f in problem.findings.values() if not isinstance(f, int)]
+    if problem.tables[len(HEAD) :].all() and all(map(np.all, weights)):
+        return [np.ones(shape, bool) for shape in shapes]
+    problem = problem._replace(terms=Terms.of(scopes, list(map(np.zeros, shapes))))
+    builder = Builder(problem.outline)
+    slots = builder.add_over_each_term(problem.outline.whole(()))
+    cells = problem.run(builder.program())
+    logs = (cells.table(slot.start, shape)[0] for slot, shape in zip(slots, shapes, strict=True))
+    return [np.asarray(own > -np.inf) for own in logs]
 
 
 def shares(logs: Floats) -> Floats:

@@ -90,20 +90,8 @@ class Builder:
         The `offspring` follow: variables that bear on the rest only through the parent given.
         """
         slots, tree = self._forward(subproblem)
-        leaves = len(slots) - len(tree)
         own = {variable: leaf for leaf, variable in enumerate(subproblem.tables)}
-        wanted = {own[variable] for variable in variables}
-        for node, (left, right, _) in enumerate(tree, leaves):
-            if left in wanted or right in wanted:
-                wanted.add(node)
-        outside = {len(slots) - 1: _ONE}
-        for node, (left, right, _) in reversed(list(enumerate(tree, leaves))):
-            for part, other in ((left, right), (right, left)):
-                if part in wanted:
-                    sibling = _ONE if other < 0 else slots[other]
-                    present = {*outside[node].scope, *sibling.scope}
-                    scope = present.intersection((*slots[part].scope, *subproblem.keep))
-                    outside[part] = self._contract(outside[node], sibling, tuple(sorted(scope)))
+        outside = self._backward(slots, tree, {own[v] for v in variables}, subproblem.keep)
         start = self._cells
         joints = {
             v: self._contract(outside[own[v]], slots[own[v]], (v, *subproblem.keep))
@@ -114,6 +102,14 @@ class Builder:
                 joints[parent], self._table(child), (child, *subproblem.keep)
             )
         return slots[-1], start
+
+    def add_over_each_term(self, subproblem: Subproblem) -> list[Slot]:
+        """The subproblem's table over each term's scope, from one pass forward and one back."""
+        slots, tree = self._forward(subproblem)
+        end = len(slots) - len(tree)
+        terms = range(end - len(subproblem.terms), end)
+        outside = self._backward(slots, tree, set(terms), ())
+        return [self._contract(outside[leaf], slots[leaf], slots[leaf].scope) for leaf in terms]
 
     def choose(self, start: int, situations: int, keep: Scope) -> Choice:
         """Pick among the options of the last variable of `keep`, in each of some situations."""
@@ -160,6 +156,24 @@ class Builder:
         for left, right, scope in tree:
             slots.append(self._contract(slots[left], _ONE if right < 0 else slots[right], scope))
         return slots, tree
+
+    def _backward(
+        self, slots: Sequence[Slot], tree: Sequence[Pairing], wanted: set[int], keep: Scope
+    ) -> dict[int, Slot]:
+        """The product of all that lies outside each of the wanted leaves."""
+        leaves = len(slots) - len(tree)
+        for node, (left, right, _) in enumerate(tree, leaves):
+            if left in wanted or right in wanted:
+                wanted.add(node)
+        outside = {len(slots) - 1: _ONE}
+        for node, (left, right, _) in reversed(list(enumerate(tree, leaves))):
+            for part, other in ((left, right), (right, left)):
+                if part in wanted:
+                    sibling = _ONE if other < 0 else slots[other]
+                    present = {*outside[node].scope, *sibling.scope}
+                    scope = present.intersection((*slots[part].scope, *keep))
+                    outside[part] = self._contract(outside[node], sibling, tuple(sorted(scope)))
+        return outside
 
     def _table(self, variable: int) -> Slot:
         start = len(HEAD) + self.structure.starts[variable]

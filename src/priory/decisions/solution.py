@@ -14,13 +14,13 @@ from priory.core.labels import Label
 from priory.core.ranking import written_cell
 from priory.core.variable import Names, Variable
 from priory.decisions.appraisal import Appraisal
-from priory.decisions.induction import expect
+from priory.decisions.induction import can_arise
 from priory.decisions.lottery import Lottery
-from priory.decisions.problem import Terms
+from priory.decisions.structure import Scope
 from priory.decisions.totals import total_distribution
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.runtime.arrays import Flags, Floats, Numbers
-from priory.runtime.errors import ModelError
+from priory.runtime.errors import ModelError, TooLarge
 
 _SHOWN_POLICIES = 50
 
@@ -82,14 +82,37 @@ class Rule(NamedTuple):
     """False if no earlier choices can lead here, given the evidence. Then the choice is moot."""
 
 
+class _Situations:
+    """Which situations can arise, found for a run of decisions at once.
+
+    Each pass crosses all the stages before it, so one for each decision would take quadratic time.
+    """
+
+    def __init__(self, appraisal: Appraisal) -> None:
+        self._problem = appraisal.problem
+        self._scopes = [choice.keep[:-1] for choice in appraisal.solved.choices.values()]
+        self._found: dict[Scope, Flags] = {(): np.array(True)}
+
+    def of(self, seen: Scope) -> Flags:
+        if seen not in self._found:
+            first = self._scopes.index(seen)
+            scopes = self._scopes[first : max(2 * first, first + _SHOWN_POLICIES)]
+            try:
+                self._found.update(zip(scopes, can_arise(self._problem, scopes), strict=True))
+            except TooLarge:  # Each alone may still be within reach.
+                (self._found[seen],) = can_arise(self._problem, [seen])
+        return self._found[seen]
+
+
 class Policy(Framed):
     """One decision's best option in each situation. Call it with what is known.
 
     `.depends_on` names all that matters to it. Iterating gives a `Rule` for each situation.
     """
 
-    def __init__(self, appraisal: Appraisal, decision: int) -> None:
+    def __init__(self, appraisal: Appraisal, decision: int, situations: _Situations) -> None:
         self._diagram, self._problem = appraisal.diagram, appraisal.problem
+        self._situations = situations
         self._variable = self._diagram.variables[decision]
         if decision in appraisal.solved.choices:
             self._seen = appraisal.solved.choices[decision].keep[:-1]
@@ -134,8 +157,7 @@ class Policy(Framed):
 
     @cached_property
     def _is_possible(self) -> Flags:
-        logs, _, _ = expect(self._problem._replace(terms=Terms.of((), [])), self._seen)
-        return np.asarray(logs > -np.inf)
+        return self._situations.of(self._seen)
 
     def _rule(self, where: tuple[int, ...]) -> Rule:
         axes = self._diagram.axes(self._seen)
@@ -168,13 +190,15 @@ class Policies(Framed, Mapping[str, Policy]):
         self._appraisal = appraisal
         self._names = Names(decision.name for decision in appraisal.diagram.decisions)
         self._made: dict[int, Policy] = {}
+        self._situations = _Situations(appraisal)
 
     def __getitem__(self, decision: str) -> Policy:
         turn = self._names.find(decision)
         if turn is None:
             raise self._names.unknown(decision, "a decision")
         if turn not in self._made:
-            self._made[turn] = Policy(self._appraisal, self._appraisal.diagram.choices[turn])
+            position = self._appraisal.diagram.choices[turn]
+            self._made[turn] = Policy(self._appraisal, position, self._situations)
         return self._made[turn]
 
     def __iter__(self) -> Iterator[str]:

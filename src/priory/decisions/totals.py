@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.core.numbers import exact, floats
+from priory.decisions.crowding import has_more_totals
 from priory.decisions.nodes import Utility
 from priory.decisions.pairing import pairings
 from priory.decisions.problem import DecisionProblem
@@ -26,6 +27,8 @@ MOST_ROWS = 2_000_000
 MOST_PRODUCTS = 100_000_000
 
 _BLOCK = 1_000_000
+_WORTH_TESTING = 20_000
+_ROWS = "distinct totals and situations"
 _ADVICE = (
     "Round the utilities so that more totals coincide, or do without the distribution of the "
     "total: expected values and Exponential utility do not need it."
@@ -72,10 +75,15 @@ def total_distribution(
         tables.append(_Rows(scope, np.arange(len(own)), own, np.zeros(len(own))))
     tables = [_sliced(problem, table) for table in tables]
     nothing = _Rows((), np.zeros(1, np.int64), np.zeros(1, kind), np.zeros(1))
+    is_tested = False
     for left, right, scope in pairings(structure.sizes, [table.scope for table in tables], keep):
         tables.append(
             _joined(structure, tables[left], nothing if right < 0 else tables[right], scope)
         )
+        if not is_tested and len(tables[-1].codes) > _WORTH_TESTING:
+            is_tested = True
+            if has_more_totals(problem, amounts, MOST_ROWS):
+                _require(MOST_ROWS + 1, MOST_ROWS, _ROWS)
         tables[left] = tables[left if right < 0 else right] = nothing
     _, codes, totals, logs = tables[-1]
     distinct, ranks = np.unique(totals, return_inverse=True)
@@ -146,14 +154,25 @@ def _joined(structure: Structure, left: _Rows, right: _Rows, scope: Scope) -> _R
             np.concatenate((joined.totals, left.totals[a] + right.totals[b])),
             np.concatenate((joined.logs, left.logs[a] + right.logs[b])),
         )
-        _require(len(joined.codes), MOST_ROWS, "distinct totals and situations")
+        _require(len(joined.codes), MOST_ROWS, _ROWS)
     return joined
 
 
 def _merged(scope: Scope, codes: Ints, totals: Numbers, logs: Floats) -> _Rows:
+    """One row for each code and total, in ascending order."""
     keys = totals
     if totals.dtype == object:  # Floats sort far faster. At worst, equal rows stay apart for now.
         keys = floats(totals / (abs(totals).max(initial=1)))
+    elif len(totals):
+        least = int(totals.min())
+        span = int(totals.max()) - least + 1
+        if (cells := span * (int(codes.max()) + 1)) <= 8 * len(totals):  # No need to sort.
+            places = codes * span + (totals - least)
+            tops = np.full(cells, -np.inf)
+            np.maximum.at(tops, places, logs)
+            sums = np.bincount(places, np.exp(logs - tops[places]))
+            used = np.flatnonzero(sums > 0)
+            return _Rows(scope, used // span, used % span + least, tops[used] + np.log(sums[used]))
     order = np.lexsort((keys, codes))
     codes, totals = codes[order], totals[order]
     is_new = np.ones(len(codes), bool)
