@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import priory as pr
 from priory.cli.convert import convert
-from priory.formats.files import _annotations
+from priory.formats.files import annotations_of
 
 SAMPLES = Path(__file__).parent / "samples"
 FOREIGN = ["bif", "bifxml", "net", "xdsl"]
@@ -116,8 +116,8 @@ def test_convert_keeps_findings_and_notes(tmp_path, suffixes):
     for suffix in suffixes:
         run(source, source := tmp_path / f"copy.{suffix}")
     assert pr.load_evidence(source) == {"a b": "5+"}
-    assert _annotations(source).note == 'Each variable; by "us"'
-    assert _annotations(source).notes == {"a b": "cost = 0.5\nC:\\new = é\nFrom a survey"}
+    assert annotations_of(source).note == 'Each variable; by "us"'
+    assert annotations_of(source).notes == {"a b": "cost = 0.5\nC:\\new = é\nFrom a survey"}
 
 
 def test_convert_to_uai_and_back_keeps_findings(tmp_path):
