@@ -149,3 +149,14 @@ def test_carbon_dioxide(shared):
     ahead = fitted.forecast(path, 24)
     found = ahead.reading_means[-1].item(), ahead.reading_covariances[-1].item() ** 0.5
     assert_allclose(found, [374.01, 1.24], atol=0.005)
+
+
+@pytest.mark.parametrize("suffix", ["toml", "json"])
+def test_a_file_keeps_how_many_numbers_the_fit_chose(tmp_path, suffix):
+    seen = [1.0, 3.0, 2.0, 5.0, 4.0]
+    start = pr.Kalman(1, 1, 1, 1, 0, 10)
+    fitted = start.fit(seen, fixed=["mean", "process_noise"])
+    pr.save(fitted, path := tmp_path / f"level.{suffix}")
+    assert pr.load(path).aic(seen) == pytest.approx(2 - 2 * fitted.log_likelihood(seen))
+    pr.save(start, path)
+    assert "free_parameters" not in path.read_text()

@@ -49,6 +49,8 @@ def fit(
         raise DataError("There are no readings to fit to.")
     expect_work(_USUAL_PASSES * work(problem.readings.steps, system.m + system.n))
     sizes = _natural_sizes(problem, system)
+    for name in ("observation_noise", "process_noise"):
+        system.require_finite(sizes[name].max() ** 2, "the readings")
     parameters = Parameters(system, choice, sizes)
     if not len(parameters):
         reason = "No part is free, so the model is as it was."

@@ -55,20 +55,12 @@ class GaussianModel(TimeModel):
 
     _absent: Collection[str] = ()
     """The parts of the system that are only stand-ins."""
-    _fitted_parameters: int | None = None
 
     def __init__(self, system: System, columns: KalmanColumns) -> None:
         self._system, self._columns = system, columns
         self.states = columns.states.labels
         self.readings = columns.readings.names.labels
         self.inputs = columns.inputs.names.labels
-
-    @property
-    def free_parameters(self) -> int:
-        """How many numbers this model's fit chose or, if it had none, how many `fit` would."""
-        if self._fitted_parameters is not None:
-            return self._fitted_parameters
-        return count_free(self._system, choose_parts(self._system, (), (), (), self._absent))
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that build this model again, with its numbers as they were given."""
@@ -238,8 +230,7 @@ class GaussianModel(TimeModel):
             )
         build: Callable[..., Self] = type(self)
         fitted = build(**self.arguments() | {system.titles[k]: parts[k] for k in parts})
-        fitted._fitted_parameters = count
-        return fitted._reporting(report)
+        return fitted._reporting(report, count)
 
     def blocks(self) -> list[Block]:
         """Each matrix, with its rows and columns named."""
@@ -283,6 +274,9 @@ class GaussianModel(TimeModel):
         x, y = self.states, self.readings
         axes = (x, x), (x, x), (y, x), (y, y), (x,), (x, x), (x, self.inputs)
         return dict(zip(PARTS, axes, strict=True))
+
+    def _count_parameters(self) -> int:
+        return count_free(self._system, choose_parts(self._system, (), (), (), self._absent))
 
     def _score(self, observations: Any, *arguments: Any, **options: Any) -> tuple[float, int]:
         log_likelihood, readings = self._scored(observations, *arguments, **options)

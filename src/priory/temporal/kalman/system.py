@@ -15,6 +15,7 @@ AT_STEPS = ("observation", "observation_noise")
 PARTS = ("transition", "process_noise", *AT_STEPS, "mean", "covariance", "control")
 NOISES = ("process_noise", "observation_noise", "covariance")
 _ROUNDING = 1e-9  # How far a correlation may be from a valid one and pass as rounded.
+_MOST_FINITE = 1e90  # Just under `factors.VAST`.
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -57,6 +58,8 @@ class System:
         self.cache: dict[object, Any] = {}
         if self.lengths:
             self._check_lengths()
+        for name in ("process_noise", "observation_noise"):
+            self.require_finite(self.parts[name].max(initial=0), self.titles[name])
 
     def changed(self, parts: dict[str, Floats], noises: "dict[str, Noise]") -> "System":
         """This system with other parts, which the caller vouches for, and their sources."""
@@ -83,6 +86,14 @@ class System:
         """The parts as they were given, by the user's names."""
         given = self.given | {"covariance": "diffuse"} if self.is_diffuse else self.given
         return {self.titles[name]: given[name] for name in PARTS if name in given}
+
+    def require_finite(self, variance: float, what: str) -> None:
+        """Refuse a variance that a diffuse start would take for infinite."""
+        if self.is_diffuse and variance > _MOST_FINITE:
+            raise ModelError(
+                f"A variance of {variance:.3g} in {what} is past {_MOST_FINITE:g}, which a diffuse "
+                "start takes for infinite. Use larger units, or give numbers for the covariance."
+            )
 
     def require_steps(self, steps: int, what: str, exactly: bool = True) -> None:
         """Refuse a number of steps that the varying matrices are not for."""
