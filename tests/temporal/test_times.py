@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import priory as pr
 from priory.core.variable import Names
 from priory.temporal.channels import numbers_channel
-from priory.temporal.readings import Reader
+from priory.temporal.reader import Reader
 
 LEVEL = pr.Kalman(1, 1, 1, 1, 0, 10)
 NAMED = pr.Kalman(1, 1, 1, 1, 0, 10, readings=["y"])

@@ -137,7 +137,7 @@ def _call(fit: Callable[..., Any], what: str, data: Any, options: dict[str, Any]
 def _columns(data: FilePath, options: dict[str, Any]) -> list[str]:
     """The columns that are not excluded, and are neither times nor the names of sequences."""
     from priory.temporal.channels import Channels
-    from priory.temporal.readings import Reader
+    from priory.temporal.reader import Reader
 
     reading = {
         k: value for k, value in options.items() if k in SequenceReadOptions.__optional_keys__

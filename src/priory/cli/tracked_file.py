@@ -13,7 +13,7 @@ from priory.data.writing import beside
 from priory.runtime.arrays import Flags, Floats
 from priory.runtime.whole_files import FilePath
 from priory.temporal.channels import numbers_channel
-from priory.temporal.readings import Reader
+from priory.temporal.reader import Reader
 from priory.temporal.results import MeansByStep, Several
 from priory.temporal.transitions import STATE
 

@@ -12,7 +12,8 @@ from priory.data.source import open_cases
 from priory.runtime.errors import DataError, UnknownInData
 from priory.runtime.wording import listing
 from priory.temporal.channels import Channels, Places
-from priory.temporal.readings import INFINITE, Reader, Readings
+from priory.temporal.reader import INFINITE, Reader
+from priory.temporal.readings import Readings
 
 _PLAIN = frozenset((float, int, np.float64, type(None)))
 _KEPT_RECORDS = 256

@@ -19,7 +19,7 @@ from priory.runtime.wording import listing
 from priory.temporal.chain.paths import Bridges, Hops, first_and_last_seen, log_probability
 from priory.temporal.channels import Channel, Channels
 from priory.temporal.moves import MOST_DENSE, Matrix, are_few, as_sparse
-from priory.temporal.readings import Reader
+from priory.temporal.reader import Reader
 from priory.temporal.transitions import STATE, require_matrix
 from priory.temporal.worked_transitions import MOST_STATES
 

@@ -28,7 +28,8 @@ from priory.temporal.hmm.online import hmm_tracker
 from priory.temporal.hmm.prediction import forecasts
 from priory.temporal.hmm.sensors.sets import revealing_sensor
 from priory.temporal.moves import Walker
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 from priory.temporal.residuals import Residuals, label_scores, residuals_by_step, tie_breakers
 from priory.temporal.results import Several
 from priory.temporal.step_reader import StepReader

@@ -26,7 +26,8 @@ from priory.temporal.dynamic.fitting import Fitting
 from priory.temporal.dynamic.inference import StepCodes
 from priory.temporal.dynamic.model import DynamicNet
 from priory.temporal.dynamic.slices import BEFORE, Slices, earlier, looks_back, read_slices
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 
 _BLUR = 0.01  # EM keeps a zero, so where there are gaps to fill it must start from none.
 

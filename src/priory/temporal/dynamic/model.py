@@ -33,7 +33,8 @@ from priory.temporal.dynamic.online import SliceRecursion, StepBelief
 from priory.temporal.dynamic.simulation import draw_slices, particle_beliefs
 from priory.temporal.dynamic.slices import Slices, read_slices
 from priory.temporal.particles.swarm import Particles, read_method
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 from priory.temporal.residuals import Residuals, residuals_by_step
 from priory.temporal.results import Origin, Several, answer, answer_by_rows, origin_of
 from priory.temporal.step_reader import StepReader

@@ -17,7 +17,8 @@ from priory.temporal.hmm.sensors.log_likelihoods import LogLikelihoods
 from priory.temporal.hmm.sensors.poisson import Poisson
 from priory.temporal.hmm.sensors.sensor import READING, Sensor
 from priory.temporal.hmm.sensors.sets import channels_of, check_sensors, sensor_entries
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 
 _MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
 _MOST_WHOLE_NUMBERS = 12

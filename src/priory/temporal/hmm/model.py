@@ -39,7 +39,7 @@ from priory.temporal.hmm.sensors.sets import channels_of, read_sensors
 from priory.temporal.hmm.viterbi import best_paths
 from priory.temporal.moves import is_sparse
 from priory.temporal.particles.swarm import Particles, read_method
-from priory.temporal.readings import Reader
+from priory.temporal.reader import Reader
 from priory.temporal.residuals import Residuals, residuals_by_step
 from priory.temporal.results import Several, answer, answer_by_rows
 from priory.temporal.step_reader import StepReader

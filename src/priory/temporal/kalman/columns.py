@@ -12,7 +12,8 @@ from priory.runtime.errors import DataError, ModelError
 from priory.temporal.channels import numbers_channel, read_names, require_inputs
 from priory.temporal.kalman.results import without_states
 from priory.temporal.kalman.system import System
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 
 
 class KalmanColumns:

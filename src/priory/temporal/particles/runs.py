@@ -14,7 +14,8 @@ from priory.data.sequences import is_table, split_sequences
 from priory.data.source import is_frame
 from priory.runtime.errors import DataError
 from priory.temporal.channels import Channels, numbers_channel, require_inputs
-from priory.temporal.readings import Reader, Readings
+from priory.temporal.reader import Reader
+from priory.temporal.readings import Readings
 
 
 class Run(NamedTuple):
