@@ -192,3 +192,44 @@ def test_an_interrupt_stops_the_sequence_on_another_thread(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         map_threads(job, range(2))
     assert len(passes) < 20_000
+
+
+@cases("particles")
+@pytest.mark.parametrize("steps", [0, 3])
+def test_forecasts_made_together_are_those_made_alone(model, seen, steps):
+    several = [seen, [], seen[:1], []]
+    together = model.forecast(several, steps)
+    alone = [np.asarray(model.forecast(one, steps)) for one in several]
+    for one, other in zip(together, alone, strict=True):
+        assert_same(one, other)
+    assert together.to_frame()["sequence"].to_list() == np.repeat(range(4), steps).tolist()
+    assert_same(together.end_to_end()[0], np.vstack(alone))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_panel_forecasts_its_readings_as_one_frame(library):
+    days = ["2024-03-01", "2024-03-02"]
+    log = library.DataFrame({"unit": list("xxyy"), "day": days * 2, "y": [1.0, 2.0, 5.0, 7.0]})
+    level = pr.Kalman(1, **LEVEL, readings=["y"])
+    ahead = level.forecast(log, 2, by="unit")
+    frame = ahead.reading.to_frame()
+    assert list(frame.columns) == ["unit", "day", "y", "y_sd"]
+    assert list(frame["day"]) == ["2024-03-03", "2024-03-04"] * 2
+    assert_same(frame["y"][2:], ahead["y"].means[:, 0])
+    assert_same(frame["y_sd"][2:] ** 2, ahead["y"].covariances[:, 0, 0] + 2)
+    hmm = pr.HMM(START, MOVES, sensors={"y": pr.Gaussian([1, 6], sd=1)})
+    ahead = hmm.forecast(log, 2, by="unit")
+    assert_same(ahead.readings["y"].to_frame()["y"][2:], ahead[1].reading)
+    with pytest.raises(KeyError, match="No sequence is named 'z'"):
+        ahead["z"]
+
+
+def test_rows_that_are_not_those_of_the_input_are_numbered_through():
+    log = pd.DataFrame({"unit": list("xxyy"), "seen": list("abba"), "y": [1.0, 2.0, 3.0, 4.0]})
+    signs = log[["unit", "seen"]]
+    assert HMM.time_to(signs, "b", by="unit").to_frame().index.tolist() == [0, 1]
+    for ahead in (
+        PARTICLES.forecast(log[["unit", "y"]], 2, by="unit"),
+        NET.forecast(signs.rename(columns={"seen": "Y"}), 2, by="unit"),
+    ):
+        assert ahead.to_frame().index.tolist() == [0, 1, 2, 3]

@@ -1,6 +1,6 @@
 """A file of readings, held so that each row can be written again beside its results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import compress
 from typing import Any
 
@@ -10,11 +10,11 @@ import polars as pl
 from priory.core.variable import Names
 from priory.data.matching import kept_columns
 from priory.data.writing import beside
-from priory.runtime.arrays import Flags, Floats
+from priory.runtime.arrays import Flags
 from priory.runtime.whole_files import FilePath
 from priory.temporal.channels import numbers_channel
 from priory.temporal.reader import Reader
-from priory.temporal.results import MeansByStep, Several
+from priory.temporal.results import MeansByStep, ReadingForecast, Several
 from priory.temporal.transitions import STATE
 
 
@@ -22,7 +22,7 @@ class TrackedFile:
     """The file's sequences, which any model takes as they are, and the way back to its rows."""
 
     def __init__(self, path: FilePath, model: Any, options: Mapping[str, Any]) -> None:
-        self._model, names = model, Names(_column_names(model))
+        names = Names(_column_names(model))
         channels = numbers_channel(names, is_named=False, takes_times=hasattr(model, "drift"))
         self.sequences = Reader(channels, **options).lay_out(path)
         ((self.cases, set_aside),) = self.sequences.opened or ()
@@ -66,31 +66,19 @@ class TrackedFile:
 
     def forecast(self, answer: Any) -> pl.DataFrame:
         """A row for each step to come: its sequence, its time or number, its state and readings."""
-        results = list(answer) if isinstance(answer, Several) else [answer]
-        frame = _renamed(_as_polars(answer), results[0])
-        readings = pl.concat(map(self._readings, results))
+        first = answer[0] if isinstance(answer, Several) else answer
+        frame = _renamed(_as_polars(answer), first)
+        results = answer.end_to_end() if isinstance(answer, Several) else [answer]
+        readings = pl.concat(map(_readings, results))
         clashes = {name: f"reading_{name}" for name in readings.columns if name in frame.columns}
         frame = frame.hstack(readings.rename(clashes).get_columns())
-        layout, count = self._layout, len(results[0])
+        layout, count = self._layout, len(first)
         if layout is not None and layout.timeline is not None and layout.timeline.stride:
             return frame
         rows = np.diff(layout.bounds) if layout else [sum(block.rows for block in self._blocks)]
         steps = pl.Series("step", np.add.outer(rows, np.arange(count)).ravel())
         keys = len(layout.keys) if layout else 0
         return frame if "step" in frame.columns else frame.insert_column(keys, steps)
-
-    def _readings(self, forecast: Any) -> pl.DataFrame:
-        """What each sensor is expected to read."""
-        if hasattr(forecast, "reading_means"):
-            spreads = np.sqrt(forecast.reading_covariances.diagonal(0, 1, 2))
-            return _moments(self._model.readings, forecast.reading_means, spreads)
-        columns: list[pl.Series] = []
-        for own in getattr(forecast, "readings", {}).values():
-            if hasattr(own, "sd"):
-                columns += _moments(own.columns, own.mean, own.sd).get_columns()
-            else:
-                columns += own.to_frame("polars").get_columns()[-len(own.states) :]
-        return pl.DataFrame(columns)
 
 
 def _column_names(model: Any) -> list[str]:
@@ -115,7 +103,15 @@ def _rejected(result: Any) -> Flags:
     return np.isin(result.steps, result.rejected)
 
 
-def _moments(names: Sequence[str], means: Floats, spreads: Floats) -> pl.DataFrame:
-    pairs = np.stack([means, spreads], axis=-1).reshape(len(means), -1)
-    headings = [f"{name}_{moment}" for name in names for moment in ("mean", "sd")]
-    return pl.DataFrame(pairs, headings, orient="row")
+def _readings(forecast: Any) -> pl.DataFrame:
+    """What each sensor is expected to read."""
+    is_kalman = hasattr(forecast, "reading_means")
+    columns: list[pl.Series] = []
+    for own in [forecast.reading] if is_kalman else getattr(forecast, "readings", {}).values():
+        if isinstance(own, ReadingForecast):
+            pairs = np.stack([own.mean, own.sd], axis=-1).reshape(len(own), -1)
+            headings = [f"{name}_{moment}" for name in own.columns for moment in ("mean", "sd")]
+            columns += pl.DataFrame(pairs, headings, orient="row").get_columns()
+        else:
+            columns += own.to_frame("polars").get_columns()[-len(own.states) :]
+    return pl.DataFrame(columns)

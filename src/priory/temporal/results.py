@@ -1,6 +1,8 @@
 """What every answer with a row for each step shares, and the answers for several sequences."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
@@ -15,8 +17,9 @@ from priory.data.side_columns import as_list
 from priory.data.source import is_frame, library_of
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Heading, Paragraph
 from priory.display.showable import Showable
-from priory.runtime.arrays import Floats
-from priory.runtime.errors import ModelError
+from priory.runtime.arrays import Floats, frozen
+from priory.runtime.errors import ModelError, UnknownName
+from priory.runtime.wording import listing
 from priory.temporal.readings import Readings
 
 if TYPE_CHECKING:
@@ -172,8 +175,42 @@ class MeansByStep(ByStep):
         return number_frame(columns, backend, index=index)
 
 
+class ReadingForecast(ByStep):
+    """A reading's `mean`, `sd` and `covariance` at each step. As an array, its means.
+
+    For a reading that is one number, `mean` and `sd` are flat. As a frame, it has each column's
+    mean under the column's own name, and its deviation with `_sd` added.
+    """
+
+    def __init__(
+        self, columns: Sequence[str], mean: Floats, covariance: Floats, origin: Origin
+    ) -> None:
+        self.columns, self._origin = tuple(columns), origin
+        self.mean, self.covariance = frozen(mean.view()), frozen(covariance.view())
+        self.sd = frozen(np.sqrt(covariance.diagonal(0, 1, 2)).reshape(mean.shape))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.mean, dtype)
+
+    def blocks(self) -> list[Block]:
+        """A row for each step."""
+        numbers = np.column_stack([self.mean[:SHOWN_ROWS], self.sd[:SHOWN_ROWS]]).tolist()
+        header = [f"{what} of {column}" for what in ("Mean", "SD") for column in self.columns]
+        return [self._grid(header, numbers)]
+
+    def _frame(self, backend: str, index: Any) -> Any:
+        names = [f"{column}{suffix}" for suffix in ("", "_sd") for column in self.columns]
+        if len(set(names)) < len(names):
+            raise ModelError("One column is named after another, with _sd added. Rename it.")
+        numbers = np.column_stack([self.mean, self.sd]).T.copy()
+        return number_frame(dict(zip(names, numbers, strict=True)), backend, index=index)
+
+
 class Several(Showable, Sequence[R]):
-    """A result for each sequence, labelled only when it is asked for."""
+    """A result for each sequence, in order.
+
+    A whole number indexes them by position, and anything else by its place in `keys`.
+    """
 
     def __init__(
         self,
@@ -190,6 +227,17 @@ class Several(Showable, Sequence[R]):
         columns = [as_list(key.cells) for key in self._keys()]
         return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
+    @property
+    def reading(self) -> "Several[Any]":
+        """Each result's `reading`: what a Kalman model, or an HMM's only sensor, will read."""
+        return self._each(attrgetter("reading"))
+
+    @property
+    def readings(self) -> "dict[str, Several[Any]]":
+        """For an HMM's forecasts: by sensor, what each sequence will read."""
+        first: Any = self[0]
+        return {name: self._each(partial(_of_sensor, name)) for name in first.readings}
+
     def end_to_end(self) -> list[R]:
         """The same rows in order, in as few results as they can be had."""
         return [self._whole()] if self._whole else list(self)
@@ -203,12 +251,11 @@ class Several(Showable, Sequence[R]):
     def to_frame(self, backend: str | None = None) -> Any:
         """One frame, a sequence after another, with a column that says which each row is of."""
         backend, results = backend and check_backend(backend), self.end_to_end()
-        frame = _forecasts_together(results, backend)
-        parts: Any = results
-        if frame is None:
-            parts = [_as_frame(results[0], backend)]
-            parts += [_as_frame(result, library_of(parts[0])) for result in results[1:]]
-            frame = joined(parts)
+        parts = [_as_frame(results[0], backend)]
+        parts += [_as_frame(result, library_of(parts[0])) for result in results[1:]]
+        frame = joined(parts)
+        if library_of(frame) == "pandas" and not any(map(_has_own_index, results)):
+            frame = frame.reset_index(drop=True)
         lengths = (
             np.diff(self._outline.bounds) if self._whole and self._outline else [*map(len, parts)]
         )
@@ -217,6 +264,18 @@ class Several(Showable, Sequence[R]):
         keys = (key for key in self._keys() if key.name not in indexed)
         return with_columns(frame, {key.name: repeated(key.cells, owners) for key in keys})
 
+    def _each(self, part: Callable[[Any], T]) -> "Several[T]":
+        result, whole = self._result, self._whole
+        if self._count:
+            part(result(0))  # Results that lack the part are refused now.
+        together = None if whole is None else lambda: part(whole())
+        return Several(self._count, lambda number: part(result(number)), together, self._outline)
+
+    def _number_of(self, key: object) -> int:
+        if key not in (keys := self.keys):
+            raise UnknownName(f"No sequence is named {key!r}. They are: {listing(keys)}.")
+        return keys.index(key)
+
     def _keys(self) -> list[Key]:
         return (self._outline.sequences if self._outline else Sequences(self, True)).keys()
 
@@ -224,10 +283,12 @@ class Several(Showable, Sequence[R]):
         return self._count
 
     @overload
-    def __getitem__(self, index: int) -> R: ...
+    def __getitem__(self, index: int | str | tuple[Any, ...]) -> R: ...
     @overload
     def __getitem__(self, index: slice) -> list[R]: ...
-    def __getitem__(self, index: int | slice) -> R | list[R]:
+    def __getitem__(self, index: Any) -> R | list[R]:
+        if not (isinstance(index, slice) or hasattr(index, "__index__")):
+            index = self._number_of(index)
         found = range(self._count)[index]
         return list(map(self._result, found)) if isinstance(found, range) else self._result(found)
 
@@ -282,6 +343,33 @@ def answer_by_rows(
     return Several(len(bounds) - 1, result, whole if style else None, outline)
 
 
+def answer_ahead(
+    readings: Readings, count: int, label: Callable[[slice, Origin], T], log_likelihoods: Floats
+) -> T | Several[T]:
+    """The same for forecasts, whose rows are `count` steps after each sequence in turn."""
+    outline, size = _outline(readings), readings.count
+
+    def result(number: int) -> T:
+        origin = origin_of(outline, number, log_likelihoods.item(number)).after(count)
+        return label(slice(number * count, (number + 1) * count), origin)
+
+    if not readings.sequences.are_several:
+        return result(0)
+    style = outline.sequences.style(0).after(count)
+    if isinstance(style.marks, StepMarks):
+        style = style._replace(marks=style.marks.of_every_sequence())
+
+    def whole() -> T:
+        return label(slice(None), Origin(range(size * count), float(log_likelihoods.sum()), style))
+
+    later = outline._replace(bounds=count * np.arange(size + 1))
+    return Several(size, result, whole if outline.sequences.whole_style() else None, later)
+
+
+def _of_sensor(name: str, forecast: Any) -> Any:
+    return forecast.readings[name]
+
+
 def _outline(readings: Readings) -> Readings:
     """Results keep neither the readings nor what they were read from."""
     return Readings((), (), readings.bounds, readings.sequences.outline())
@@ -295,17 +383,15 @@ def _as_frame(result: Any, backend: str | None) -> Any:
     return converted(result, backend or library_of(result))
 
 
-def _forecasts_together(results: Sequence[Any], backend: str | None) -> Any:
-    """The frame of the forecasts for one table, whose times are worked out all at once; or None."""
-    style = results[0]._origin.style if isinstance(results[0], ByStep) else POLARS_STYLE
-    marks = style.marks
-    if not (isinstance(marks, StepMarks) and marks.is_ahead):
-        return None
-    if len(marks.layout.bounds) != len(results) + 1:
-        return None
-    numbers = joined([result._frame("polars", None) for result in results])
-    columns = {column.name: column.to_numpy(writable=True) for column in numbers}
-    return marks.of_every_sequence().dress(number_frame(columns, backend or style.backend))
+def _has_own_index(result: Any) -> bool:
+    """Whether a result's frame has the index that its readings came with, or the times to come."""
+    if not isinstance(result, ByStep):
+        return is_frame(result)
+    _, labels, marks = result._origin.style
+    if isinstance(marks, StepMarks) and marks.is_ahead:
+        index = marks.layout.index
+        return index is not None and (index.names != [None] or index.dtype.kind not in "iu")
+    return marks is not None or labels is not None
 
 
 def _frame_grid(frame: Any) -> Grid:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import priory as pr
-from priory.temporal import readings as reader
+from priory.temporal import reader
 from priory.temporal.hmm import schedule
 
 FORMS = {

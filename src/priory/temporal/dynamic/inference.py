@@ -82,9 +82,17 @@ class Stretch(NamedTuple):
 
 
 def forward(
-    model: Slices, steps: StepCodes, past: Floats | None = None, start: int = 0
+    model: Slices,
+    steps: StepCodes,
+    past: Floats | None = None,
+    start: int = 0,
+    *,
+    openings: Floats | None = None,
 ) -> Iterator[Stretch]:
-    """The steps in order. Given the `past`, they go on from it, as step number `start`."""
+    """The steps in order. Given the `past`, they go on from it, as step number `start`.
+
+    `openings` has a belief for each sequence, to take the place of that after its first step.
+    """
     route = Direction(model.later, steps.read, model.later.before, model.later.after)
     goes_on = past is not None
     for span in spans(steps.codes.shape[1], block_length(model)):
@@ -92,7 +100,9 @@ def forward(
         firsts = np.flatnonzero(is_first)
         messages = np.empty((len(is_first) + 1, model.size))
         messages[0] = 0 if past is None else past
-        if len(firsts):
+        if openings is not None:
+            messages[firsts + 1] = openings[steps.readings.bounds.searchsorted(span.start + firsts)]
+        elif len(firsts):
             messages[firsts + 1] = first_messages(model, steps.read, codes[:, firsts])
         logs = carry(route, codes, is_first, messages)
         if logs[-1] == -np.inf:
@@ -124,10 +134,14 @@ def both_ways(model: Slices, steps: StepCodes) -> Iterator[Stretch]:
 
 def allocate(model: Slices, wanted: Sequence[int], count: int) -> Floats:
     """An array of the wanted variables' states by steps, if there is room for it."""
-    rows = sum(len(model.variables[v]) for v in wanted)
+    _require_answer(model, wanted, count)
+    return np.empty((sum(len(model.variables[v]) for v in wanted), count))
+
+
+def _require_answer(model: Slices, wanted: Sequence[int], count: int) -> None:
+    size = 8 * count * sum(len(model.variables[v]) for v in wanted)
     advice = "Ask for fewer variables=, or use a tracker."
-    require_memory(8 * rows * count, f"An answer for {count:,} steps", advice)
-    return np.empty((rows, count))
+    require_memory(size, f"An answer for {count:,} steps", advice)
 
 
 def beliefs(
@@ -174,10 +188,22 @@ def last_messages(model: Slices, steps: StepCodes) -> list[Floats | None]:
     return [ends[stop] if stop > start else None for start, stop in pairwise(bounds)]
 
 
-def forecast(model: Slices, past: Floats | None, count: int, wanted: Sequence[int]) -> Floats:
-    """The steps after one with this belief or, given None, from the first step on."""
-    blank = StepCodes.of(Readings((), (), starts([count]), Sequences([()], False)))
-    return beliefs(model, blank, forward(model, blank, past), wanted)
+def forecast(
+    model: Slices, pasts: Sequence[Floats | None], count: int, wanted: Sequence[int]
+) -> Floats:
+    """The steps after each of these beliefs in turn or, for a None, from the first step on."""
+    _require_answer(model, wanted, len(pasts) * count)
+    if not count:
+        return allocate(model, wanted, 0)
+    # A belief stands as a first step, which is then dropped, so that all go through in one pass.
+    is_begun = np.array([past is not None for past in pasts])
+    bounds = starts(is_begun + count)
+    blank = StepCodes.of(Readings((), (), bounds, Sequences([()], False)))
+    block_length(model)
+    fresh = None if is_begun.all() else first_messages(model, (), blank.codes[:, :1])[0]
+    openings = np.array([fresh if past is None else past for past in pasts])
+    rows = beliefs(model, blank, forward(model, blank, openings=openings), wanted)
+    return np.delete(rows, bounds[:-1][is_begun], axis=1)
 
 
 def belief_frame(model: Slices, beliefs: Floats, wanted: Sequence[int], style: FrameStyle) -> Any:

@@ -1,6 +1,6 @@
 """Dynamic Bayesian networks."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import numpy as np
@@ -34,9 +34,8 @@ from priory.temporal.dynamic.simulation import draw_slices, particle_beliefs
 from priory.temporal.dynamic.slices import Slices, read_slices
 from priory.temporal.particles.swarm import Particles, read_method
 from priory.temporal.reader import Reader
-from priory.temporal.readings import Readings
 from priory.temporal.residuals import Residuals, residuals_by_step
-from priory.temporal.results import Origin, Several, answer, answer_by_rows, origin_of
+from priory.temporal.results import Origin, Several, answer_ahead, answer_by_rows
 from priory.temporal.step_reader import StepReader
 from priory.temporal.time_model import TimeModel, steps_read
 from priory.temporal.tracker import Tracker
@@ -152,7 +151,8 @@ class DynamicNet(TimeModel):
             beliefs = inference.beliefs(model, steps, inference.forward(model, steps), wanted)
         else:
             beliefs = particle_beliefs(model, steps, read_method(method), wanted)
-        return self._frames(steps.readings, beliefs, wanted, backend)
+        frames = self._frames(beliefs, wanted, backend)
+        return answer_by_rows(steps.readings, frames, np.zeros(steps.readings.count))
 
     @overload
     def smooth(
@@ -187,7 +187,8 @@ class DynamicNet(TimeModel):
         model, wanted = self._model, self._wanted(variables, backend)
         steps = self._read(observations, missing, options)
         beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
-        return self._frames(steps.readings, beliefs, wanted, backend)
+        frames = self._frames(beliefs, wanted, backend)
+        return answer_by_rows(steps.readings, frames, np.zeros(steps.readings.count))
 
     @overload
     def forecast(
@@ -238,12 +239,9 @@ class DynamicNet(TimeModel):
         """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
         model, wanted = self._model, self._wanted(variables, backend)
         count, read = read_count(steps, "steps"), self._read(observations, missing, options)
-        frames = []
-        for number, past in enumerate(inference.last_messages(model, read)):
-            style = origin_of(read.readings, number).after(count).style.choosing(backend)
-            beliefs = inference.forecast(model, past, count, wanted)
-            frames.append(inference.belief_frame(model, beliefs, wanted, style))
-        return answer(read.readings, frames)
+        beliefs = inference.forecast(model, inference.last_messages(model, read), count, wanted)
+        frames = self._frames(beliefs, wanted, backend)
+        return answer_ahead(read.readings, count, frames, np.zeros(read.readings.count))
 
     def log_likelihood(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
@@ -372,13 +370,13 @@ class DynamicNet(TimeModel):
         )
 
     def _frames(
-        self, readings: Readings, beliefs: Floats, wanted: list[int], backend: str | None
-    ) -> Any:
+        self, beliefs: Floats, wanted: list[int], backend: str | None
+    ) -> Callable[[slice, Origin], Any]:
         def frame(span: slice, origin: Origin) -> Any:
             style = origin.style.choosing(backend)
             return inference.belief_frame(self._model, beliefs[:, span], wanted, style)
 
-        return answer_by_rows(readings, frame, np.zeros(len(readings.bounds) - 1))
+        return frame
 
     def _tables(self) -> tuple[Table, ...]:
         return (*self._model.initial, *self._model.transition)

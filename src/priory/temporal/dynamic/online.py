@@ -81,5 +81,5 @@ class SliceRecursion(Recursion[Floats | None, _Posterior, StepBelief, Any]):
     def forecast(self, posterior: _Posterior | None, inputs: Any, rows: Origin) -> Any:
         """A frame of `"Variable=state"` columns."""
         past, count = posterior and posterior[0], rows.steps.stop - rows.steps.start
-        beliefs = inference.forecast(self._model, past, count, self._all)
+        beliefs = inference.forecast(self._model, [past], count, self._all)
         return inference.belief_frame(self._model, beliefs, self._all, rows.style)

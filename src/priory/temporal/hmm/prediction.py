@@ -1,13 +1,12 @@
 """Steps that have not been read: forecasts, and runs drawn from a model."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from priory.data.frames import labelled_frame, number_frame
 from priory.inference.sampling.uniforms import Uniforms
-from priory.runtime.arrays import Floats, Ints
+from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.settings import require_memory
 from priory.temporal.beliefs import Forecast
 from priory.temporal.hmm.arrays import HMMArrays
@@ -15,7 +14,7 @@ from priory.temporal.hmm.forward_backward import last_beliefs
 from priory.temporal.hmm.sensors.categorical import Categorical
 from priory.temporal.moves import Walker
 from priory.temporal.readings import Readings, Values
-from priory.temporal.results import Origin, Several, answer, origin_of
+from priory.temporal.results import Origin, Several, answer_ahead
 
 
 def forecasts(
@@ -23,27 +22,41 @@ def forecasts(
 ) -> Forecast | Several[Forecast]:
     """The steps after each sequence. `log_start` is taken out of each one's log-likelihood."""
     beliefs, logs = last_beliefs(model, readings)
-    origins = (
-        origin_of(readings, i, log - log_start).after(steps) for i, log in enumerate(logs.tolist())
+    rows = _ahead(model, beliefs, np.diff(readings.bounds) == 0, steps)
+    return answer_ahead(
+        readings, steps, lambda span, origin: _labelled(model, rows[span], origin), logs - log_start
     )
-    return answer(readings, list(map(partial(forecast, model), beliefs, origins)))
 
 
 def forecast(model: HMMArrays, belief: Floats, origin: Origin) -> Forecast:
     """The steps of the `origin`, given the belief about the one before them, if there is one."""
-    steps = origin.steps.stop - origin.steps.start
+    start, stop = origin.steps.start, origin.steps.stop
+    return _labelled(
+        model, _ahead(model, belief[None], np.array([not start]), stop - start), origin
+    )
+
+
+def _ahead(model: HMMArrays, beliefs: Floats, are_unbegun: Flags, steps: int) -> Floats:
+    """The state at the steps after each of these beliefs in turn, or from the first step on."""
     widths = (
         len(sensor.symbols) if isinstance(sensor, Categorical) else len(sensor.columns) ** 2
         for sensor in model.sensors
     )
-    cells = len(model.state) * (1 + max(len(s.columns) for s in model.sensors)) + sum(widths)
-    require_memory(8 * steps * cells, f"A forecast of {steps:,} steps")
-    beliefs = np.empty((steps, len(model.state)))
-    for step, row in zip(origin.steps, beliefs, strict=True):
-        belief = row[:] = belief @ model.transition if step else model.initial
-    beliefs /= beliefs.sum(axis=1, keepdims=True)
-    by_sensor = {sensor.name: sensor.forecast(beliefs, origin) for sensor in model.sensors}
-    by_sensor.pop(model.state.name, None)  # A chain's sensor only repeats the state.
+    count, size = beliefs.shape
+    cells = size * (1 + max(len(s.columns) for s in model.sensors)) + sum(widths)
+    require_memory(8 * count * steps * cells, f"A forecast of {steps:,} steps")
+    rows = np.empty((count, steps, size))
+    beliefs = np.where(are_unbegun[:, None], model.initial, beliefs)
+    beliefs = np.where(are_unbegun[:, None], beliefs, beliefs @ model.transition)
+    for step in range(steps):
+        beliefs = rows[:, step] = beliefs @ model.transition if step else beliefs
+    rows /= rows.sum(axis=2, keepdims=True)
+    return rows.reshape(-1, size)
+
+
+def _labelled(model: HMMArrays, beliefs: Floats, origin: Origin) -> Forecast:
+    sensors = (own for own in model.sensors if own.name != model.state.name)  # Not a chain's own.
+    by_sensor = {sensor.name: sensor.forecast(beliefs, origin) for sensor in sensors}
     readings = {name: reading for name, reading in by_sensor.items() if reading is not None}
     return Forecast(model.state, beliefs, origin, readings)
 

@@ -31,6 +31,8 @@ class KalmanColumns:
         self.inputs = numbers_channel(
             read_names(inputs, system.k, "inputs", "u"), inputs is not None
         )
+        self.estimated = self.states, self.readings.names
+        """The names that estimates have: of the states, and of the readings."""
         given = {"states": states, "readings": readings, "inputs": inputs}
         self.named = tuple(kind for kind, names in given.items() if names is not None)
         """Which of the three were named by the user."""

@@ -87,7 +87,8 @@ class KalmanRecursion(Recursion[_Prior, _Posterior, GaussianBelief, Estimates]):
         require_memory(8 * count * self._system.n, f"A forecast of {count:,} steps")
         system, series = self._ahead(inputs, steps)
         done = run_filter(system, series, "states", states=posterior[0] if posterior else None)
-        return Estimates(self._columns.states, LinearTrack(system, series, done), slice(None), rows)
+        track = LinearTrack(system, series, done)
+        return Estimates(self._columns.estimated, track, slice(None), rows)
 
     def _ahead(self, inputs: Any, steps: range) -> tuple[System, Series]:
         self._system.require_steps(steps.stop, "The forecast", exactly=False)

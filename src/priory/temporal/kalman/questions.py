@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self, TypeAlias, Unpack, overload
 
 import numpy as np
@@ -22,7 +23,7 @@ from priory.temporal.kalman.results import Estimates, Filtered, GaussianBelief, 
 from priory.temporal.kalman.system import PARTS, System
 from priory.temporal.readings import Readings
 from priory.temporal.residuals import Residuals, residuals_by_step
-from priory.temporal.results import Several, answer, answer_by_rows, origin_of
+from priory.temporal.results import Several, answer_ahead, answer_by_rows
 from priory.temporal.step_reader import StepReader
 from priory.temporal.time_model import TimeModel, steps_read
 from priory.temporal.tracker import Recursion, Tracker
@@ -86,10 +87,9 @@ class GaussianModel(TimeModel):
     ) -> Filtered | Several[Filtered]:
         """The state at each step, given the readings so far."""
         with self._posed(observations, inputs, missing, options) as problem:
-            track, names = problem.filter(self._system, self._gate(gate)), self._columns.states
-        return answer_by_rows(
-            problem.readings, lambda *rows: Filtered(names, track, *rows), track.log_likelihoods
-        )
+            track = problem.filter(self._system, self._gate(gate))
+        label = partial(Filtered, self._columns.estimated, track)
+        return answer_by_rows(problem.readings, label, track.log_likelihoods)
 
     @overload
     def smooth(
@@ -110,10 +110,9 @@ class GaussianModel(TimeModel):
     ) -> Estimates | Several[Estimates]:
         """The state at each step, given all the readings."""
         with self._posed(observations, inputs, missing, options) as problem:
-            track, names = problem.smooth(self._system, self._gate(gate)), self._columns.states
-        return answer_by_rows(
-            problem.readings, lambda *rows: Estimates(names, track, *rows), track.log_likelihoods
-        )
+            track = problem.smooth(self._system, self._gate(gate))
+        label = partial(Estimates, self._columns.estimated, track)
+        return answer_by_rows(problem.readings, label, track.log_likelihoods)
 
     @overload
     def forecast(
@@ -145,13 +144,8 @@ class GaussianModel(TimeModel):
         steps = read_count(steps, "steps")
         with self._posed(observations, inputs, missing, options, steps) as problem:
             track, readings = problem.forecast(self._system, self._gate(gate)), problem.readings
-
-        def ahead(number: int) -> Estimates:
-            origin = origin_of(readings, number, track.log_likelihoods.item(number)).after(steps)
-            span = slice(number * steps, (number + 1) * steps)
-            return Estimates(self._columns.states, track, span, origin)
-
-        return answer(readings, Several(readings.count, ahead))
+        label = partial(Estimates, self._columns.estimated, track)
+        return answer_ahead(readings, steps, label, track.log_likelihoods)
 
     def log_likelihood(
         self,

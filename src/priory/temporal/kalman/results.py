@@ -10,7 +10,7 @@ from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
 from priory.runtime.arrays import Flags, Floats
 from priory.runtime.wording import listing
-from priory.temporal.results import MeanAndSpread, MeansByStep, Origin
+from priory.temporal.results import MeanAndSpread, MeansByStep, Origin, ReadingForecast
 
 
 class GaussianBelief(MeanAndSpread):
@@ -77,9 +77,19 @@ class Estimates(MeansByStep):
         "reading_covariances", "The covariance of a fresh reading at each step, with its noise."
     )
 
-    def __init__(self, names: Names, track: Track, span: slice, origin: Origin) -> None:
-        self._names, self._track, self._span, self._origin = names, track, span, origin
+    def __init__(
+        self, names: tuple[Names, Names], track: Track, span: slice, origin: Origin
+    ) -> None:
+        self._names, self._reading_names = names
+        self._track, self._span, self._origin = track, span, origin
         self.means = track.means[span]
+
+    @property
+    def reading(self) -> ReadingForecast:
+        """A fresh reading at each step, noise included: its `mean`, `sd` and `to_frame()`."""
+        columns, means = self._reading_names.labels, self.reading_means
+        mean = means if len(columns) > 1 else means[:, 0]
+        return ReadingForecast(columns, mean, self.reading_covariances, self._origin)
 
     @property
     def rejected(self) -> list[int]:

@@ -155,4 +155,4 @@ class NonlinearKalman(GaussianModel):
 
     def _recursion(self, gate: Floats, missing: Missing) -> NonlinearRecursion:
         dynamics = Dynamics(self._model, self._system, gate)
-        return NonlinearRecursion(dynamics, self._columns.states, self._takes_times)
+        return NonlinearRecursion(dynamics, self._columns.estimated, self._takes_times)

@@ -21,7 +21,7 @@ _Posterior = tuple[Floats, bool]
 class NonlinearRecursion(Recursion[Floats, _Posterior, GaussianBelief, Estimates]):
     """A state is a sheet of points and their sources."""
 
-    def __init__(self, dynamics: Dynamics, names: Names, takes_times: bool) -> None:
+    def __init__(self, dynamics: Dynamics, names: tuple[Names, Names], takes_times: bool) -> None:
         self._dynamics, self._names, self.takes_times = dynamics, names, takes_times
         self._shape = dynamics.layout.height, dynamics.system.n
 
@@ -48,7 +48,7 @@ class NonlinearRecursion(Recursion[Floats, _Posterior, GaussianBelief, Estimates
         """The mean and covariance."""
         sheet, is_rejected = posterior
         roots = sheet[self._dynamics.layout.roots]
-        return GaussianBelief(self._names, sheet[0], roots.T.dot(roots), is_rejected)
+        return GaussianBelief(self._names[0], sheet[0], roots.T.dot(roots), is_rejected)
 
     def forecast(self, posterior: _Posterior | None, inputs: Any, rows: Origin) -> Estimates:
         """The filter, run on gaps."""

@@ -10,9 +10,9 @@ from priory.core.variable import Names, check_name
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
 from priory.runtime.errors import ModelError
 from priory.runtime.kernel import lean_kernel
-from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit, Sensor
+from priory.temporal.hmm.sensors.sensor import Refit, Sensor
 from priory.temporal.readings import Values
-from priory.temporal.results import Origin
+from priory.temporal.results import Origin, ReadingForecast
 
 _LARGEST = 1e150  # Squares must not overflow.
 
@@ -196,7 +196,7 @@ class Gaussian(Sensor, TypedGaussian):
 
     def forecast(self, beliefs: Floats, origin: Origin) -> ReadingForecast:
         """The mean and covariance of the reading at each step."""
-        return ReadingForecast(self, origin, beliefs, self._means, self.covariance)
+        return self._mixture(origin, beliefs, self._means, self.covariance)
 
     def _check(self) -> None:
         if "slopes" in self._given:

@@ -7,9 +7,9 @@ import numpy as np
 
 from priory.runtime.arrays import Flags, Floats, Ints, logarithm
 from priory.runtime.errors import ModelError
-from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit, Sensor
+from priory.temporal.hmm.sensors.sensor import Refit, Sensor
 from priory.temporal.readings import Values
-from priory.temporal.results import Origin
+from priory.temporal.results import Origin, ReadingForecast
 
 _LARGEST_RATE = 1e15  # Floats hold every whole number up to about here.
 
@@ -83,7 +83,7 @@ class Poisson(Sensor):
 
     def forecast(self, beliefs: Floats, origin: Origin) -> ReadingForecast:
         """The mean and variance of the count at each step."""
-        return ReadingForecast(self, origin, beliefs, self.rate[:, None], self.rate[:, None, None])
+        return self._mixture(origin, beliefs, self.rate[:, None], self.rate[:, None, None])
 
     def _check(self) -> None:
         self.columns = (self.name,)

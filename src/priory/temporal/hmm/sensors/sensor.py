@@ -7,7 +7,6 @@ import numpy as np
 
 from priory.core.rows import numbers_by_state
 from priory.core.variable import Variable, check_name
-from priory.data.frames import number_frame
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.display.showable import Showable
 from priory.runtime.arrays import Flags, Floats, Ints, frozen
@@ -16,7 +15,7 @@ from priory.runtime.immutable import Immutable
 from priory.temporal.beliefs import Beliefs
 from priory.temporal.channels import Channel
 from priory.temporal.readings import Values
-from priory.temporal.results import ByStep, Origin
+from priory.temporal.results import Origin, ReadingForecast
 
 READING = "Reading"
 """The name of the sensor that `emission=` gives. It reads a table's only column, by any name."""
@@ -127,7 +126,7 @@ class Sensor(Immutable, Showable):
         """A reading for each of these states."""
         raise NotImplementedError
 
-    def forecast(self, beliefs: Floats, origin: Origin) -> "Beliefs | ReadingForecast | None":
+    def forecast(self, beliefs: Floats, origin: Origin) -> Beliefs | ReadingForecast | None:
         """What will be read at steps with these beliefs, or None if the sensor cannot say."""
         return None
 
@@ -174,43 +173,17 @@ class Sensor(Immutable, Showable):
         self._arguments[argument] = frozen(numbers)
         return numbers
 
+    def _mixture(
+        self, origin: Origin, beliefs: Floats, means: Floats, covariances: Floats
+    ) -> ReadingForecast:
+        """The moments of the mixture over states, by the law of total variance."""
+        mean = beliefs @ means
+        apart = means - mean[:, None]
+        between = np.einsum("tk,tki,tkj->tij", beliefs, apart, apart)
+        covariance = np.tensordot(beliefs, covariances, 1) + between
+        return ReadingForecast(self.columns, mean if self.width else mean[:, 0], covariance, origin)
+
     def _require(self, holds: Flags, rule: str) -> None:
         if not holds.all():
             state = self.state.states[np.argwhere(~holds)[0, 0]]
             raise ModelError(f"In the sensor {self.name}, {rule}, but for {state!r} it is not.")
-
-
-class ReadingForecast(ByStep):
-    """A reading's `mean`, `sd` and `covariance` at each step. As an array, its means.
-
-    For a reading that is one number, `mean` and `sd` are flat.
-    """
-
-    def __init__(
-        self, sensor: Sensor, origin: Origin, beliefs: Floats, means: Floats, covariances: Floats
-    ) -> None:
-        # The moments of the mixture over states, by the law of total variance.
-        mean = beliefs @ means
-        apart = means - mean[:, None]
-        between = np.einsum("tk,tki,tkj->tij", beliefs, apart, apart)
-        self.covariance = frozen(np.tensordot(beliefs, covariances, 1) + between)
-        sd = np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
-        self.columns, self._origin = sensor.columns, origin
-        self.mean = frozen(mean if sensor.width else mean[:, 0])
-        self.sd = frozen(sd if sensor.width else sd[:, 0])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self.mean, dtype)
-
-    def blocks(self) -> list[Block]:
-        """A row for each step."""
-        numbers = np.column_stack([self.mean[:SHOWN_ROWS], self.sd[:SHOWN_ROWS]]).tolist()
-        header = [f"{what} of {column}" for what in ("Mean", "SD") for column in self.columns]
-        return [self._grid(header, numbers)]
-
-    def _frame(self, backend: str, index: Any) -> Any:
-        names = [f"{column}{suffix}" for suffix in ("", "_sd") for column in self.columns]
-        if len(set(names)) < len(names):
-            raise ModelError("One column is named after another, with _sd added. Rename it.")
-        numbers = np.column_stack([self.mean, self.sd]).T.copy()
-        return number_frame(dict(zip(names, numbers, strict=True)), backend, index=index)

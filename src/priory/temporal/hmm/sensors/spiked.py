@@ -9,9 +9,9 @@ from priory.core.numbers import floats, read_number, read_numbers
 from priory.runtime.arrays import Floats, Ints, frozen, logarithm
 from priory.runtime.errors import ModelError
 from priory.temporal.hmm.sensors.gaussian import LEAST_VARIANCE, Gaussian
-from priory.temporal.hmm.sensors.sensor import ReadingForecast, Refit
+from priory.temporal.hmm.sensors.sensor import Refit
 from priory.temporal.readings import Values
-from priory.temporal.results import Origin
+from priory.temporal.results import Origin, ReadingForecast
 
 _MOSTLY = 0.95
 _LEAST_SHARE = 0.01
@@ -96,7 +96,7 @@ class SpikedGaussian(Gaussian):
         means = self._rest * self.mean + self.shares @ self.spikes
         variances = self._rest * (self.variance + (self.mean - means) ** 2)
         variances += (self.shares * (self.spikes - means[:, None]) ** 2).sum(axis=1)
-        return ReadingForecast(self, origin, beliefs, means[:, None], variances[:, None, None])
+        return self._mixture(origin, beliefs, means[:, None], variances[:, None, None])
 
     def _at_spikes(self) -> tuple[Floats, Floats]:
         """As states by spikes, the logarithms of a spike's own density and of the normal's."""
