@@ -122,3 +122,27 @@ def test_a_model_in_continuous_time_takes_uneven_times_and_a_gate():
     assert again.observation_noise.item() == 1
     assert again.diffusion.item() == pytest.approx(0.5, rel=0.3)
     assert again.drift.item() != 0
+
+
+def test_a_chain_is_tracked_on_the_column_that_it_was_fitted_to():
+    with open("log.csv", "w") as file:
+        file.write("day,state,sky\n2024-01-01,WA,sun\n2024-01-02,WA,rain\n2024-01-03,WA,sun\n")
+    fitted("chain log.csv --readings sky")
+    done = run(track, "fitted.toml log.csv --readings sky")
+    assert done.stdout.splitlines()[:2] == [
+        "day,state,sky,State=rain,State=sun",
+        "2024-01-01,WA,sun,0.0,1.0",
+    ]
+    assert "does not name: state." in done.stderr
+    ahead = run(track, "fitted.toml log.csv --readings sky --forecast 1").stdout
+    assert ahead.splitlines()[1] == "2024-01-04,1.0,0.0"
+    with pytest.raises(pr.ModelError, match="one column"):
+        run(track, "machine log.csv --readings sky")
+
+
+def test_sensors_need_no_kind_where_python_needs_none():
+    pl.DataFrame({"a": [0.5, 0.7, 3.1, 3.4], "b": [1.5, 1.2, 9.1, 9.6]}).write_csv("two.csv")
+    learnt = pr.HMM.learn("two.csv", 1)
+    assert fitted("hmm two.csv --states 1") == learnt
+    assert fitted("hmm two.csv --states 1 --sensor a --sensor b") == learnt
+    assert [own.kind for own in learnt.fit_report.columns.values()] == ["continuous"] * 2

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import priory as pr
-from priory.cli.steps import gathering, inputs_option, is_over_time, refuse_unused
+from priory.cli.steps import gathering, headed, inputs_option, is_over_time, refuse_unused
 from priory.data.frame_types import SequenceReadOptions
 from priory.runtime.errors import DataError, ModelError
 from priory.runtime.whole_files import FilePath
@@ -33,8 +33,8 @@ time_model_options = gathering(
         "--sensors",
         "--sensor",
         multiple=True,
-        metavar="COLUMN=KIND",
-        help="A sensor of a new HMM: categorical, gaussian or poisson; repeat it for more.",
+        metavar="COLUMN[=KIND]",
+        help="A new HMM's sensor, perhaps categorical, gaussian or poisson; repeat it for more.",
     ),
     labels=click.option(
         "--labels", metavar="COLUMN", help="The column of a new HMM's states, if they are known."
@@ -85,13 +85,10 @@ def _hmm(data: FilePath, seed: int, options: dict[str, Any]) -> Any:
         raise click.UsageError("Give each sensor with --sensor, or the only one with --emission.")
     if not kinds:
         others = [options["labels"]] if "labels" in options else []
-        advice = "--readings COLUMN, or several with --sensor COLUMN=KIND"
-        column = column or _only_column(data, options, advice, others)
-        if emission is None:  # The library then chooses the kind, from the only column left.
-            rest = [name for name in _columns(data, options) if name not in (column, *others)]
-            options["exclude"] = [*options.get("exclude", ()), *rest]
-        kinds = {column: emission} if emission else {}
-    options |= {"sensors": kinds} if kinds else {}
+        if column is None and len(_columns(data, options, others)) < 2:
+            column = _only_column(data, options, others)
+        kinds = {column: emission} if column else {}
+    options |= {"sensors": kinds} if kinds else {"emission": emission}
     if "labels" in options:
         return _call(pr.HMM.count, "an HMM with --labels", data, options)
     if "states" not in options:
@@ -100,30 +97,22 @@ def _hmm(data: FilePath, seed: int, options: dict[str, Any]) -> Any:
 
 
 def _chain(data: FilePath, options: dict[str, Any]) -> Any:
-    from priory.core.labels import Labels
-    from priory.data.side_columns import Revisited
-    from priory.data.source import open_cases
+    from priory.temporal.channels import header_advice
     from priory.temporal.transitions import STATE
 
     named = options.pop("readings", None)
     if named is None and STATE.lower() in map(str.lower, _columns(data, options)):
         return _call(pr.MarkovChain.fit, "a chain", data, options)
-    column = named or _only_column(data, options, "--readings COLUMN")
-    opening = {name: options.pop(name) for name in ("sheet", "decimal") if name in options}
-    table = Revisited(open_cases(data, keep_empty_rows=True, expected=[column], **opening))
-    headings = Labels(dict.fromkeys(table.columns), are_states=False)
-    if (position := headings.find(column)) is None:
-        raise DataError(str(headings.unknown(column, f"a column of {data}")))
-    renamed = {STATE: f"{STATE} (not read)", headings.labels[position]: STATE}
-    table.columns = tuple(renamed.get(heading, heading) for heading in table.columns)
+    column = named or _only_column(data, options)
+    table = headed(data, column, STATE, options)[0]
     chain = _call(pr.MarkovChain.fit, "a chain", table, options)
     if named is None and column in map(str, chain.states):
-        raise DataError(f"If {data} starts with readings, add a first row that names the columns.")
+        raise DataError(header_advice(data))
     return chain
 
 
 def _structural(data: FilePath, options: dict[str, Any]) -> Any:
-    column = options.pop("readings", None) or _only_column(data, options, "--readings COLUMN")
+    column = options.pop("readings", None) or _only_column(data, options)
     shape = {name: options.pop(name) for name in ("slope", "seasons") if name in options}
     start = pr.Kalman.structural(**shape, readings=[column])
     return _call(start.fit, "a structural model", data, options)
@@ -134,39 +123,40 @@ def _call(fit: Callable[..., Any], what: str, data: Any, options: dict[str, Any]
     return fit(data, **options)
 
 
-def _columns(data: FilePath, options: dict[str, Any]) -> list[str]:
+def _columns(data: FilePath, options: dict[str, Any], others: Sequence[str] = ()) -> list[str]:
     """The columns that are not excluded, and are neither times nor the names of sequences."""
+    from priory.data.matching import kept_columns
     from priory.temporal.channels import Channels
     from priory.temporal.reader import Reader
 
     reading = {
         k: value for k, value in options.items() if k in SequenceReadOptions.__optional_keys__
     }
-    return Reader(Channels([]), **reading).headings(data) or []
+    columns = Reader(Channels([]), **reading).headings(data) or []
+    return [columns[position] for position in kept_columns(columns, others)]
 
 
-def _only_column(
-    data: FilePath, options: dict[str, Any], advice: str, others: Sequence[str] = ()
-) -> str:
+def _only_column(data: FilePath, options: dict[str, Any], others: Sequence[str] = ()) -> str:
     from priory.core.labels import number_key
-    from priory.data.matching import kept_columns
+    from priory.temporal.channels import header_advice
 
-    columns = _columns(data, options)
-    columns = [columns[position] for position in kept_columns(columns, others)]
+    columns = _columns(data, options, others)
     if len(columns) != 1:
         raise DataError(
-            f"{data} has the columns {listing(columns)} to learn from. Name one with {advice}."
+            f"{data} has the columns {listing(columns)} to learn from. Name one with --readings."
             if columns
             else f"{data} has no column of readings."
         )
     if number_key(columns[0]) is not None:
-        raise DataError(f"If {data} starts with readings, add a first row that names the columns.")
+        raise DataError(header_advice(data))
     return columns[0]
 
 
 def _sensor(text: str) -> tuple[str, Any]:
     column, mark, kind = text.rpartition("=")
-    if not mark or kind.strip().lower() not in _SENSORS.choices:
+    if not mark:
+        return text, None
+    if kind.strip().lower() not in _SENSORS.choices:
         reason = f"write {text!r} as COLUMN=KIND, with one of {', '.join(_SENSORS.choices)}"
         raise click.BadParameter(reason, param_hint="--sensor")
     return column, _kind(kind)

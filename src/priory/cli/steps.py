@@ -3,13 +3,17 @@
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from priory.cli.options import open_model
 from priory.data.frame_types import SequenceReadOptions
-from priory.runtime.errors import ModelError
+from priory.runtime.errors import DataError, ModelError
+from priory.runtime.whole_files import FilePath
+
+if TYPE_CHECKING:
+    from priory.data.cases import Cases
 
 Command = Callable[..., None]
 
@@ -100,3 +104,23 @@ def refuse_unused(call: Callable[..., Any], what: str, options: Mapping[str, Any
     known = parameters.keys() | (SequenceReadOptions.__optional_keys__ if takes_tables else ())
     if unused := sorted(options.keys() - known):
         raise click.UsageError(f"--{unused[0].replace('_', '-')} does not apply to {what}.")
+
+
+def headed(
+    path: FilePath, column: str, name: str, options: Mapping[str, Any]
+) -> tuple["Cases", "Cases"]:
+    """A table in which `column` goes by the `name` that a model reads, and the table as it is."""
+    from priory.core.labels import Labels
+    from priory.data.side_columns import Revisited
+    from priory.data.source import open_cases
+
+    opening = {key: options[key] for key in ("sheet", "decimal") if key in options}
+    cases = open_cases(path, keep_empty_rows=True, expected=[column], **opening)
+    table, headings = Revisited(cases), Labels(dict.fromkeys(cases.columns), are_states=False)
+    if (position := headings.find(column)) is None:
+        raise DataError(str(headings.unknown(column, f"a column of {path}")))
+    renamed = {headings.labels[position]: name}
+    if (rival := headings.find(name)) is not None and rival != position:
+        renamed[headings.labels[rival]] = f"{name} (not read)"
+    table.columns = tuple(renamed.get(heading, heading) for heading in cases.columns)
+    return table, cases

@@ -49,6 +49,9 @@ from priory.runtime.wording import listing
     metavar="SHARE",
     help="Set aside readings outside this share of a Kalman model's prediction, such as 0.999.",
 )
+@click.option(
+    "--readings", "column", metavar="COLUMN", help="The column for a model that reads only one."
+)
 @inputs_option
 @start_option
 @step_options
@@ -65,6 +68,7 @@ def track(
     particles: int | None,
     seed: int | None,
     gate: float | None,
+    column: str | None,
     inputs: str | None,
     start: str | None,
     stepping: dict[str, Any],
@@ -93,7 +97,7 @@ def track(
     options = those_set(own | {"start": start})
     ask = _asker(opened, question, explain, options)
     with as_file(readings) as path:
-        record = TrackedFile(path, opened, reading)
+        record = TrackedFile(path, opened, reading, column)
         try:
             result = ask(record.sequences, **reading, **options)
         except (ImpossibleEvidence, NotConverged) as fault:
@@ -105,7 +109,7 @@ def track(
             return
         frame = record.forecast(result) if forecast else record.beside(result, gate is not None)
         kept = () if forecast else record.columns
-        write_frames([frame], output, kept=kept, like=record.cases.source)
+        write_frames([frame], output, kept=kept, like=record.source)
     for note in record.cases.notes:
         notify(note)
     if record.unread:

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priory.cli.steps import headed
 from priory.core.variable import Names
+from priory.data.cases import Cases
 from priory.data.matching import kept_columns
 from priory.data.writing import beside
 from priory.runtime.arrays import Flags
+from priory.runtime.errors import ModelError
 from priory.runtime.whole_files import FilePath
+from priory.runtime.wording import listing
 from priory.temporal.channels import numbers_channel
 from priory.temporal.reader import Reader
 from priory.temporal.results import MeansByStep, ReadingForecast, Several
@@ -21,17 +25,26 @@ from priory.temporal.transitions import STATE
 class TrackedFile:
     """The file's sequences, which any model takes as they are, and the way back to its rows."""
 
-    def __init__(self, path: FilePath, model: Any, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, path: FilePath, model: Any, options: Mapping[str, Any], column: str | None
+    ) -> None:
         names = Names(_column_names(model))
         channels = numbers_channel(names, is_named=False, takes_times=hasattr(model, "drift"))
-        self.sequences = Reader(channels, **options).lay_out(path)
+        if column is not None and len(read := getattr(model, "readings", names.labels)) > 1:
+            raise ModelError(
+                f"--readings is for a model of one column. This reads {listing(read)}."
+            )
+        table, own = headed(path, column, names.labels[0], options) if column else (path, None)
+        self.sequences = Reader(channels, **options).lay_out(table)
         ((self.cases, set_aside),) = self.sequences.opened or ()
         self._blocks = self.cases.held()
         self._layout = self.sequences.locate(0)[1]
-        self.columns: tuple[str, ...] = self.cases.columns
-        kept = (self.columns[c] for c in kept_columns(self.columns, set_aside))
-        others = [heading for heading in kept if heading]
-        self.unread = [*compress(others, channels.are_unread(others))]
+        self.source: Cases = own or self.cases.source
+        """The file, under its own headings."""
+        self.columns, known = self.source.columns, self.cases.columns
+        others = [c for c in kept_columns(known, set_aside) if known[c]]
+        are_unread = channels.are_unread([known[c] for c in others])
+        self.unread = [self.columns[c] for c in compress(others, are_unread)]
         """The columns that are only copied."""
 
     def place(self, sequence: int | None, step: int | None) -> str:

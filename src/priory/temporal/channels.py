@@ -141,9 +141,13 @@ class Channels:
                 return dict(enumerate(kept))
             fault = no_match(headings, self.names, file)
             advice = f"The model reads {width} columns in order, if there are no others."
+            if width == 1:
+                advice = "The model reads any one column, if there are no others."
             advice += " Name those with time=, by= or exclude=." * (count > width)
+            if width == 1 < count:
+                advice += " Or give only that column (--readings on the command line)."
             if is_doubtful:
-                advice = f"If {file} starts with readings, add a first row that names the columns."
+                advice = header_advice(file)
             fault.args = (f"{fault} {advice}",)
             raise fault
         found = match_headings(headings, self._keys, exclude)
@@ -267,6 +271,11 @@ class _Arranged(NamedTuple):
     """Cases that have just the channels' columns, in order."""
 
     cases: Cases
+
+
+def header_advice(file: object) -> str:
+    """What to say of a file whose first row may be readings."""
+    return f"If {file} starts with readings, add a first row that names the columns."
 
 
 def read_names(names: Any, count: int, kind: str, letter: str) -> Names:

@@ -109,7 +109,8 @@ def _solve(
         answer = settled(by_steps(inner), int(_MOST_WORK / inner.nnz / 2))
         if answer is None:
             raise TooLarge(
-                f"These {size:,} states are too closely linked to be solved directly, and mix too "
-                "slowly to be followed to the end. Merge states that behave alike, or use sample()."
+                f"These {size:,} states are too closely linked to be solved in {_MOST_WORK:,.0f} "
+                "operations, and mix too slowly to be followed to the end. Merge states that "
+                "behave alike, or use sample()."
             )
     return sparsely(reduction) if answer is None else answer

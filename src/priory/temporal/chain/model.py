@@ -345,5 +345,8 @@ class MarkovChain(Transitions, TimeModel):
         if start is not None:
             return read_start(self._state, start).probabilities
         if self.initial is None:
-            raise ModelError(f"Say where the chain starts, as in start={self.states[0]!r}.")
+            raise ModelError(
+                f"Say where the chain starts, as in start={self.states[0]!r} (--start on the command "
+                "line)."
+            )
         return self.initial.probabilities

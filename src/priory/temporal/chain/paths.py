@@ -60,7 +60,8 @@ def after(
             if step * into.nnz > _MOST_WORK / 4 and steps * into.nnz > _MOST_WORK:
                 raise TooLarge(
                     f"After {step:,} steps this chain has not settled, and {steps:,} are too many "
-                    "to follow. Ask for fewer, or for its stationary distributions."
+                    f"to follow: steps times moves may be {_MOST_WORK:,.0f}. Ask for fewer, or for "
+                    "its stationary distributions."
                 )
     distribution: Floats = start / start.sum()
     return distribution

@@ -9,6 +9,7 @@ import numpy as np
 from priory.core.labels import Labels
 from priory.core.numbers import read_amount, read_count
 from priory.core.variable import Variable
+from priory.data.columns import Column
 from priory.learning.em import FitReport, run_em
 from priory.runtime.errors import DataError
 from priory.temporal.hmm.arrays import HMMArrays
@@ -109,7 +110,8 @@ def learn(
     )
     size, chosen = len(state), free_parameters(model, keeps_zeros=False)
     held = (size - 1) * size if left_to_right else 0
-    return Fitted(model, replace(report, notes=report.notes + spikes), chosen - held)
+    report = replace(report, notes=report.notes + spikes, columns=_columns(readings))
+    return Fitted(model, report, chosen - held)
 
 
 def count(
@@ -146,7 +148,23 @@ def count(
         model, once = _climb(start, iteration, max_iterations=1)
         report = FitReport(once.log_likelihood, once.empty_rows, notes=once.notes)
     model = HMMArrays(state, model.initial, model.transition, model.sensors[:-1])
+    report = replace(report, columns=_columns(readings))
     return Fitted(model, report, free_parameters(model, keeps_zeros=False))
+
+
+def _columns(readings: Readings) -> dict[str, Column]:
+    """Whether each sensor's columns were read as labels or as numbers."""
+    columns = {}
+    for channel, values in zip(readings.channels, readings.values, strict=True):
+        if (variable := channel.variable) is not None:
+            blanks = int(np.count_nonzero(values < 0))
+            columns[channel.name] = Column("states", variable.states, blanks)
+            continue
+        for name, blanks in zip(
+            channel.columns, np.isnan(values).sum(axis=0).tolist(), strict=True
+        ):
+            columns[name] = Column("continuous", blanks=blanks)
+    return columns
 
 
 def _iteration(

@@ -8,6 +8,7 @@ import numpy as np
 from priory.core.labels import Label, text_key
 from priory.core.variable import Variable
 from priory.data.frame_types import Missing, SequenceOptions
+from priory.data.survey import FEW_NUMBERS
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, ModelError
 from priory.runtime.wording import listing
@@ -21,7 +22,6 @@ from priory.temporal.reader import Reader
 from priory.temporal.readings import Readings
 
 _MOST_FOUND = 1_000  # Symbols or states. Beyond it, they are surely measurements or identifiers.
-_MOST_WHOLE_NUMBERS = 12
 
 
 class Data(NamedTuple):
@@ -72,7 +72,11 @@ def symbols_seen(sensors: Sequence[Sensor], position: int, data: Data) -> list[L
     if not labels:
         raise DataError(f"There are no readings of {name} to learn from.", column=name)
     if len(labels) > _MOST_FOUND:
-        raise DataError(f"There are {len(labels):,} different values. {advice}", column=name)
+        raise DataError(
+            f"There are {len(labels):,} different values, and at most {_MOST_FOUND:,} are taken "
+            f"from data. {advice}",
+            column=name,
+        )
     return labels
 
 
@@ -103,8 +107,8 @@ def _unnamed(data: Data, kind: Any, labels: str | None, state: Variable) -> dict
         return dict.fromkeys(columns, Gaussian)
     raise DataError(
         f"Say which of the columns {listing(columns)} are sensors, and of what kind, as in "
-        'sensors={"noise": pr.Categorical, "heat": pr.Gaussian}. Name any that tells sequences '
-        "apart with by=, and any that holds the times with time=."
+        'sensors={"noise": pr.Categorical, "heat": pr.Gaussian} (--sensor on the command line). '
+        "Name any that tells sequences apart with by=, and any that holds the times with time=."
     )
 
 
@@ -113,11 +117,11 @@ def _kind(data: Data, key: Any, state: Variable) -> type[Sensor]:
     numbers = _numbers(data, key, state)
     if isinstance(key, tuple) or (numbers % 1).any():
         return Gaussian
-    if (count := len(np.unique(numbers))) > _MOST_WHOLE_NUMBERS:
+    if (count := len(np.unique(numbers))) > FEW_NUMBERS:
         raise DataError(
             f"{key} takes {count:,} different whole numbers, so say what kind of sensor it is, in "
-            "emission= or sensors=: pr.Poisson for counts, pr.Gaussian for measurements, or "
-            "pr.Categorical for codes.",
+            "emission= or sensors= (--emission or --sensor on the command line): pr.Poisson for "
+            "counts, pr.Gaussian for measurements, or pr.Categorical for codes.",
             column=key,
         )
     return Categorical

@@ -60,7 +60,10 @@ class Passage:
                 is_rising = False
             power += is_dense if is_rising else -1
             if power == _MOST_DOUBLINGS or (not is_dense and taken * moves.size > _MOST_WORK):
-                raise TooLarge("That is too many steps away to follow. Ask for the mean instead.")
+                most = "1.8e308 steps" if is_dense else f"{_MOST_WORK:,.0f} steps times moves"
+                raise TooLarge(
+                    f"That is too many steps away to follow, past {most}. Ask for the mean instead."
+                )
         return taken, arrived
 
     def _leap(self, power: int) -> tuple[Any, Floats]:

@@ -43,6 +43,7 @@ from priory.temporal.readings import Readings
 from priory.temporal.worked_transitions import MOST_STEPS, exact_transitions, transition_step
 
 _MOST_ENTRIES = 100_000
+_FAINTEST = 100
 
 
 class Sensing:
@@ -83,7 +84,7 @@ class Sensing:
         for sensor, column in zip(self.model.sensors, self.readings.values, strict=True):
             if not isinstance(sensor, Categorical):
                 logs = sensor.log_likelihoods(column[t : t + 1])[:, 0]
-                if abs(logs.max()) > 100:
+                if abs(logs.max()) > _FAINTEST:
                     raise self.too_faint(t)
                 product = product * exact_array(np.exp(logs))
             elif column[t] >= 0:
@@ -102,8 +103,8 @@ class Sensing:
     def too_faint(self, t: int) -> TooLarge:
         """The error for a reading whose likelihood is beyond what can be written out."""
         return TooLarge(
-            f"The reading at step {t} is too unlikely to show step by step. Check it, or ask "
-            "without explain for the answer alone."
+            f"The reading at step {t} is too unlikely to show step by step: the logarithm of its "
+            f"density is beyond ±{_FAINTEST}. Check it, or ask without explain for the answer alone."
         )
 
 

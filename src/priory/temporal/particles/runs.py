@@ -13,7 +13,7 @@ from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.sequences import is_table, split_sequences
 from priory.data.source import is_frame
 from priory.runtime.errors import DataError
-from priory.temporal.channels import Channels, numbers_channel, require_inputs
+from priory.temporal.channels import Channels, header_advice, numbers_channel, require_inputs
 from priory.temporal.reader import Reader
 from priory.temporal.readings import Readings
 
@@ -42,9 +42,7 @@ def read_runs(
         if isinstance(item, str | os.PathLike) and any(
             number_key(heading) is not None for heading in names.labels
         ):
-            raise DataError(
-                f"If {item} starts with readings, add a first row that names the columns."
-            )
+            raise DataError(header_advice(item))
         if is_frame(item) and missing is None and not options:
             rows = np.asarray(item.collect() if hasattr(item, "collect") else item)
             if rows.shape[1] == len(names.labels) and not any(reader.lay_out(sequences).layouts):

@@ -22,7 +22,7 @@ class Poisson(Sensor):
     """
 
     rate: Floats
-    expects = "a whole number that is not negative"
+    expects = f"a whole number that is not negative, up to {9 * _LARGEST_RATE:g}"
 
     def __init__(self, rate: Any) -> None:
         if rate is None:
