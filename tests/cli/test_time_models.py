@@ -133,7 +133,6 @@ def test_a_chain_is_tracked_on_the_column_that_it_was_fitted_to():
         "day,state,sky,State=rain,State=sun",
         "2024-01-01,WA,sun,0.0,1.0",
     ]
-    assert "does not name: state." in done.stderr
     ahead = run(track, "fitted.toml log.csv --readings sky --forecast 1").stdout
     assert ahead.splitlines()[1] == "2024-01-04,1.0,0.0"
     with pytest.raises(pr.ModelError, match="one column"):

@@ -75,7 +75,7 @@ class Beliefs(ByStep, Sequence[Distribution]):
         )
 
     def plot(self, *, ax: Any = None) -> Any:
-        """Each state's probability over the steps, on Matplotlib axes."""
+        """Each state's probability over the steps, on new Matplotlib axes or on `ax`."""
         return plot_beliefs(self._variable.name, self.states, self._array, ax)
 
     def blocks(self) -> list[Block]:

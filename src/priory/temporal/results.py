@@ -69,7 +69,10 @@ class ByStep(Showable):
     @overload
     def to_frame(self, backend: str | None = None) -> Any: ...
     def to_frame(self, backend: str | None = None) -> Any:
-        """A frame with a row for each step: of the kind that was read, with its index and times."""
+        """A frame with a row for each step: of the kind that was read, with its index and times.
+
+        `backend` chooses another kind: "polars", "pandas" or "pyarrow".
+        """
         style = self._origin.style.choosing(backend)
         return style.dressed(self._frame(style.backend, style.labels))
 
@@ -147,7 +150,7 @@ class MeansByStep(ByStep):
         return np.array(self.means, dtype)
 
     def plot(self, *states: str, ax: Any = None) -> Any:
-        """These states, or all, each inside its 95% band on Matplotlib axes of its own."""
+        """These `states`, or all, each inside its 95% band: on new axes, or one each of `ax`."""
         from priory.pictures.plots import plot_tracks
 
         own = self._names.distinct_indexes(states or self.states)
@@ -249,7 +252,10 @@ class Several(Showable, Sequence[R]):
     @overload
     def to_frame(self, backend: str | None = None) -> Any: ...
     def to_frame(self, backend: str | None = None) -> Any:
-        """One frame, a sequence after another, with a column that says which each row is of."""
+        """One frame, a sequence after another, with a column that says which each row is of.
+
+        It is of the kind that was read, unless `backend` is "polars", "pandas" or "pyarrow".
+        """
         backend, results = backend and check_backend(backend), self.end_to_end()
         parts = [_as_frame(results[0], backend)]
         parts += [_as_frame(result, library_of(parts[0])) for result in results[1:]]

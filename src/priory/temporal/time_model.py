@@ -30,12 +30,24 @@ class TimeModel(Immutable, Drawable):
         return self._count_parameters() if self._chosen is None else self._chosen
 
     def aic(self, observations: Any, *arguments: Any, **options: Any) -> float:
-        """2 k - 2 ln L, for k free parameters. Lower is better. Called as `log_likelihood` is."""
+        """2 k - 2 ln L, for k free parameters. Lower is better.
+
+        Args:
+            observations: One sequence of readings, or several.
+            *arguments: A chain's start or a Kalman model's inputs, as for `log_likelihood`.
+            **options: The keywords of `log_likelihood`.
+        """
         log_likelihood, _ = self._score(observations, *arguments, **options)
         return 2 * self.free_parameters - 2 * log_likelihood
 
     def bic(self, observations: Any, *arguments: Any, **options: Any) -> float:
-        """k ln n - 2 ln L, for n steps with a reading. Lower is better. Called as `aic` is."""
+        """k ln n - 2 ln L, for n steps with a reading. Lower is better.
+
+        Args:
+            observations: One sequence of readings, or several.
+            *arguments: A chain's start or a Kalman model's inputs, as for `log_likelihood`.
+            **options: The keywords of `log_likelihood`.
+        """
         log_likelihood, steps = self._score(observations, *arguments, **options)
         if not steps:
             raise DataError("There are no readings to score the model on.")

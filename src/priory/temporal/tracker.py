@@ -85,8 +85,11 @@ class Tracker(Showable, Generic[B, F]):
     def step(self, reading: Any = None, inputs: Any = None, /, **named: Any) -> B:
         """The next row of `filter`: `elapse`, except at the very start, and then `observe`.
 
-        `inputs` are those that acted since the last step. For a model that takes times, `dt=` is
-        the time since then, which the first step does not need.
+        Args:
+            reading: One value or vector, a `{name: reading}`, or None for a gap.
+            inputs: Those that acted since the last step.
+            **named: Readings by name. For a model that takes times, `dt=` is the time since the
+                last step, which the first does not need.
         """
         dt = None
         if named:
@@ -104,11 +107,11 @@ class Tracker(Showable, Generic[B, F]):
         return self._reach(0, self._prior, 0.0, cells)
 
     def elapse(self, inputs: Any = None, *, dt: Any = None) -> B:
-        """Move on one step, under any inputs or for a time `dt`, without a reading."""
+        """Move on one step, under any `inputs` or for a time `dt`, without a reading."""
         return self._advance(self._drive(inputs, dt), self._gap)
 
     def observe(self, reading: Any = None, /, **named: Any) -> B:
-        """Add readings to the present step. Nothing is read twice in a step."""
+        """Add a `reading`, or `named` ones, to the present step. Each is read once in a step."""
         cells = self._source.step(self._keyword("reading", reading, named), named, self._time)
         if self._cells is not self._gap:
             both = list(zip(self._source.columns, self._cells, cells, strict=True))
@@ -122,7 +125,14 @@ class Tracker(Showable, Generic[B, F]):
     def forecast(
         self, steps: int = 1, inputs: Any = None, *, dt: Any = None, backend: str | None = None
     ) -> F:
-        """What the model's `forecast` gives for the readings so far. `inputs[0]` acts from now."""
+        """What the model's `forecast` gives for the readings so far. The tracker stays as it is.
+
+        Args:
+            steps: How many steps to forecast.
+            inputs: A row for each move to come, of which the first acts from now.
+            dt: For a model that takes times, that between steps: one for all, or one for each.
+            backend: "polars", which is the default, "pandas" or "pyarrow".
+        """
         inputs = self._drive(inputs, dt)
         start, style = self._time + self._has_begun, POLARS_STYLE.choosing(backend)
         rows = Origin(range(start, start + read_count(steps, "steps")), self.log_likelihood, style)

@@ -50,9 +50,11 @@ if TYPE_CHECKING:
 class MarkovChain(Transitions, TimeModel):
     """A state whose next value depends on its present one alone.
 
-    Give `{state: {next: probability}}`, or a matrix whose `orient`, "rows" or "columns", says
-    which are the distributions. A SciPy sparse matrix stays sparse.
-    A start is a state or a distribution; `initial` is the default.
+    Args:
+        transition: `{state: {next: probability}}`, or a matrix. A SciPy sparse one stays sparse.
+        states: The names of a matrix's states, which are otherwise 0, 1, ...
+        orient: Whether the matrix's "rows" or its "columns" are the distributions.
+        initial: The default start: a state, `{state: probability}` or a list of probabilities.
 
     >>> chain = MarkovChain({"A": {"A": 0.9, "B": 0.1}, "B": {"A": 0.2, "B": 0.8}})
     >>> round(chain.after(2, start="A")["A"], 4), round(chain.stationary()["A"], 4)
@@ -86,6 +88,15 @@ class MarkovChain(Transitions, TimeModel):
 
         A state that is never left stays put if it ends several paths, and otherwise moves by the
         states' frequencies.
+
+        Args:
+            sequences: A path of states, or several. No move is counted from one to the next.
+            states: The states in order, seen or not; by default those seen, sorted.
+            pseudo_count: Added to the count of every move.
+            max_iterations: Stop after this many, with a warning.
+            tolerance: Stop once less than this is left to gain in log-likelihood.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         fit = ChainFit(sequences, states, pseudo_count, missing=missing, **options)
         matrix, report, free = fit.run(max_iterations=max_iterations, tolerance=tolerance)
@@ -101,12 +112,20 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "Worked":
-        """The counts and ratios of `fit`. The answer is the chain, in fractions."""
+        """The counts and ratios of `fit`. The answer is the chain, in fractions.
+
+        Args:
+            sequences: A path of states, or several. No move is counted from one to the next.
+            states: The states in order, seen or not; by default those seen, sorted.
+            pseudo_count: Added to the count of every move.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         fit = ChainFit(sequences, states, pseudo_count, missing=missing, **options)
         return fit.explain(cls)
 
     def after(self, steps: int, start: Any = None) -> Distribution:
-        """The distribution of the state this many steps after the start."""
+        """The distribution this many `steps` after `start`, a state or a distribution."""
         steps = read_count(steps, "steps")
         return self._distribution(after(self._start(start), self.matrix, steps, self._limit))
 
@@ -126,7 +145,15 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
-        """The state at each step of a path with gaps, given the states up to it."""
+        """The state at each step of a path with gaps, given the states up to it.
+
+        Args:
+            observations: A path of states, with None for a gap; or several paths.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return self._beliefs(filter_states, self._read(observations, missing, options), start)
 
     @overload
@@ -145,7 +172,15 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
-        """The state at each step of a path with gaps, given all the states seen."""
+        """The state at each step of a path with gaps, given all the states seen.
+
+        Args:
+            observations: A path of states, with None for a gap; or several paths.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return self._beliefs(smooth_states, self._read(observations, missing, options), start)
 
     @overload
@@ -173,7 +208,16 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Forecast | Several[Forecast]:
-        """The state at each of the steps after a path; with no path, from the start on."""
+        """The state at each of the steps after a path; with no path, from the start on.
+
+        Args:
+            observations: The path so far, or several.
+            steps: How many steps to forecast.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         paths = self._read(observations, missing, options)
         model, log_start = self._as_hmm(paths, start)
         return forecasts(model, paths, read_count(steps, "steps"), log_start)
@@ -181,7 +225,13 @@ class MarkovChain(Transitions, TimeModel):
     def tracker(
         self, start: Any = None, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Distribution, Forecast]:
-        """An online filter, whose readings are states."""
+        """An online filter, whose readings are states.
+
+        Args:
+            start: The first state, or its distribution; by default `initial`.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `exclude`, for keys of a step to pass over. A tracker reads no times.
+        """
         reader = StepReader(channels_of_chain(self._state), missing, **options)
         return hmm_tracker(self._revealed(self._start(start)), reader)
 
@@ -193,7 +243,15 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> float:
-        """The log probability of a path or several; with no start, given each one's first state."""
+        """The log probability of a path or several; with no start, given each one's first state.
+
+        Args:
+            observations: A path of states, with None for a gap; or several paths.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return self._score(observations, start, missing=missing, **options)[0]
 
     @overload
@@ -223,7 +281,16 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Residuals | Several[Residuals]:
-        """Each state as a normal score, given those before. The seed breaks the ties."""
+        """Each state as a normal score, given those before.
+
+        Args:
+            observations: A path of states, with None for a gap; or several paths.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            seed: Fixes the random part that spreads a label or a count over its share.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         paths = self._read(observations, missing, options)
         model, log_start = self._as_hmm(paths, start)
         predicted, logs = predictions(model, paths)
@@ -240,11 +307,25 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> float:
-        """The probability whose logarithm is `log_likelihood`. A long path's underflows to 0."""
+        """The probability whose logarithm is `log_likelihood`. A long path's underflows to 0.
+
+        Args:
+            observations: A path of states, with None for a gap; or several paths.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return math.exp(self.log_likelihood(observations, start, missing=missing, **options))
 
     def sample(self, steps: int, start: Any = None, *, seed: int | None = None) -> list[Label]:
-        """A path of this many states, of which the first is the start."""
+        """A path, as a list of states.
+
+        Args:
+            steps: How many states it has, the start included.
+            start: The first state, or its distribution; by default `initial`.
+            seed: The same seed gives the same result.
+        """
         steps = read_count(steps, "steps")
         require_memory(32 * steps, f"A path of {steps:,} steps")
         path = Walker(self._start(start), self.matrix).path(Uniforms(seed).block(0, steps))
@@ -252,7 +333,7 @@ class MarkovChain(Transitions, TimeModel):
         return labels
 
     def explain_after(self, steps: int, start: Any = None) -> "Worked":
-        """Each step's product on the way to `after`, in exact fractions."""
+        """The products that lead from `start` to `after` so many `steps`, in exact fractions."""
         from priory.temporal.chain.worked import explain_after
 
         self._start(start)
@@ -269,7 +350,15 @@ class MarkovChain(Transitions, TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "Worked":
-        """The product that gives a path's `probability`, in exact fractions."""
+        """The product that gives a path's `probability`, in exact fractions.
+
+        Args:
+            observations: One path of states.
+            start: The first state, or its distribution; by default `initial`. With neither, a path
+                is taken as given its first state.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.chain.worked import explain_path
 
         first = self.initial if start is None else read_start(self._state, start)
@@ -346,7 +435,7 @@ class MarkovChain(Transitions, TimeModel):
             return read_start(self._state, start).probabilities
         if self.initial is None:
             raise ModelError(
-                f"Say where the chain starts, as in start={self.states[0]!r} (--start on the command "
-                "line)."
+                f"Say where the chain starts, as in start={self.states[0]!r} "
+                "(--start on the command line)."
             )
         return self.initial.probabilities

@@ -115,12 +115,12 @@ class Transitions:
         return self._by_state(long_run.hitting_times(self.matrix, np.concatenate(self._closed)))
 
     def hitting_probabilities(self, target: Any) -> Labelled:
-        """From each state, the chance of ever being in the target: a state or several."""
+        """From each state, the chance of ever being in `target`: a state or several."""
         chances = long_run.hitting_probabilities(self.matrix, [read_target(self._state, target)])
         return self._by_state(chances[:, 0])
 
     def hitting_times(self, target: Any) -> Labelled:
-        """From each state, the expected steps to the target; infinite if it may be missed."""
+        """From each state, the expected steps to `target`; infinite if it may be missed."""
         return self._by_state(long_run.hitting_times(self.matrix, read_target(self._state, target)))
 
     @cached_property

@@ -91,11 +91,11 @@ class DynamicNet(TimeModel):
         return tuple(self.variables[v] for v in self._model.later.after)
 
     def states(self, variable: str) -> tuple[Label, ...]:
-        """The variable's states."""
+        """The states of `variable`, in order."""
         return self._model.variables[self._model.names.index(variable)].states
 
     def unroll(self, steps: int) -> BayesNet:
-        """The network of this many slices, with variables named `Wear[0]`, `Wear[1]`, ..."""
+        """The network of this many `steps`, with variables named `Wear[0]`, `Wear[1]`, ..."""
         return BayesNet(self._model.unrolled(read_count(steps, "steps", 1)))
 
     @overload
@@ -144,7 +144,16 @@ class DynamicNet(TimeModel):
         backend: str | None = None,
         **options: Unpack[SequenceOptions],
     ) -> Any:
-        """A frame of `"Variable=state"` columns: each step, given the readings up to it."""
+        """A frame of `"Variable=state"` columns: each step, given the readings up to it.
+
+        Args:
+            observations: One sequence of readings, or several.
+            method: `Particles(n)` for an estimate; by default the filter is exact.
+            variables: Those to give columns for; by default all.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            backend: "polars", "pandas" or "pyarrow"; by default, the kind of frame that was read.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, wanted = self._model, self._wanted(variables, backend)
         steps = self._read(observations, missing, options)
         if method is None:
@@ -183,7 +192,15 @@ class DynamicNet(TimeModel):
         backend: str | None = None,
         **options: Unpack[SequenceOptions],
     ) -> Any:
-        """A frame of `"Variable=state"` columns: each step, given all the readings."""
+        """A frame of `"Variable=state"` columns: each step, given all the readings.
+
+        Args:
+            observations: One sequence of readings, or several.
+            variables: Those to give columns for; by default all.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            backend: "polars", "pandas" or "pyarrow"; by default, the kind of frame that was read.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, wanted = self._model, self._wanted(variables, backend)
         steps = self._read(observations, missing, options)
         beliefs = inference.beliefs(model, steps, inference.both_ways(model, steps), wanted)
@@ -236,7 +253,16 @@ class DynamicNet(TimeModel):
         backend: str | None = None,
         **options: Unpack[SequenceOptions],
     ) -> Any:
-        """A frame of `"Variable=state"` columns, for each of the steps after the readings."""
+        """A frame of `"Variable=state"` columns, for each of the steps after the readings.
+
+        Args:
+            observations: The readings so far: one sequence, or several. With none, from step 0.
+            steps: How many steps to forecast.
+            variables: Those to give columns for; by default all.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            backend: "polars", "pandas" or "pyarrow"; by default, the kind of frame that was read.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, wanted = self._model, self._wanted(variables, backend)
         count, read = read_count(steps, "steps"), self._read(observations, missing, options)
         beliefs = inference.forecast(model, inference.last_messages(model, read), count, wanted)
@@ -246,7 +272,13 @@ class DynamicNet(TimeModel):
     def log_likelihood(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> float:
-        """Of the readings, summed over sequences; -inf if they are impossible."""
+        """Of the readings, summed over sequences; -inf if they are impossible.
+
+        Args:
+            observations: One sequence of readings, or several.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return inference.log_likelihood(self._model, self._read(observations, missing, options))
 
     @overload
@@ -273,7 +305,14 @@ class DynamicNet(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Residuals | Several[Residuals]:
-        """Each variable that is read as a normal score, given the steps before."""
+        """Each variable that is read as a normal score, given the steps before.
+
+        Args:
+            observations: One sequence of readings, or several.
+            seed: Fixes the random part that spreads a label or a count over its share.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         steps = self._read(observations, missing, options)
         scores = inference.normal_scores(self._model, steps, seed)
         return residuals_by_step(steps.readings, scores, np.zeros(steps.readings.count))
@@ -287,14 +326,25 @@ class DynamicNet(TimeModel):
     @overload
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None) -> Any: ...
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
-        """A run of the network, as a frame with a row for each step."""
+        """A run of the network, as a frame with a row for each step.
+
+        Args:
+            steps: How long the run is.
+            seed: The same seed gives the same result.
+            backend: "polars", which is the default, "pandas" or "pyarrow".
+        """
         steps, backend = read_count(steps, "steps"), check_backend(backend)
         return labelled_frame(self._model.variables, draw_slices(self._model, steps, seed), backend)
 
     def tracker(
         self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[StepBelief, Any]:
-        """An online filter, which starts at `initial`."""
+        """An online filter, which starts at `initial`.
+
+        Args:
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `exclude`, for keys of a step to pass over. A tracker reads no times.
+        """
         reader = StepReader(self._model.channels, missing, **options)
         return Tracker(SliceRecursion(self._model), reader)
 
@@ -311,7 +361,14 @@ class DynamicNet(TimeModel):
     ) -> "DynamicNet":
         """A new network of this shape: by counting if nothing is hidden, else by EM from this one.
 
-        `fixed` names variables whose tables are to stay as they are.
+        Args:
+            sequences: One sequence of readings, or several.
+            fixed: The variables whose tables are to stay as they are.
+            pseudo_count: Added to every cell of the other tables.
+            max_iterations: Stop after this many, with a warning.
+            tolerance: Stop once less than this is left to gain in log-likelihood.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         held = set(self._model.names.indexes(() if fixed is None else fixed))
         pseudo_count = read_amount(pseudo_count, "pseudo_count")

@@ -65,9 +65,16 @@ if TYPE_CHECKING:
 class HMM(TimeModel):
     """A hidden state that moves as a Markov chain, and sensors that depend on it alone.
 
-    `initial` is the state at the first reading, before it is seen. Give `emission` for one
-    sensor, or `sensors` by name. Arrays have the states 0, 1, ... unless `states` names them.
-    Each question takes one sequence, or a list of them and then gives a result for each.
+    Each question takes one sequence, or several and then gives a result for each.
+
+    Args:
+        initial: The distribution of the state at the first reading, before it is seen.
+        transition: `{state: {next: probability}}`, or a matrix, dense or sparse, by rows.
+        emission: The only sensor: `{state: {symbol: probability}}`, a matrix by rows, or a sensor
+            such as `Gaussian`.
+        sensors: Several of those by name, in place of `emission`.
+        states: The names of arrays' states, which are otherwise 0, 1, ...
+        symbols: The names of the columns of an `emission` matrix, likewise.
 
     >>> hmm = HMM(initial={"a": 0.6, "b": 0.4},
     ...           transition={"a": {"a": 0.7, "b": 0.3}, "b": {"a": 0.3, "b": 0.7}},
@@ -147,7 +154,14 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Beliefs | Several[Beliefs]:
-        """The state at each step, given the readings up to it."""
+        """The state at each step, given the readings up to it.
+
+        Args:
+            observations: One sequence of readings, or several.
+            method: `Particles(n)` for an estimate; by default the filter is exact.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
         if method is not None:
             return answer(readings, filter_particles(model, readings, read_method(method)))
@@ -164,7 +178,13 @@ class HMM(TimeModel):
     def smooth(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Beliefs | Several[Beliefs]:
-        """The state at each step, given all the readings."""
+        """The state at each step, given all the readings.
+
+        Args:
+            observations: One sequence of readings, or several.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
         return beliefs_by_step(model.state, readings, *smooth_states(model, readings))
 
@@ -179,7 +199,13 @@ class HMM(TimeModel):
     def viterbi(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> StatePath | Several[StatePath]:
-        """The likeliest path: its `.states`, and its `.log_probability` with the readings."""
+        """The likeliest path: its `.states`, and its `.log_probability` with the readings.
+
+        Args:
+            observations: One sequence of readings, or several.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model, readings = self._model, Reader(self._channels, missing, **options).read(observations)
         path, logs = best_paths(model, readings)
         return answer_by_rows(
@@ -202,7 +228,14 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Forecast | Several[Forecast]:
-        """The state at each of the next steps and, in `.readings`, what each sensor will read."""
+        """The state at each of the next steps and, in `.readings`, what each sensor will read.
+
+        Args:
+            observations: The readings so far: one sequence, or several. With none, from step 0.
+            steps: How many steps to forecast.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         steps = read_count(steps, "steps")
         readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
         return forecasts(self._model, readings, steps)
@@ -210,7 +243,13 @@ class HMM(TimeModel):
     def log_likelihood(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> float:
-        """Of the readings, summed over sequences; -inf if they are impossible."""
+        """Of the readings, summed over sequences; -inf if they are impossible.
+
+        Args:
+            observations: One sequence of readings, or several.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
         return log_likelihood(self._model, readings)
 
@@ -238,7 +277,14 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Residuals | Several[Residuals]:
-        """Each reading as a normal score, given those before. The seed breaks counts' ties."""
+        """Each reading as a normal score, given those before.
+
+        Args:
+            observations: One sequence of readings, or several.
+            seed: Fixes the random part that spreads a label or a count over its share.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         readings = Reader(self._channels, missing, **options).read(observations)
         return residuals_by_step(readings, *normal_scores(self._model, readings, seed))
 
@@ -258,7 +304,14 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> TimeTo | Several[TimeTo]:
-        """The steps from the last reading until a state, or one of several, is reached."""
+        """The steps from the last reading until a state, or one of several, is reached.
+
+        Args:
+            observations: One sequence of readings, or several.
+            states: The state to reach, or a list of states of which any will do.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         model = self._model
         passage = Passage(model.transition, read_target(model.state, states))
         readings = Reader(self._channels, missing, **options).read(observations, streamed=True)
@@ -274,20 +327,37 @@ class HMM(TimeModel):
     @overload
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None) -> Any: ...
     def sample(self, steps: int, *, seed: int | None = None, backend: str | None = None) -> Any:
-        """A run of the model, as a frame with the column `State` and each sensor's."""
+        """A run of the model, as a frame with the column `State` and each sensor's.
+
+        Args:
+            steps: How long the run is.
+            seed: The same seed gives the same result.
+            backend: "polars", which is the default, "pandas" or "pyarrow".
+        """
         steps, backend = read_count(steps, "steps"), check_backend(backend)
         return sample_frame(self._model, *draw_run(self._model, steps, seed), backend)
 
     def tracker(
         self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Distribution, Forecast]:
-        """An online filter, which starts at `initial`."""
+        """An online filter, which starts at `initial`.
+
+        Args:
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `exclude`, for keys of a step to pass over. A tracker reads no times.
+        """
         return hmm_tracker(self._model, StepReader(self._channels, missing, **options))
 
     def explain_filter(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
-        """Elapse, observe and normalise at each step of `filter`, in exact fractions."""
+        """Elapse, observe and normalise at each step of `filter`, in exact fractions.
+
+        Args:
+            observations: One sequence of readings.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.hmm.worked import explain_filter
 
         readings = Reader(self._channels, missing, **options).read(observations)
@@ -296,7 +366,13 @@ class HMM(TimeModel):
     def explain_smooth(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
-        """The forward and backward messages of `smooth`, and their product at each step."""
+        """The forward and backward messages of `smooth`, and their product at each step.
+
+        Args:
+            observations: One sequence of readings.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.hmm.worked import explain_smooth
 
         readings = Reader(self._channels, missing, **options).read(observations)
@@ -310,7 +386,14 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "Worked":
-        """The probability of a path of states together with the readings, as one product."""
+        """The probability of a path of states together with the readings, as one product.
+
+        Args:
+            path: A state for each step, or the result of `viterbi`.
+            observations: One sequence of readings.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.hmm.worked_paths import explain_path
 
         readings = Reader(self._channels, missing, **options).read(observations)
@@ -319,7 +402,13 @@ class HMM(TimeModel):
     def explain_viterbi(
         self, observations: Any, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> "Worked":
-        """The trellis of `viterbi`, with its back-pointers."""
+        """The trellis of `viterbi`, with its back-pointers.
+
+        Args:
+            observations: One sequence of readings.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.hmm.worked_paths import explain_viterbi
 
         readings = Reader(self._channels, missing, **options).read(observations)
@@ -338,7 +427,15 @@ class HMM(TimeModel):
     ) -> "HMM":
         """A new model, by Baum-Welch from this one.
 
-        `fixed` names parts to leave as they are: "initial", "transition", "emission" or a sensor.
+        Args:
+            sequences: One sequence of readings, or several.
+            fixed: Parts to leave as they are: "initial", "transition", "emission" or a sensor.
+            pseudo_count: Added to every cell of the start, the transitions and the tables of
+                symbols.
+            max_iterations: Stop after this many, with a warning.
+            tolerance: Stop once less than this is left to gain in log-likelihood.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         held = fitting.fixed_parts(self._model.sensors, fixed)
         readings = Reader(self._channels, missing, **options).read(sequences)
@@ -364,12 +461,26 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "HMM":
-        """A model with this many states, by Baum-Welch from the best start that a search finds.
+        """A new model, by Baum-Welch from the best start that a search finds.
 
-        A sensor is given by its kind: `Categorical`, `Gaussian`, `Poisson`, or a list of its
-        symbols. With none, fractional numbers are Gaussian and labels are categorical. States are
-        ordered by the first numeric sensor's mean. If they run `left_to_right`, a sequence starts
-        in the first, and each state leads only to itself and the next.
+        States are ordered by the first numeric sensor's mean, unless they run left to right.
+
+        Args:
+            sequences: One sequence of readings, or several.
+            states: How many states there are, or their names.
+            emission: The kind of the only sensor: `Categorical`, `Gaussian`, `Poisson`, or a list
+                of its symbols. With none, fractional numbers are Gaussian and labels categorical.
+            sensors: `{column: kind}`, or a list of columns. A tuple of columns makes one vector.
+            left_to_right: Whether every sequence starts in the first state, and each state leads
+                only to itself and the next.
+            restarts: How many starts the search tries.
+            seed: Fixes those starts.
+            pseudo_count: Added to every cell of the start, the transitions and the tables of
+                symbols.
+            max_iterations: Stop after this many, with a warning.
+            tolerance: Stop once less than this is left to gain in log-likelihood.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         data = Data(sequences, missing, options)
         stopping: dict[str, Any] = {"max_iterations": max_iterations, "tolerance": tolerance}
@@ -393,9 +504,19 @@ class HMM(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "HMM":
-        """A model from sequences whose states are known. Sensors are given as for `learn`.
+        """A model from sequences whose states are known.
 
-        `labels` is the name of their column, or the states in the same shape as the sequences.
+        Args:
+            sequences: One sequence of readings, or several.
+            labels: The name of the states' column, or the states in the shape of the sequences. EM
+                fills any gaps.
+            states: The states in order, seen or not; by default those seen, sorted.
+            emission: The kind of the only sensor, as for `learn`.
+            sensors: The kinds of several, as for `learn`.
+            pseudo_count: Added to every cell of the start, the transitions and the tables of
+                symbols.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         data = Data(sequences, missing, options)
         return cls._fitted(fitting.count(data, labels, states, (emission, sensors), pseudo_count))

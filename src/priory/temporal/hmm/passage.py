@@ -93,7 +93,7 @@ class TimeTo(Showable):
         return min(1.0, float(self._belief @ self._passage.chances))
 
     def cdf(self, steps: int) -> float:
-        """The chance that they are reached within this many steps."""
+        """The chance that they are reached within this many `steps`."""
         steps = read_count(steps, "steps")
         return min(1.0, self._passage.last_short_of(self._belief, steps, math.inf)[1])
 
@@ -109,7 +109,10 @@ class TimeTo(Showable):
         return self._passage.last_short_of(self._belief, math.inf, share)[0] + 1
 
     def to_frame(self, backend: str | None = None) -> Any:
-        """One row: the mean, and the median inside a 90% interval."""
+        """One row: the mean, and the median inside a 90% interval.
+
+        It is of the kind that was read, unless `backend` is "polars", "pandas" or "pyarrow".
+        """
         columns = {name: np.array([steps], float) for name, steps in self._figures().items()}
         return number_frame(columns, backend or self._backend)
 

@@ -85,7 +85,7 @@ class Sensing:
             if not isinstance(sensor, Categorical):
                 logs = sensor.log_likelihoods(column[t : t + 1])[:, 0]
                 if abs(logs.max()) > _FAINTEST:
-                    raise self.too_faint(t)
+                    raise self.too_faint(t, f": its log density is beyond ±{_FAINTEST}")
                 product = product * exact_array(np.exp(logs))
             elif column[t] >= 0:
                 product = product * self._rows[sensor.name][:, column[t]]
@@ -100,11 +100,11 @@ class Sensing:
             return numbers  # Beyond a float, a long fraction is shown rounded anyway.
         return array.astype(float).tolist()
 
-    def too_faint(self, t: int) -> TooLarge:
+    def too_faint(self, t: int, why: str = "") -> TooLarge:
         """The error for a reading whose likelihood is beyond what can be written out."""
         return TooLarge(
-            f"The reading at step {t} is too unlikely to show step by step: the logarithm of its "
-            f"density is beyond ±{_FAINTEST}. Check it, or ask without explain for the answer alone."
+            f"The reading at step {t} is too unlikely to show step by step{why}. Check it, or ask "
+            "without explain for the answer alone."
         )
 
 

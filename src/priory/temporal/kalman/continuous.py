@@ -33,6 +33,8 @@ _KEPT_STAGES = 64
 class ContinuousKalman(Kalman):
     """What `Kalman.continuous` builds: dx = drift @ x dt + noise of covariance diffusion dt.
 
+    It answers the questions of `Kalman`.
+
     >>> walk = Kalman.continuous(drift=0, diffusion=2, observation=1, observation_noise=1,
     ...                          mean=0, covariance=1)
     >>> walk.discretised(3).process_noise.item()
@@ -97,7 +99,14 @@ class ContinuousKalman(Kalman):
     def sample(
         self, steps: int, inputs: Any = None, *, seed: int | None = None, every: Any = 1
     ) -> Sample:
-        """A run of the model. `every` is the time between steps: one for all, or one for each."""
+        """A run of the model: `.states` and `.readings`.
+
+        Args:
+            steps: How long the run is.
+            inputs: None, since a model in continuous time takes none.
+            seed: The same seed gives the same result.
+            every: The time between steps: one for all, or one for each move.
+        """
         self._columns.inputs_for(0, inputs)
         normals = draw_normals(self._system, steps, seed)
         system = _stepped(self._system, read_intervals(every, max(len(normals) - 1, 0)))

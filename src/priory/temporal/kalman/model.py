@@ -31,9 +31,19 @@ class Kalman(GaussianModel):
         x[t + 1] = transition @ x[t] + control @ inputs[t] + N(0, process_noise)
         y[t] = observation @ x[t] + N(0, observation_noise)
 
-    `mean` and `covariance` describe `x[0]` before `y[0]` is seen; `covariance="diffuse"` says that
-    nothing is known of it. A number serves as a 1 by 1 matrix, and a stack of matrices varies by
-    step. `states`, `readings` and `inputs` are names.
+    A number serves as a 1 by 1 matrix, and a stack of matrices varies by step.
+
+    Args:
+        transition: States by states.
+        process_noise: The covariance that each move adds.
+        observation: Readings by states.
+        observation_noise: The covariance of a reading's error.
+        mean: Of the state at the first reading, before it is seen.
+        covariance: Likewise; or "diffuse" if nothing is known of it, which needs no `mean`.
+        control: States by inputs, if known inputs act on the state.
+        states: Their names, which are otherwise x0, x1, ...
+        readings: Their names, which find their columns in a table; otherwise y0, y1, ...
+        inputs: Their names, likewise; otherwise u0, u1, ...
 
     >>> level = Kalman(transition=1, process_noise=1, observation=1, observation_noise=1,
     ...                mean=10, covariance=4)
@@ -71,7 +81,13 @@ class Kalman(GaussianModel):
     ) -> "Kalman":
         """A level, with a slope and a season if asked, from a diffuse start. It is to be fitted.
 
-        Each has a noise of its own, and the effects of any `seasons` steps in a row sum to noise.
+        Each has a noise of its own.
+
+        Args:
+            slope: Whether the level has a trend, which may itself drift.
+            seasons: The steps in a cycle, such as 12 for months. The effects of any so many steps
+                in a row sum to noise.
+            readings: The name of the one reading, which finds its column in a table.
 
         >>> Kalman.structural(slope=True, seasons=4).states
         ('level', 'slope', 'season', 'season_1', 'season_2')
@@ -107,6 +123,16 @@ class Kalman(GaussianModel):
         """A model in continuous time, for readings at any times. Dates count in seconds.
 
         dx = drift @ x dt + a noise whose covariance grows by diffusion dt
+
+        Args:
+            drift: States by states: how fast each changes, in a unit of time, for a unit of each.
+            diffusion: The covariance that the noise adds in a unit of time.
+            observation: Readings by states.
+            observation_noise: The covariance of a reading's error.
+            mean: Of the state at the first reading, before it is seen.
+            covariance: Likewise; or "diffuse" if nothing is known of it, which needs no `mean`.
+            states: Their names, which are otherwise x0, x1, ...
+            readings: Their names, which find their columns in a table; otherwise y0, y1, ...
         """
         from priory.temporal.kalman.continuous import ContinuousKalman
 
@@ -121,7 +147,15 @@ class Kalman(GaussianModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> "Worked":
-        """Each step of `filter`, in exact fractions."""
+        """Each step of `filter`, in exact fractions.
+
+        Args:
+            observations: One sequence of readings.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         from priory.temporal.kalman.worked import explain_kalman
 
         if self._system.is_diffuse:
@@ -134,7 +168,13 @@ class Kalman(GaussianModel):
         return explain_kalman(system, readings, problem.series, self.states, self.readings)
 
     def sample(self, steps: int, inputs: Any = None, *, seed: int | None = None) -> Sample:
-        """A run of the model: `.states` and `.readings`. A diffuse model starts at its `mean`."""
+        """A run of the model: `.states` and `.readings`. A diffuse model starts at its `mean`.
+
+        Args:
+            steps: How long the run is.
+            inputs: A row for each move between steps, if the model has a `control`.
+            seed: The same seed gives the same result.
+        """
         system, normals = self._system, draw_normals(self._system, steps, seed)
         system.require_steps(len(normals), "The sample")
         pushes = self._columns.inputs_for(len(normals), inputs)

@@ -85,7 +85,17 @@ class GaussianModel(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Filtered | Several[Filtered]:
-        """The state at each step, given the readings so far."""
+        """The state at each step, given the readings so far.
+
+        Args:
+            observations: One sequence of readings, or several.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            gate: A share such as 0.999. A step whose readings lie outside that share of their
+                prediction is taken as a gap.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         with self._posed(observations, inputs, missing, options) as problem:
             track = problem.filter(self._system, self._gate(gate))
         label = partial(Filtered, self._columns.estimated, track)
@@ -108,7 +118,17 @@ class GaussianModel(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Estimates | Several[Estimates]:
-        """The state at each step, given all the readings."""
+        """The state at each step, given all the readings.
+
+        Args:
+            observations: One sequence of readings, or several.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            gate: A share such as 0.999. A step whose readings lie outside that share of their
+                prediction is taken as a gap.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         with self._posed(observations, inputs, missing, options) as problem:
             track = problem.smooth(self._system, self._gate(gate))
         label = partial(Estimates, self._columns.estimated, track)
@@ -140,7 +160,17 @@ class GaussianModel(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Estimates | Several[Estimates]:
-        """The state at the steps after the readings. Inputs must reach to the last of them."""
+        """The state at the steps after the readings and, in `.reading`, what will be read.
+
+        Args:
+            observations: The readings so far: one sequence, or several. With none, from step 0.
+            steps: How many steps to forecast.
+            inputs: As for `filter`, but reaching to the last step of the forecast.
+            gate: A share such as 0.999. A step whose readings lie outside that share of their
+                prediction is taken as a gap.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         steps = read_count(steps, "steps")
         with self._posed(observations, inputs, missing, options, steps) as problem:
             track, readings = problem.forecast(self._system, self._gate(gate)), problem.readings
@@ -155,7 +185,15 @@ class GaussianModel(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> float:
-        """The log density of the readings, summed over sequences; -inf if they are impossible."""
+        """The log density of the readings, summed over sequences; -inf if they are impossible.
+
+        Args:
+            observations: One sequence of readings, or several.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         return self._scored(observations, inputs, missing=missing, **options)[0]
 
     @overload
@@ -181,6 +219,13 @@ class GaussianModel(TimeModel):
 
         They are independent and standard normal if the model is right. A gap has NaN, as has a
         reading that the model is certain of, or that a diffuse start leaves it no guess at.
+
+        Args:
+            observations: One sequence of readings, or several.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         with self._posed(observations, inputs, missing, options) as problem:
             track = problem.filter(self._system)
@@ -193,7 +238,14 @@ class GaussianModel(TimeModel):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> Tracker[GaussianBelief, Estimates]:
-        """An online filter, which starts at the prior."""
+        """An online filter, which starts at the prior.
+
+        Args:
+            gate: A share such as 0.999. A step whose readings lie outside that share of their
+                prediction is taken as a gap.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `exclude`, for keys of a step to pass over. A tracker reads no times.
+        """
         reader = StepReader(self._columns.readings, missing, **options)
         return Tracker(self._recursion(self._gate(gate), missing), reader)
 
@@ -213,8 +265,19 @@ class GaussianModel(TimeModel):
         """A new model, by maximum likelihood.
 
         It learns the starting mean and the entries of the two noises that are not 0, and keeps
-        their rank. `fixed` names any of those parts to hold, and `free` adds whole parts.
-        A covariance in `scaled` keeps its shape, and only its size is learnt.
+        their rank.
+
+        Args:
+            sequences: One sequence of readings, or several.
+            inputs: A row for each move between steps, if the model has a `control`. Named inputs
+                may be columns of the readings' table instead.
+            fixed: Any of those parts to hold, such as "mean".
+            free: Parts to learn in every entry, such as "transition".
+            scaled: Covariances that keep their shape, so that only their size is learnt.
+            max_iterations: Stop after this many, with a warning.
+            tolerance: Stop once less than this is left to gain in log-likelihood.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
         """
         system = self._system
         choice = choose_parts(system, fixed, free, scaled, self._absent)

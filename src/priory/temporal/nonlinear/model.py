@@ -34,9 +34,19 @@ class NonlinearKalman(GaussianModel):
         x[t + 1] = transition(x[t]) + N(0, process_noise)
         y[t] = observation(x[t]) + N(0, observation_noise)
 
-    Each function takes a row for each of several points, and gives a row for each. For readings
-    at any times, write `transition(x, dt)`; `process_noise` may then be a function of `dt`.
-    `angles` names the readings that wrap round, in radians.
+    Each function takes a row for each of several points, and gives a row for each.
+
+    Args:
+        transition: The next state. For readings at any times, write `transition(x, dt)`.
+        process_noise: The covariance that each move adds, or a function of `dt` that gives it.
+        observation: What a state would read, with no error.
+        observation_noise: The covariance of a reading's error.
+        mean: Of the state at the first reading, before it is seen.
+        covariance: Likewise.
+        method: "unscented", or "extended" to use the functions' slopes at the mean.
+        angles: The readings that wrap round, in radians, by name or position.
+        states: Their names, which are otherwise x0, x1, ...
+        readings: Their names, which find their columns in a table; otherwise y0, y1, ...
 
     >>> square = NonlinearKalman(transition=lambda x: x, process_noise=0,
     ...                          observation=lambda x: x**2, observation_noise=1,
@@ -101,7 +111,13 @@ class NonlinearKalman(GaussianModel):
         return super().arguments() | {name: getattr(self, name) for name in own}
 
     def sample(self, steps: int, *, seed: int | None = None, every: Any = None) -> Sample:
-        """A run of the model. If it takes times, `every` is one for all moves, or one for each."""
+        """A run of the model: `.states` and `.readings`.
+
+        Args:
+            steps: How long the run is.
+            seed: The same seed gives the same result.
+            every: If the model takes times, that between steps: one for all, or one for each move.
+        """
         system, dynamics = self._system, Dynamics(self._model, self._system)
         normals, n = draw_normals(system, steps, seed), system.n
         times, states = (

@@ -25,14 +25,19 @@ from priory.temporal.tracker import Tracker
 
 
 class ParticleFilter(Immutable):
-    """Any state-space model, given as functions that work on all `n` particles at once.
+    """Any state-space model, given as functions that work on all the particles at once.
 
-    - `initial(n, rng)` draws the state at the first reading, shaped (n,) or (n, states).
-    - `transition(particles, rng)` moves them one step. With inputs, it gets the step's as well.
-    - `log_likelihood(particles, reading)` gives log p(reading | state), shaped (n,).
-
-    `readings` names the columns that make a reading, which is otherwise a whole row. The other
-    arguments are those of `Particles`.
+    Args:
+        initial: `initial(n, rng)` draws the state at the first reading, shaped (n,) or (n, states).
+        transition: `transition(particles, rng)` moves them one step. With inputs, it gets the
+            step's as well.
+        log_likelihood: `log_likelihood(particles, reading)` gives ln p(reading | state), shaped
+            (n,).
+        n: How many particles there are.
+        seed: The same seed gives the same result.
+        resampling: "systematic", "stratified", "residual" or "multinomial".
+        threshold: Resample when the effective sample size falls below this share of `n`.
+        readings: The columns that make a reading, which is otherwise a whole row.
 
     >>> walk = ParticleFilter(initial=lambda n, rng: rng.normal(10, 2, n),
     ...                       transition=lambda x, rng: rng.normal(x, 1),
@@ -79,7 +84,14 @@ class ParticleFilter(Immutable):
     def filter(
         self, observations: Any, inputs: Any = None, *, missing: Missing = None, **options: Any
     ) -> Summaries | Several[Summaries]:
-        """`.means`, `.covariances` and `.effective_samples` by step, and `.log_likelihood`."""
+        """`.means`, `.covariances` and `.effective_samples` by step, and `.log_likelihood`.
+
+        Args:
+            observations: One sequence of readings, or a table of several with `by`.
+            inputs: What `transition` gets as a third argument, for each move between steps.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
 
         def filtered(run: Run, origin: Origin) -> Summaries:
             tracker = self._tracker()
@@ -118,7 +130,15 @@ class ParticleFilter(Immutable):
         missing: Missing = None,
         **options: Any,
     ) -> Summaries | Several[Summaries]:
-        """As `filter`, for the steps after the readings. Inputs must reach to the last of them."""
+        """As `filter`, for the steps after the readings.
+
+        Args:
+            observations: The readings so far. With none, the forecast is from step 0.
+            steps: How many steps to forecast.
+            inputs: As for `filter`, but reaching to the last step of the forecast.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         steps = read_count(steps, "steps")
 
         def ahead(run: Run, origin: Origin) -> Summaries:
@@ -140,7 +160,14 @@ class ParticleFilter(Immutable):
         missing: Missing = None,
         **options: Unpack[SequenceOptions],
     ) -> float:
-        """An estimate for the readings, summed over sequences."""
+        """An estimate for the readings, summed over sequences.
+
+        Args:
+            observations: One sequence of readings, or a table of several with `by`.
+            inputs: What `transition` gets as a third argument, for each move between steps.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `by`, `time`, `every` and the rest of `SequenceOptions`.
+        """
         reading: dict[str, Any] = {"missing": missing, **options}
         found = self.forecast(observations, 0, inputs, **reading)
         return sum(one.log_likelihood for one in (found if isinstance(found, Several) else [found]))
@@ -148,7 +175,12 @@ class ParticleFilter(Immutable):
     def tracker(
         self, *, missing: Missing = None, **options: Unpack[SequenceOptions]
     ) -> Tracker[Cloud, Summaries]:
-        """An online filter, which starts at `initial`. Its `log_likelihood` is an estimate."""
+        """An online filter, which starts at `initial`. Its `log_likelihood` is an estimate.
+
+        Args:
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **options: `exclude`, for keys of a step to pass over. A tracker reads no times.
+        """
         if self._channels is None and missing is not None:
             raise DataError("missing= is for a filter that is built with readings=[...].")
         return self._tracker(

@@ -21,10 +21,13 @@ SCHEMES = ("systematic", "stratified", "residual", "multinomial")
 
 @dataclass(frozen=True)
 class Particles:
-    """Filter with `n` weighted samples, as in `hmm.filter(readings, method=Particles(1000))`.
+    """Filter with weighted samples, as in `hmm.filter(readings, method=Particles(1000))`.
 
-    They are resampled whenever the effective sample size falls below `threshold` times `n`.
-    `resampling` is "systematic", "stratified", "residual" or "multinomial".
+    Args:
+        n: How many particles there are.
+        seed: The same seed gives the same result.
+        resampling: "systematic", "stratified", "residual" or "multinomial".
+        threshold: Resample when the effective sample size falls below this share of `n`.
     """
 
     n: int = 1000

@@ -27,10 +27,13 @@ from priory.temporal.wide import Wide
 
 
 class Categorical(Sensor):
-    """A row of probabilities for each state: `{state: {symbol: probability}}`, or a matrix.
+    """A sensor that reads one of a few symbols.
 
-    A bare number is the chance of True. `symbols` names a matrix's columns, which are otherwise
-    0, 1, ..., and lets a keyed row leave out what it never reads.
+    Args:
+        rows: `{state: {symbol: probability}}`, or a matrix with a row for each state. A bare number
+            in place of a row is the chance of True.
+        symbols: The names of a matrix's columns, which are otherwise 0, 1, ... With them, a keyed
+            row may leave out what it never reads.
     """
 
     table: Table
