@@ -83,11 +83,7 @@ def _hmm(data: FilePath, seed: int, options: dict[str, Any]) -> Any:
     column = options.pop("readings", None)
     if kinds and (emission or column):
         raise click.UsageError("Give each sensor with --sensor, or the only one with --emission.")
-    if not kinds:
-        others = [options["labels"]] if "labels" in options else []
-        if column is None and len(_columns(data, options, others)) < 2:
-            column = _only_column(data, options, others)
-        kinds = {column: emission} if column else {}
+    kinds = {column: emission} if column else kinds
     options |= {"sensors": kinds} if kinds else {"emission": emission}
     if "labels" in options:
         return _call(pr.HMM.count, "an HMM with --labels", data, options)
@@ -123,24 +119,22 @@ def _call(fit: Callable[..., Any], what: str, data: Any, options: dict[str, Any]
     return fit(data, **options)
 
 
-def _columns(data: FilePath, options: dict[str, Any], others: Sequence[str] = ()) -> list[str]:
+def _columns(data: FilePath, options: dict[str, Any]) -> list[str]:
     """The columns that are not excluded, and are neither times nor the names of sequences."""
-    from priory.data.matching import kept_columns
     from priory.temporal.channels import Channels
     from priory.temporal.reader import Reader
 
     reading = {
         k: value for k, value in options.items() if k in SequenceReadOptions.__optional_keys__
     }
-    columns = Reader(Channels([]), **reading).headings(data) or []
-    return [columns[position] for position in kept_columns(columns, others)]
+    return Reader(Channels([]), **reading).headings(data) or []
 
 
-def _only_column(data: FilePath, options: dict[str, Any], others: Sequence[str] = ()) -> str:
+def _only_column(data: FilePath, options: dict[str, Any]) -> str:
     from priory.core.labels import number_key
     from priory.temporal.channels import header_advice
 
-    columns = _columns(data, options, others)
+    columns = _columns(data, options)
     if len(columns) != 1:
         raise DataError(
             f"{data} has the columns {listing(columns)} to learn from. Name one with --readings."

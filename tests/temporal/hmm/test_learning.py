@@ -194,3 +194,10 @@ def test_labels_follow_their_rows_into_time_order():
         counted = pr.HMM.count(data, labels, by="unit", time="t")
         np.testing.assert_allclose(counted.transition["A"], [1 / 3, 2 / 3])
         np.testing.assert_allclose(counted.emission.mean, [0.8 / 3, 9.3])
+
+
+@pytest.mark.parametrize("text", ["0.5\n0.7\n3.1\n", "0.5,1.5\n0.7,1.2\n3.1,9.1\n", "a\nb\na\n"])
+def test_a_file_with_no_header_does_not_lose_its_first_reading(tmp_path, text):
+    (path := tmp_path / "log.csv").write_text(text)
+    with pytest.raises(pr.DataError, match="add a first row"):
+        pr.HMM.learn(path, 1)

@@ -1,17 +1,19 @@
 """Sensors of the right kind and shape for some data, before anything is learned about them."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory.core.labels import Label, text_key
+from priory.core.labels import Label, number_key, text_key
 from priory.core.variable import Variable
 from priory.data.frame_types import Missing, SequenceOptions
 from priory.data.survey import FEW_NUMBERS
 from priory.runtime.arrays import Floats
 from priory.runtime.errors import DataError, ModelError
 from priory.runtime.wording import listing
+from priory.temporal.channels import header_advice
 from priory.temporal.hmm.sensors.categorical import Categorical
 from priory.temporal.hmm.sensors.gaussian import Gaussian
 from priory.temporal.hmm.sensors.log_likelihoods import LogLikelihoods
@@ -57,6 +59,7 @@ def sensors_for(
     for position, kind in enumerate(entries.values()):
         if kind is Categorical:
             symbols = symbols_seen(sensors, position, data)
+            _require_header(data, given is None and sensors[position].name in symbols)
             sensors[position] = _template(sensors[position].name, symbols, state)
     return check_sensors(sensors)
 
@@ -97,6 +100,9 @@ def _unnamed(data: Data, kind: Any, labels: str | None, state: Variable) -> dict
     if headings is None:
         return {READING: kind}
     columns = [c for c in headings if labels is None or text_key(c) != text_key(labels)]
+    # pandas heads a frame that has no names 0, 1, ...
+    if len(columns) < 2 or columns != list(map(str, range(len(columns)))):
+        _require_header(data, any(number_key(column) is not None for column in columns))
     if len(columns) == 1:
         return {columns[0]: kind}
     if (
@@ -110,6 +116,15 @@ def _unnamed(data: Data, kind: Any, labels: str | None, state: Variable) -> dict
         'sensors={"noise": pr.Categorical, "heat": pr.Gaussian} (--sensor on the command line). '
         "Name any that tells sequences apart with by=, and any that holds the times with time=."
     )
+
+
+def _require_header(data: Data, is_heading_a_reading: bool) -> None:
+    """A sensor that is named after a file's first row would otherwise lose that reading."""
+    is_listed = isinstance(data.sequences, list | tuple)
+    for first in data.sequences[:1] if is_listed else [data.sequences]:
+        is_file = isinstance(first, os.PathLike) or (isinstance(first, str) and not is_listed)
+        if is_file and is_heading_a_reading:
+            raise DataError(f"{header_advice(first)} Or name its columns in sensors=.")
 
 
 def _kind(data: Data, key: Any, state: Variable) -> type[Sensor]:
