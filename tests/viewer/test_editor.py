@@ -1,9 +1,12 @@
 import json
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import priory as pr
+from priory.pictures.layout import lay_out
+from priory.viewer.boards import blank_scene
 from priory.viewer.editor import Editor
 
 pytest.importorskip("pygraphviz")
@@ -135,3 +138,27 @@ def test_places_are_kept_exactly_once_they_are_chosen(path):
     drawn = edit(editor, "move", "Wet", x=700, y=333)["drawing"]["nodes"]
     assert saved(editor, path).positions["Wet"] == (700, 333)
     assert Editor(path).model({})["drawing"]["nodes"] == drawn
+
+
+def test_arranging_puts_causes_above_effects_and_can_be_undone(path):
+    edit(editor := Editor(path), "move", "Wet", x=0, y=-900)
+    edit(editor, "arrange")
+    places = saved(editor, path).positions
+    assert places["Rain"][1] < places["Wet"][1]
+    ask(editor, "undo")
+    assert saved(editor, path).positions["Wet"] == (0, -900)
+
+
+def test_an_arc_bows_round_a_node_in_its_way():
+    net = pr.BayesNet(RAIN | {"Between": 0.5})
+    layout = lay_out(blank_scene(net), np.array([(0.0, 0), (0, 260), (0, 130)]))
+    middle = np.array([1, 3, 3, 1]) / 8 @ layout.routes[0].curve
+    assert abs(middle[0]) > layout.shapes[2].width / 2
+
+
+def test_only_so_many_edits_can_be_undone(path, monkeypatch):
+    monkeypatch.setattr("priory.viewer.editor.MOST_UNDONE", 3)
+    editor = Editor(path)
+    for x in range(5):
+        edit(editor, "move", "Wet", x=x, y=300)
+    assert [ask(editor, "undo")["editing"]["canUndo"] for _ in range(3)] == [True, True, False]

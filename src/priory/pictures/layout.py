@@ -19,6 +19,12 @@ ARROW = 10
 _LAYERED_NODES, _LAYERED_ARCS, _LONGEST_ROW = 120, 240, 2800
 _ROUTED_NODES, _ROUTED_ARCS, _LAYERED_MOVES = 80, 160, 120
 
+_BOWS = (60, -60, 120, -120, 190, -190, 270, -270)
+_CUBIC = np.array(
+    [[(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3] for t in np.linspace(0, 1, 33)]
+)
+"""Turns a curve's four points into points along it."""
+
 
 class Placement(NamedTuple):
     """A shape and a centre for each node, and a route for each arc, with y running down."""
@@ -33,7 +39,7 @@ class Placement(NamedTuple):
 def lay_out(scene: Scene, pinned: Floats | None = None) -> Placement:
     """Keep the nodes' own positions if most have one, and otherwise put causes above effects.
 
-    `pinned` centres are kept exactly, with straight arcs between them.
+    `pinned` centres are kept exactly, with arcs that are straight unless a node is in the way.
     """
     require_size(len(scene.nodes), MOST_NODES, "nodes")
     require_size(len(scene.arcs), MOST_ARCS, "arcs")
@@ -43,6 +49,8 @@ def lay_out(scene: Scene, pinned: Floats | None = None) -> Placement:
     is_small = len(sizes) <= _ROUTED_NODES and len(scene.arcs) <= _ROUTED_ARCS
     if routes is None and pinned is None and is_small:
         routes = routed(scene, sizes, centres)
+    if routes is None and is_small:
+        routes = [_clear(scene, arc, centres, sizes) for arc in scene.arcs]
     if routes is None:
         routes = [_straight(scene, arc, centres, sizes) for arc in scene.arcs]
     corners = [centres - sizes / 2, centres + sizes / 2, *(route.curve for route in routes)]
@@ -75,6 +83,36 @@ def _place(scene: Scene, sizes: Floats) -> tuple[Floats, list[Route] | None]:
     if scene.is_state_diagram:  # With room for the labels.
         return by_forces(ends, 2 * sizes, False), None
     return by_forces(ends, sizes, scene.is_directed), None
+
+
+def _clear(scene: Scene, arc: Arc, centres: Floats, sizes: Floats) -> Route:
+    """An arc that passed behind a node would seem to start there, so it bows round if it can."""
+    straight = _straight(scene, arc, centres, sizes)
+    if arc.tail == arc.head or not _is_hidden(straight, arc, centres, sizes):
+        return straight
+    start, end = centres[arc.tail], centres[arc.head]
+    aside = (end - start)[::-1] * (1, -1) / (math.dist(start, end) or 1)
+    for bow in _BOWS:
+        pull = (start + end) / 2 + bow * aside
+        out, back = ((pull - centre) / (math.dist(pull, centre) or 1) for centre in (start, end))
+        if not (out.any() and back.any()):
+            break
+        first = start + out * _reach(scene.nodes[arc.tail].kind, sizes[arc.tail], out)
+        tip = end + back * _reach(scene.nodes[arc.head].kind, sizes[arc.head], back)
+        last = tip + back * ARROW * scene.is_directed
+        curve = np.array([first, (first + 2 * pull) / 3, (last + 2 * pull) / 3, last])
+        label = _CUBIC[len(_CUBIC) // 2] @ curve if arc.label else None
+        bowed = Route(curve, tip if scene.is_directed else None, label)
+        if not _is_hidden(bowed, arc, centres, sizes):
+            return bowed
+    return straight
+
+
+def _is_hidden(route: Route, arc: Arc, centres: Floats, sizes: Floats) -> bool:
+    points = _CUBIC @ route.curve
+    covers = (abs(points[:, None] - centres) < sizes / 2 + 4).all(axis=2).any(axis=0)
+    covers[[arc.tail, arc.head]] = False
+    return bool(covers.any())
 
 
 def _straight(scene: Scene, arc: Arc, centres: Floats, sizes: Floats) -> Route:

@@ -35,6 +35,14 @@ class Document(NamedTuple):
         places: Any = zip((node.name for node in scene.nodes), centres, strict=True)
         return cls(net, annotations, dict(places))
 
+    def laid_out(self) -> "Document":
+        """The version with causes above effects, wherever the nodes were."""
+        scene = blank_scene(self.net)
+        nodes = [node._replace(position=None) for node in scene.nodes]
+        centres = lay_out(scene._replace(nodes=nodes)).centres.round().tolist()
+        places = {node.name: (x, y) for node, (x, y) in zip(nodes, centres, strict=True)}
+        return self._replace(places=places, is_arranged=True)
+
     def arranged_net(self) -> Any:
         """The network as it is saved."""
         return self.net.annotate(positions=self.places) if self.is_arranged else self.net

@@ -20,6 +20,10 @@ from priory.viewer.questions import Question, Reply, field
 from priory.viewer.sheets import sheet_of, with_cells
 
 _BELOW, _FARTHEST = 160, 10**7
+_ABOUT_DECISIONS = (
+    "A decision has no table. It sees its parents, and all that came before. "
+    "Inspect shows its best policy, and what information is worth."
+)
 
 
 def edited(document: Document, question: Question) -> Document:
@@ -27,6 +31,8 @@ def edited(document: Document, question: Question) -> Document:
     action = field(question, "action", str)
     if action == "add":
         return _add(document, question)
+    if action == "arrange":
+        return document.laid_out()
     if action not in _EDITS:
         raise ModelError(f"There is no edit called {action}.")
     return _EDITS[action](document, _node(document, question), question)
@@ -36,7 +42,7 @@ def definition(document: Document, question: Question) -> Reply:
     """What the form shows of a node."""
     node, net = _node(document, question), document.net
     kind, states = kind_of(node), getattr(node, "states", ())
-    sheet, remark = None, "A decision has no table. It sees its parents, and all that came before."
+    sheet, remark = None, _ABOUT_DECISIONS
     if kind != "decision":
         try:
             sheet, remark = sheet_of(node), ""

@@ -32,7 +32,9 @@ def tables_of(net: Any, node: SceneNode, belief: Any) -> list[list[Block]]:
         if node.name in belief.open_decisions:
             parts.append(_utilities_by_situation(belief, node))
             if ranking := belief.rank_observations(before=node.name):
-                parts.insert(0, [Heading("Worth seeing first"), *ranking.blocks()])
+                rows = [(row.variable, amount(row.value)) for row in ranking[:SHOWN_ROWS]]
+                worth = Grid(("Variable", "Value"), rows, len(ranking) - len(rows))
+                parts.insert(0, [Heading("Worth seeing first"), worth])
     except PrioryError as refusal:
         parts.append([Paragraph(str(refusal))])
     return list(filter(None, parts))

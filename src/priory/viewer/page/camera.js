@@ -16,6 +16,8 @@ export class Camera {
   /** The whole picture. @type {Drawing["box"]} */
   box = [0, 0, 1, 1];
   #frame = 0;
+  /** Whether the view is still as `fit` left it. */
+  #isFitted = false;
 
   /**
    * @param {HTMLElement} canvas
@@ -42,10 +44,17 @@ export class Camera {
     return Math.min(1.2, (this.width - 24) / this.box[2], (this.height - 24) / this.box[3]);
   }
 
+  get #seesAll() {
+    const [left, top, width, height] = this.box.map((length) => length * this.scale);
+    const [x, y] = [left + this.x, top + this.y];
+    return x >= 0 && y >= 0 && x + width <= this.width && y + height <= this.height;
+  }
+
   fit() {
     this.#measure();
     const [left, top, width, height] = this.box;
     this.#centre(left + width / 2, top + height / 2, this.#fitted);
+    this.#isFitted = true;
   }
 
   open() {
@@ -68,6 +77,8 @@ export class Camera {
   /** Bring a node into view, large enough to read. @param {Card} node */
   reveal(node) {
     this.#measure();
+    // A picture that was all in view stays so, when it grows or the dock opens.
+    if (this.#isFitted && this.#fitted >= LEGIBLE && !this.#seesAll) this.fit();
     if (this.scale < LEGIBLE) this.#centre(node.x, node.y, COMFORTABLE);
     else if (!this.sees(node)) this.#centre(node.x, node.y, this.scale);
     // Room above the picture is no use while its foot is cut off, as when the dock has opened.
@@ -114,6 +125,7 @@ export class Camera {
 
   /** @param {number} x @param {number} y @param {number} scale */
   #set(x, y, scale) {
+    if (x !== this.x || y !== this.y || scale !== this.scale) this.#isFitted = false;
     Object.assign(this, { x, y, scale });
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(this.moved);

@@ -22,6 +22,7 @@ export function enableEditing(app) {
     isAwake = true;
     control("undo").disabled = !editing.canUndo;
     control("redo").disabled = !editing.canRedo;
+    control("arrange").disabled = app.network.views.size < 2;
     byId("save").classList.toggle("done", editing.isSaved);
     byId("saved-state").textContent = editing.isSaved ? "Saved" : "Unsaved";
     if (editing.isSaved && !app.network.views.size) byId("saved-state").textContent = "";
@@ -37,7 +38,8 @@ function wake(app) {
   const chosenArc = enableDragging(app, changes);
   const save = enableSaving(app, changes);
   document.body.classList.add("editing");
-  for (const id of ["tools", "tabs", "save-as", "revert", "edit-help"]) byId(id).hidden = false;
+  for (const id of ["tools", "tabs", "arrange", "save-as", "revert", "edit-help"])
+    byId(id).hidden = false;
 
   /** @param {string} kind @param {{ x: number, y: number }} place */
   async function add(kind, { x, y }) {
@@ -100,6 +102,9 @@ function wake(app) {
     if (!around(event, ".node, .arc") && app.selected === null)
       add("chance", network.camera.place(event));
   });
+  byId("arrange").onclick = async () => {
+    if (!(await changes.editOnCanvas({ action: "arrange" }))) network.camera.fit();
+  };
   byId("undo").onclick = () => travel("undo");
   byId("redo").onclick = () => travel("redo");
   byId("delete-node").onclick = remove;
