@@ -1,6 +1,5 @@
 """`priory decide`."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -128,7 +127,7 @@ def _section(title: str, answer: Any) -> list[Block]:
 
 def _document(belief: Any, solution: Any, options: Any, profile: Any, ranking: Any) -> object:
     parts: dict[str, tuple[Any, Callable[[], object]]] = {
-        "options": (options, lambda: {option: _finite(v) for option, v in options.items()}),
+        "options": (options, lambda: options.to_dict()),
         "best": (options, lambda: options.best),
         "risk_profile": (
             profile,
@@ -138,7 +137,7 @@ def _document(belief: Any, solution: Any, options: Any, profile: Any, ranking: A
     }
     omitted = {key: answer for key, (answer, _) in parts.items() if isinstance(answer, str)}
     return {
-        "expected_utility": _finite(solution.expected_utility),
+        "expected_utility": solution.expected_utility,
         "certainty_equivalent": solution.certainty_equivalent,
         "decision": next(iter(belief.open_decisions), None),
         "policy": {
@@ -147,7 +146,3 @@ def _document(belief: Any, solution: Any, options: Any, profile: Any, ranking: A
         **{key: None if key in omitted else write() for key, (_, write) in parts.items()},
         "omitted": omitted,
     }
-
-
-def _finite(utility: float) -> float | None:
-    return utility if math.isfinite(utility) else None

@@ -1,6 +1,5 @@
 """`priory diagnose`."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,9 +16,12 @@ from priory.cli.options import (
     json_option,
     model_argument,
     open_model,
+    read_target,
     show,
     show_json,
 )
+from priory.core.labels import Label
+from priory.core.rows import true_index
 from priory.networks.network_model import NetworkModel
 from priory.runtime.progress import notify
 
@@ -29,7 +31,10 @@ from priory.runtime.progress import notify
 @argument("target", required=False, help="A variable, or NAME=STATE; by default a fault.")
 @given_option
 @evidence_option
-@click.option("--state", help="The target's state to explain; by default the likeliest.")
+@click.option(
+    "--state",
+    help="The target's state; by default the likeliest, or with --importance its failure.",
+)
 @click.option("--importance", is_flag=True, help="Rank the roots instead, as for a fault tree.")
 @click.option("--among", multiple=True, metavar="NAME", help="A test to consider; by default any.")
 @click.option(
@@ -70,16 +75,23 @@ def diagnose(
         rankings["faults"] = belief.faults()
     if target is None:
         target, state = _suspect(rankings.get("faults", ()), state)
-    elif state is None and "=" in target and net.network.names.find(target) is None:
-        target, _, state = target.partition("=")
+    elif state is None:
+        target, state = read_target(net, target)
     posterior = belief.query(target)
-    chosen = posterior.mode if state is None else posterior.states[posterior.axes[0].index(state)]
+    if posterior.axes[0].is_continuous:
+        raise click.BadParameter(
+            f"name a variable with states; {target} is a number", param_hint="TARGET"
+        )
+    if state is not None:
+        chosen = posterior.states[posterior.axes[0].index(state)]
+    else:
+        chosen = _top_event(net, posterior) if importance else posterior.mode
     if importance:
         rankings["importance"] = belief.importance(target, chosen)
     else:
         rankings["next_tests"] = belief.next_tests(target, among or None, costs)
         rankings["impact"] = belief.impact(target, chosen)
-    if isinstance(net, pr.BayesNet) and not importance:
+    if isinstance(net, pr.BayesNet) and not (importance or net.network.continuous):
         try:
             rankings["sensitivity"] = belief.sensitivity(target, chosen)
         except pr.TooLarge as fault:
@@ -102,6 +114,15 @@ def _suspect(faults: Sequence[Any], state: str | None) -> tuple[str, Any]:
     return row.variable, row.state
 
 
+def _top_event(net: NetworkModel, posterior: pr.Distribution) -> Label:
+    """The state that a fault tree is about: a fault, or else true, or else the rarest."""
+    variable = posterior.axes[0]
+    if isinstance(net, pr.BayesNet) and (named := net.roles.faults.get(variable.name)):
+        return named[0]
+    true = true_index(variable)
+    return variable.states[posterior.probabilities.argmin() if true is None else true]
+
+
 def _record(row: Any) -> dict[str, object]:
     return {field: _plain(value) for field, value in row._asdict().items() if value is not None}
 
@@ -109,6 +130,6 @@ def _record(row: Any) -> dict[str, object]:
 def _plain(value: object) -> object:
     if isinstance(value, pr.Likelihood):
         return {state: float(weight) for state, weight in value.items()}
-    if isinstance(value, set):
-        return sorted(value, key=str)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, pr.Between):
+        return {"low": value.low, "high": value.high}
+    return sorted(value, key=str) if isinstance(value, set) else value

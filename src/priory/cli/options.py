@@ -240,7 +240,20 @@ def show(blocks: Iterable[Block]) -> None:
 
 def show_json(document: object) -> None:
     """Print a result as JSON."""
-    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+    print(as_json_text(document))
+
+
+def as_json_text(document: object) -> str:
+    """JSON has no infinity or NaN, so they become null."""
+    return json.dumps(_finite(document), indent=2, ensure_ascii=False)
+
+
+def _finite(document: object) -> object:
+    if isinstance(document, dict):
+        return {key: _finite(value) for key, value in document.items()}
+    if isinstance(document, list | tuple):
+        return list(map(_finite, document))
+    return None if isinstance(document, float) and not math.isfinite(document) else document
 
 
 def apply_findings(model: Any, given: Sequence[str], evidence: str | None) -> Any:
@@ -261,12 +274,22 @@ def apply_findings(model: Any, given: Sequence[str], evidence: str | None) -> An
     return belief
 
 
-def _read(model: Any, names: Labels, text: str) -> tuple[str, object]:
+def read_target(model: Any, text: str) -> tuple[str, str | None]:
+    """The variable in NAME or NAME=STATE, and any state."""
+    names = Labels(model.variables, are_states=False)
+    return _split(names, text) if "=" in text and names.find(text) is None else (text, None)
+
+
+def _split(names: Labels, text: str) -> tuple[str, str]:
     # Names and states may hold "=" themselves, as in "Age=>=65".
     splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
-    if not splits:
+    return next((split for split in splits if names.find(split[0]) is not None), splits[0])
+
+
+def _read(model: Any, names: Labels, text: str) -> tuple[str, object]:
+    if "=" not in text:
         raise click.BadParameter(f"write {text!r} as NAME=STATE", param_hint="--given")
-    name, value = next((s for s in splits if names.find(s[0]) is not None), splits[0])
+    name, value = _split(names, text)
     return name, _finding(Labels(model.states(name)), value)
 
 

@@ -1,6 +1,5 @@
 """`priory query`."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -224,18 +223,15 @@ def _document(answers: list[Distribution]) -> dict[str, object]:
     document: dict[str, object] = {"marginals": by_variable(_summary)}
     if hasattr(answers[0], "standard_error"):
         document["standard_errors"] = by_variable(_errors)
-        document["effective_samples"] = by_variable(
-            lambda a: a.effective_samples if a.effective_samples < math.inf else None
-        )
+        document["effective_samples"] = by_variable(lambda a: a.effective_samples)
     return document
 
 
 def _evidence(log_probability: float | None) -> dict[str, object]:
     document: dict[str, object] = {"log_probability": log_probability}
     if isinstance(log_probability, EstimatedNumber):
-        bounds = [end if math.isfinite(end) else None for end in log_probability.bounds]
         document["log_probability_standard_error"] = log_probability.standard_error
-        document["log_probability_bounds"] = bounds
+        document["log_probability_bounds"] = log_probability.bounds
     return document
 
 

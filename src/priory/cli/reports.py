@@ -1,14 +1,12 @@
 """Where the result of `priory validate` or `priory learn --bootstrap` goes."""
 
-import json
-import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
 
-from priory.cli.options import json_option, show_json
+from priory.cli.options import as_json_text, json_option, show_json
 from priory.data.source import TABLE_SUFFIXES
 from priory.runtime.errors import FormatError
 from priory.runtime.extras import optional
@@ -58,7 +56,7 @@ def deliver(
         if path.lower().endswith(_PAGES):
             result.report(path, title)
         elif path.lower().endswith(".json"):
-            text = json.dumps(_finite(document()), indent=2, ensure_ascii=False)
+            text = as_json_text(document())
             with writing_whole(path) as file:
                 file.write(f"{text}\n".encode())
         else:
@@ -66,13 +64,4 @@ def deliver(
 
             write_frames([result.to_frame("polars")], path)
     if "-" not in paths:
-        show_json(_finite(document())) if as_json else print(result)
-
-
-def _finite(document: Any) -> Any:
-    """JSON has no infinity or NaN, so they become null."""
-    if isinstance(document, dict):
-        return {key: _finite(value) for key, value in document.items()}
-    if isinstance(document, list):
-        return list(map(_finite, document))
-    return None if isinstance(document, float) and not math.isfinite(document) else document
+        show_json(document()) if as_json else print(result)

@@ -18,8 +18,8 @@ from priory.cli.options import (
     given_option,
     model_argument,
     open_model,
+    read_target,
 )
-from priory.core.variable import Names
 from priory.viewer.launching import require_libraries
 
 if TYPE_CHECKING:
@@ -78,7 +78,8 @@ def view(
 
     net = open_model(model, pr.BayesNet, pr.MarkovNet, pr.DecisionNet)
     answers, stored = Answers(net, page_method(method, seconds)), {}
-    ending = answers.link(apply_findings(net, given, evidence).evidence, *_aim(net, target))
+    aim = (None, None) if target is None else read_target(net, target)
+    ending = answers.link(apply_findings(net, given, evidence).evidence, *aim)
     with suppress(pr.PrioryError):  # An example has no file, and some formats hold no findings.
         stored = pr.load_evidence(model)
     site = Site(answers, os.path.basename(model), SavedCases(Path(model).absolute()), stored)
@@ -107,12 +108,3 @@ def serve(site: "Site", variables: int, port: int, browser: bool, ending: str = 
         if browser:
             server.open_browser(ending)
         server.run()
-
-
-def _aim(net: Any, text: str | None) -> tuple[str | None, str | None]:
-    """A target and its state. Either may hold "=" itself."""
-    names = Names(net.variables)
-    if text is None or names.find(text) is not None:
-        return text, None
-    splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
-    return next((split for split in splits if names.find(split[0]) is not None), (text, None))

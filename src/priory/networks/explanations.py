@@ -1,5 +1,6 @@
 """Several joint states, the likeliest first."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import overload
 
@@ -40,8 +41,12 @@ class Explanations(Framed, Sequence[Assignment]):
         note = "Each probability is of those states together with the evidence."
         if len(differing) > len(names):
             note += f" They also differ on {listing(differing[len(names) :])}."
-        if same := [f"{name}={first[name]}" for name in first if name not in differing]:
-            note += f" In all of them: {listing(same, _SHOWN_VARIABLES)}."
+        # The rarer states come first, so that one failure is not lost among the sound parts.
+        counts = Counter(first.values())
+        same = sorted((v for v in first if v not in differing), key=lambda v: counts[first[v]])
+        if same:
+            facts = [f"{name}={first[name]}" for name in same]
+            note += f" In all of them: {listing(facts, _SHOWN_VARIABLES)}."
         return [*blocks, Paragraph(note)]
 
     def _frame_columns(self) -> FrameColumns:

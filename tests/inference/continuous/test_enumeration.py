@@ -7,7 +7,7 @@ import pytest
 
 import priory as pr
 from priory.inference.continuous import cases, posterior, system
-from priory.inference.continuous.expectation import expected_statistics, row_log_likelihoods
+from priory.inference.continuous.expectation import expected_statistics
 from tests.mixed_networks import Enumerated, random_case, random_mixed
 
 
@@ -150,7 +150,6 @@ def test_expected_statistics(both_ways, monkeypatch):
         found = expected_statistics(network, codes, numbers, repeats, centres)
         oracles = [Enumerated(net, row) for row in rows]
         close(found.log_likelihoods, [oracle.log_probability for oracle in oracles])
-        close(row_log_likelihoods(network, codes, numbers), found.log_likelihoods)
         counts = [
             repeats @ [o.chance(**dict(zip((*t.parents, t.name), s, strict=True))) for o in oracles]
             for t in discrete

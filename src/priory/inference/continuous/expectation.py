@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priory.inference.continuous.cases import CaseSolver, Codes, MixedScorer
+from priory.inference.continuous.cases import CaseSolver, Codes
 from priory.inference.continuous.posterior import MixedPosterior
 from priory.inference.continuous.system import CaseMoments, Subnetwork, regressions_of
 from priory.inference.exact.batch import RowCounter
@@ -28,12 +28,6 @@ class MixedStatistics(NamedTuple):
 
     z is 1, then the continuous parents and the variable, each less its centre.
     """
-
-
-def row_log_likelihoods(network: Network, codes: Codes, numbers: Floats) -> Floats:
-    """Each row's log-likelihood, from the `discrete` variables' codes and the others' numbers."""
-    codes = codes.reshape(len(network.discrete), numbers.shape[1])
-    return MixedScorer(network, range(len(network.variables)), ()).score(codes, numbers)[1]
 
 
 def expected_statistics(

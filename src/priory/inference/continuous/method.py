@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _MOST_EVENTS = 12
 
+_SECONDS_A_STEP = 2e-9
+
 
 class ExactMixed(Method[Distribution]):
     """Each group of continuous variables is conditioned, and the engine does the rest."""
@@ -140,11 +142,16 @@ class ExactMixed(Method[Distribution]):
         known, asked = sort_findings(own, findings), own.continuous if targets is None else targets
         wanted = [v for v in asked if own.variables[v].is_continuous and v not in known.numbers]
         groups = find_groups(regressions_of(own), known, wanted, bool(targets))
-        discrete = EXACT.cost(own.discrete_part, {}, None) if own.discrete_part else Cost(0, 0, 0)
+        discrete = Cost(0, 0, 0, seconds=0)
+        if own.discrete_part:
+            discrete = EXACT.cost(own.discrete_part, {}, None)
+        steps = sum(group.combinations * group.system.steps_a_case for group in groups)
         return Cost(
-            discrete.operations + sum(g.combinations * g.system.steps_a_case for g in groups),
+            discrete.operations + steps,
             discrete.memory + sum(group.memory for group in groups),
             max([discrete.largest_table, *(group.combinations for group in groups)]),
+            discrete.slices,
+            discrete.seconds + steps * _SECONDS_A_STEP,
         )
 
     def _cannot(self, what: str) -> ModelError:
