@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import priory as pr
 from priory.cli.diagnose import diagnose
+from priory.cli.options import show_json
 from priory.cli.query import query
 from tests.networks.test_editing import gaussians, mixed_kinds
 from tests.networks.test_gates import named, random_tree, wide
@@ -152,3 +153,44 @@ def test_the_command_line(tmp_path):
     found = run(query, "--given", "Alarm=yes", "--explanations", "3", "--json")["explanations"]
     assert [each["states"] for each in found] == [each.states for each in belief.explanations(3)]
     assert "Probability" in run(query, "--explanations", "2")
+
+
+def diagnosed(net, folder, *words):
+    pr.save(net, folder / "net.toml")
+    words = [str(folder / "net.toml"), *words, "--json"]
+    return json.loads(CliRunner().invoke(diagnose, words, catch_exceptions=False).output)
+
+
+@pytest.mark.parametrize("states", [(True, False), ("down", "up")])
+def test_importance_is_by_default_to_the_failure(states, tmp_path):
+    net = pr.BayesNet({"A": 0.1, "B": 0.2, "Top=1 | A, B": pr.And(states=states)})
+    assert diagnosed(net, tmp_path, "Top=1", "--importance")["state"] == states[0]
+    assert diagnosed(net, tmp_path, f"Top=1={states[1]}", "--importance")["state"] == states[1]
+
+
+def test_a_mixed_network_is_diagnosed_without_sensitivities(tmp_path):
+    use = pr.Gaussian({True: 1, False: -1}, sd=1)
+    net = pr.BayesNet({"Leak": 0.5, "Use | Leak": use}, faults={"Leak": True})
+    report = diagnosed(net, tmp_path, "--given", "Use=0..")
+    assert report["faults"][0]["probability"] == pytest.approx(0.841344746)
+    assert report["impact"][0]["finding"] == {"low": 0, "high": None}
+    assert "sensitivity" not in report
+    assert net.plan().seconds < 1
+
+
+def test_a_failure_in_every_explanation_is_named_before_the_sound_parts():
+    net = pr.BayesNet({f"Part{i}": 0.01 for i in range(50)} | {"Last": 0.999})
+    assert "In all of them: Last=True, " in str(net.explanations(2))
+
+
+def test_a_belief_knows_its_network_and_method():
+    net, method = named(), pr.Enumeration()
+    belief = net.given(Alarm="yes").using(method)
+    assert (belief.model, belief.method) == (net, method)
+    markov = pr.MarkovNet([pr.Factor({0: 1, 1: 2}, "A")])
+    assert markov.given(A=0).model.factors == markov.factors
+
+
+def test_an_error_that_is_not_known_is_null_in_json(capsys):
+    show_json({"error": float("nan"), "bounds": (-float("inf"), 0.0)})
+    assert json.loads(capsys.readouterr().out) == {"error": None, "bounds": [None, 0.0]}

@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 class Distribution(Labelled):
     """The answer to a query, or a joint table typed by hand, which answers queries in turn.
 
+    Args:
+        entries: Probabilities by state: keyed by a tuple for several variables, or nested in their
+            order.
+        variables: The name of each variable.
+
     >>> joint = Distribution(
     ...     {("sun", "hot"): 0.3, ("sun", "cold"): 0.2,
     ...      ("rain", "hot"): 0.1, ("rain", "cold"): 0.4},
@@ -82,7 +87,12 @@ class Distribution(Labelled):
     def given(
         self, findings: Mapping[str, Any] | None = None, /, **keywords: Any
     ) -> "Distribution":
-        """The distribution over the same variables, conditioned on findings."""
+        """The distribution over the same variables, conditioned on findings.
+
+        Args:
+            findings: `{variable: finding}`, which suits any name.
+            **keywords: More findings, as in `Alarm=True`.
+        """
         read = add_findings({}, Names(self.variables), self._axes, findings, keywords)
         weighted = self._weighted(read)
         if not weighted.array.any():
@@ -100,7 +110,7 @@ class Distribution(Labelled):
     def query(
         self, *variables: str, by: Sequence[str] | str | None = None
     ) -> "Distribution | Table":
-        """The distribution of some of the variables; with `by`, their conditional `Table`."""
+        """The distribution of some `variables`; with `by`, their `Table` conditional on those."""
         names = Names(self.variables)
         conditions = [] if by is None else [by]
         asked = names.distinct_indexes([*conditions, *variables])
@@ -120,7 +130,13 @@ class Distribution(Labelled):
         return {name: self.query(name) for name in self.variables}
 
     def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
-        """The probability that at least one event holds."""
+        """The probability that at least one event holds.
+
+        Args:
+            event: `{variable: state}` for facts that all hold. A set of states, or a `Between`, may
+                stand for a state.
+            *or_events: Other events of the same form.
+        """
         holds = np.zeros(self._array.shape, bool)
         for each in (event, *or_events):
             findings = read_event(Names(self.variables), self._axes, each)
@@ -138,7 +154,10 @@ class Distribution(Labelled):
         return not compare(self.factor, *read_claim(self.factor, x, y, given)).differs.any()
 
     def explain(self, *variables: str) -> "Worked":
-        """The steps of `query` from the table as typed: condition, sum out, and normalise."""
+        """The steps to a query on `variables`, from the table as typed.
+
+        They condition, sum out, and normalise.
+        """
         from priory.core.worked_joint import explain_joint
 
         return explain_joint(self._origin(), getattr(self, "_conditions", ()), variables)
@@ -146,7 +165,7 @@ class Distribution(Labelled):
     def explain_probability_of(
         self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
     ) -> "Worked":
-        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
+        """The steps to the probability that `event` or any of `or_events` holds."""
         from priory.core.worked_joint import explain_joint_events
 
         conditions = getattr(self, "_conditions", ())

@@ -128,6 +128,11 @@ class Labelled(Framed, Mapping[Any, float]):
 class Factor(Labelled):
     """A table of numbers that are not negative, over some variables.
 
+    Args:
+        entries: The numbers by state: keyed by a tuple for several variables, or nested in their
+            order.
+        variables: The name of each variable.
+
     >>> rain = Factor({"yes": 0.25, "no": 0.75}, variables=["Rain"])
     >>> wet = Factor({"yes": {1: 1, 0: 0}, "no": {1: 0.5, 0: 0.5}}, variables=["Rain", "Wet"])
     >>> (rain * wet).sum_out("Rain").to_dict()
@@ -151,7 +156,7 @@ class Factor(Labelled):
             raise ModelError("This product passes 1.8e308. Normalise the factors first.") from None
 
     def sum_out(self, *variables: str) -> "Factor":
-        """The factor with these variables summed away."""
+        """The factor with these `variables` summed away."""
         summed = Names(self.variables).distinct_indexes(variables)
         axes = tuple(axis for i, axis in enumerate(self._axes) if i not in summed)
         return Factor.from_array(
@@ -159,7 +164,12 @@ class Factor(Labelled):
         )
 
     def given(self, findings: Mapping[str, Any] | None = None, /, **keywords: Any) -> "Factor":
-        """The entries that agree with the findings. An observed variable leaves the scope."""
+        """The entries that agree with the findings. An observed variable leaves the scope.
+
+        Args:
+            findings: `{variable: finding}`, which suits any name.
+            **keywords: More findings, as in `Alarm=True`.
+        """
         factor = self
         read = add_findings({}, Names(self.variables), self._axes, findings, keywords)
         for position, finding in read.items():
@@ -185,7 +195,7 @@ class Factor(Labelled):
         return Factor.from_array(self._axes, np.asarray(array / array.sum(), array.dtype))
 
     def explain(self, *variables: str) -> "Worked":
-        """The steps that sum out the other variables, if any are named, and then normalise."""
+        """The steps that sum out all but `variables`, if any are named, and then normalise."""
         from priory.core.worked_joint import as_typed, explain_joint
 
         return explain_joint(as_typed(self, sums_to_one=False), (), variables)

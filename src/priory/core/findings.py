@@ -28,7 +28,7 @@ B = TypeVar("B", covariant=True)
 class Likelihood(Mapping[Any, Number]):
     """Uncertain evidence: how likely what was seen is in each state of a variable.
 
-    The weights multiply the probability as given, and need not sum to 1.
+    The `weights` are `{state: weight}`. They multiply the probability, and need not sum to 1.
     """
 
     def __init__(self, weights: Mapping[Any, object]) -> None:
@@ -287,7 +287,7 @@ class Conditioned(Generic[B]):
         return self._model.names.labels
 
     def states(self, variable: str) -> tuple[Label, ...]:
-        """A variable's states, or a decision's options, in the order declared."""
+        """The states of `variable`, or a decision's options, in the order declared."""
         return self._model.variables[self._model.names.index(variable)].states
 
     @property
@@ -299,6 +299,10 @@ class Conditioned(Generic[B]):
         """The belief after more findings: a state, a number, a set, a `Between` or a `Likelihood`.
 
         Giving a decision fixes it.
+
+        Args:
+            findings: `{variable: finding}`, which suits any name.
+            **keywords: More findings, as in `Alarm=True`.
         """
         model = self._model
         return self._believing(
@@ -306,7 +310,7 @@ class Conditioned(Generic[B]):
         )
 
     def without(self, *variables: str) -> B:
-        """The belief with the findings on these variables withdrawn, or decisions open again."""
+        """The belief with the findings on `variables` withdrawn, or decisions open again."""
         withdrawn = {v for names in variables for v in self._model.names.indexes(names)}
         return self._believing({v: f for v, f in self._findings.items() if v not in withdrawn})
 

@@ -40,7 +40,7 @@ class Framed(Showable):
     @overload
     def to_frame(self, backend: str | None) -> Any: ...
     def to_frame(self, backend: str | None = None) -> Any:
-        """Every row, as a frame: Polars, or `backend="pandas"` or `"pyarrow"`."""
+        """Every row, as a frame. Its `backend` is Polars by default, or "pandas" or "pyarrow"."""
         from priory.data.frames import check_backend, labelled_frame, number_frame
 
         backend, columns = check_backend(backend), {}

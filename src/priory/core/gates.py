@@ -12,7 +12,7 @@ import numpy as np
 from priory.core.labels import Label, truth_key
 from priory.core.noisy import QUICKER_IN_FULL, NoisyTable
 from priory.core.numbers import floats, read_count
-from priory.core.reshaping import MOST_EXPANDED, Sources, Surroundings
+from priory.core.reshaping import Sources, Surroundings
 from priory.core.table import Table
 from priory.core.variable import BOOLEAN, Names, Variable
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
@@ -23,6 +23,7 @@ from priory.runtime.settings import require_memory
 from priory.runtime.wording import listing
 
 _FRACTIONS = np.array([Fraction(0), Fraction(1)], object)
+_MOST_AVERAGED = 18
 
 
 class GateTable(Table):
@@ -192,10 +193,11 @@ class GateTable(Table):
             del family[place], is_on[place]
             return self._over(family, is_on, self.on_index)
         if self.kind == "at least":
-            if math.prod(self.shape) > MOST_EXPANDED * 16:
+            if math.prod(self.shape) > 2 ** (_MOST_AVERAGED + 1):
                 raise ModelError(
-                    f"Averaging an input out of {self.name} needs its full table, which is too "
-                    "large. Replace it with a gate on the other inputs.",
+                    f"Averaging an input out of {self.name} needs its full table, and the limit "
+                    f"is {_MOST_AVERAGED} inputs of two states. Replace it with a gate on the "
+                    "other inputs.",
                     variable=self.name,
                 )
             return self.in_full().without_parent(place, surroundings)
@@ -312,21 +314,39 @@ class Gate(Immutable):
 
 
 class And(Gate):
-    """A gate that is true if all its parents are. `when` names other states that count."""
+    """A gate that is true if all its parents are.
+
+    Args:
+        when: The state that counts as true in every input, or `{parent: states}`. By default true,
+            yes or 1.
+        states: The gate's own states: on and then off, or a pair such as no and yes.
+    """
 
     def __init__(self, *, when: Any = None, states: Sequence[Label] = BOOLEAN) -> None:
         super().__init__(None, when, states)
 
 
 class Or(Gate):
-    """A gate that is true if any of its parents is. `when` names other states that count."""
+    """A gate that is true if any of its parents is.
+
+    Args:
+        when: The state that counts as true in every input, or `{parent: states}`. By default true,
+            yes or 1.
+        states: The gate's own states: on and then off, or a pair such as no and yes.
+    """
 
     def __init__(self, *, when: Any = None, states: Sequence[Label] = BOOLEAN) -> None:
         super().__init__(1, when, states)
 
 
 class AtLeast(Gate):
-    """A gate that is true if `count` or more of its parents are.
+    """A gate that is true if enough of its parents are.
+
+    Args:
+        count: The fewest true inputs that make it true.
+        when: The state that counts as true in every input, or `{parent: states}`. By default true,
+            yes or 1.
+        states: The gate's own states: on and then off, or a pair such as no and yes.
 
     >>> AtLeast(2, when="failed")
     AtLeast(2, when='failed')

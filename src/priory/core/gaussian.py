@@ -22,8 +22,13 @@ from priory.runtime.wording import listing
 class GaussianTable(Table):
     """A linear regression with normal noise, for each combination of the discrete parents' states.
 
-    `intercepts` and `variances` have an axis for each discrete parent, in order, and `slopes` has
-    one more, for the continuous parents. A parent that is given by name alone is continuous.
+    Args:
+        name: The continuous variable's name.
+        parents: One that is given by name alone is continuous. For a discrete one, give its table's
+            `.variable`.
+        intercepts: An array with an axis for each discrete parent, in order.
+        slopes: The same with one more axis, for the continuous parents.
+        variances: Those of the noise, in the shape of `intercepts`. They may be 0.
 
     >>> GaussianTable("Dust", ["Efficiency"], intercepts=6.5, slopes=[1], variances=0.03).parents
     ('Efficiency',)

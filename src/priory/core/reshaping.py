@@ -15,7 +15,7 @@ Sources = Sequence[int | None]
 """For each state of a changed variable, the position that it had. A new state has None."""
 
 MOST_EXPANDED = 1 << 16
-"""The entries up to which a noisy table or a gate becomes a full table, to stay exact."""
+"""The entries up to which a noisy table becomes a full table, to stay exact."""
 
 
 class Surroundings(Protocol):

@@ -38,9 +38,13 @@ class Support(NamedTuple):
 
 
 class Table(Node):
-    """P(variable | parents): an axis for each parent, in order, and then the variable's own.
+    """P(variable | parents), as an array.
 
-    A parent is a name. A network labels the rows with the parents' states when it takes the table.
+    Args:
+        name: The variable's name, which may hold any character.
+        states: Its states, in order.
+        parents: Their names. A network labels the rows with their states when it takes the table.
+        probabilities: An axis for each parent, in order, and then the variable's own.
 
     >>> Table("Wet", ["yes", "no"], parents=["Rain"], probabilities=[[0.9, 0.1], [0.2, 0.8]]).shape
     (2, 2)

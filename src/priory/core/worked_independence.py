@@ -32,7 +32,14 @@ def explain_independence(
     y: str | Iterable[str],
     given: str | Iterable[str] = (),
 ) -> Worked:
-    """P(x | y, given) beside P(x | given), in every case. The answer is a bool."""
+    """P(x | y, given) beside P(x | given), in every case. The answer is a bool.
+
+    Args:
+        distribution: A joint table that holds all these variables.
+        x: A variable, or several.
+        y: The variable, or variables, that `x` may be independent of.
+        given: The variables that are known.
+    """
     joint = as_typed(read_joint(distribution))
     one, other, known = read_claim(joint, x, y, given)
     both, alone, is_possible, differs = compare(joint, one, other, known)

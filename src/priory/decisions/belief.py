@@ -61,11 +61,21 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         return tuple(self.variables[d] for d in self.diagram.choices if d not in self._findings)
 
     def solve(self, utility: UtilityFunction | None = None) -> Solution:
-        """The best policy for each open decision, and what following them is worth."""
+        """The best policy for each open decision, and what following them is worth.
+
+        Args:
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
+        """
         return Solution(appraise(self.diagram, self.diagram.posed(self._findings), utility))
 
     def expected_utilities(self, utility: UtilityFunction | None = None) -> Options:
-        """Each option of the first open decision, with the later decisions played best."""
+        """Each option of the first open decision, with the later decisions played best.
+
+        Args:
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
+        """
         problem = self.diagram.posed(self._findings)
         decision = decision_at_hand(self.diagram, problem)
         return Options(appraise(self.diagram, problem, utility), decision)
@@ -76,9 +86,13 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         before: str | None = None,
         utility: UtilityFunction | None = None,
     ) -> InformationValue:
-        """The most that one would pay to see these variables, together, before a decision.
+        """The most that one would pay to see some variables, together, before a decision.
 
-        That is the first open decision, unless `before` names another.
+        Args:
+            *variables: Chance variables that neither that decision nor a later one influences.
+            before: The decision that they are seen just before; by default the first open one.
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
         """
         diagram = self.diagram
         asked, decision = self._to_see(variables, before)
@@ -86,7 +100,7 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         return InformationValue.of(Comparison(base, asked, decision))
 
     def explain_solve(self, utility: UtilityFunction | None = None) -> "Worked":
-        """The steps to the maximum expected utility, in exact fractions."""
+        """The steps to the maximum expected `utility` or else total, in exact fractions."""
         from priory.decisions.worked import risk, solving
 
         if utility is None:
@@ -102,19 +116,24 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
     def explain_value_of_information(
         self, *variables: str | Iterable[str], before: str | None = None
     ) -> "Worked":
-        """The steps to the value of seeing these variables."""
+        """The steps to the value of seeing some variables.
+
+        Args:
+            *variables: Chance variables that neither that decision nor a later one influences.
+            before: The decision that they are seen just before; by default the first open one.
+        """
         from priory.decisions.worked.information import explain_information
 
         return explain_information(self.diagram, self._findings, *self._to_see(variables, before))
 
     def explain_risk_profile(self, utility: UtilityFunction | None = None) -> "Worked":
-        """The steps to the probability of each total under the best policies."""
+        """The steps to the probability of each total, under the policies best by `utility`."""
         from priory.decisions.worked.risk import explain_risk_profile
 
         return explain_risk_profile(self.diagram, self._findings, utility)
 
     def explain_certainty_equivalent(self, utility: UtilityFunction) -> "Worked":
-        """The steps to the sure total that is worth as much as the best policies."""
+        """The steps to the sure total that is worth as much as the best policies, by `utility`."""
         from priory.decisions.worked.risk import explain_attitude
 
         return explain_attitude(self.diagram, self._findings, utility, as_money=True)
@@ -127,7 +146,15 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         before: str | None = None,
         utility: UtilityFunction | None = None,
     ) -> Ranking[Observation]:
-        """The value of seeing each variable alone, net of its cost, highest first."""
+        """The value of seeing each variable alone, net of its cost, highest first.
+
+        Args:
+            among: The variables to rank; by default all that could be seen and are not anyway.
+            costs: `{variable: cost}`, in the units of the total. One left out costs nothing.
+            before: The decision that each is seen just before; by default the first open one.
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
+        """
         decision = self.diagram.open_decision(self._findings, before)
         return rank(
             self.diagram, self.diagram.posed(self._findings), decision, among, costs, utility
@@ -143,7 +170,13 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
     ) -> StableRange:
         """How far one probability or utility can move before the first open decision changes.
 
-        `parents` picks the row. The rest of a row of probabilities moves in proportion.
+        Args:
+            node: The chance variable or utility that holds the number.
+            state: For a chance variable, the state whose probability moves. The rest of its row
+                moves in proportion.
+            parents: `{parent: state}`, which picks the row.
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
         """
         if not isinstance(parents, Mapping | None) or isinstance(state, Mapping):
             raise ModelError("Pick the row with parents={parent: state, ...}.")
@@ -151,7 +184,12 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         return StableRange(self.diagram, self._findings, parameter, utility)
 
     def following(self, utility: UtilityFunction | None = None) -> "Belief":
-        """The ordinary belief in which each open decision follows its best policy."""
+        """The ordinary belief in which each open decision follows its best policy.
+
+        Args:
+            utility: An increasing function of the total, such as `Exponential`. By default, the
+                total itself.
+        """
         problem = self.diagram.posed(self._findings)
         return self._as_belief(appraise(self.diagram, problem, utility).solved.policies())
 
@@ -169,7 +207,14 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
         method: Method[Distribution] | None = None,
         by: Sequence[str] | str | None = None,
     ) -> Distribution | Table:
-        """The distribution of some variables, if the open decisions follow their best policies."""
+        """The distribution of some variables, if the open decisions follow their best policies.
+
+        Args:
+            *variables: One chance variable or decision, or several for their joint distribution.
+            method: What finds the answer, such as `Anytime()` or `Gibbs()`, in place of the usual
+                one.
+            by: Variables to condition on, which gives a whole `Table` of one variable.
+        """
         diagram = self.diagram
         asked = diagram.names.distinct_indexes([*variables, by or ()])
         is_open = any(
@@ -184,17 +229,28 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
     @overload
     def marginals(self, method: Method[D]) -> Marginals[D]: ...
     def marginals(self, method: Method[Distribution] | None = None) -> Marginals[Distribution]:
-        """Every variable's distribution, if the open decisions follow their best policies."""
+        """Every variable's distribution, if the open decisions follow their best policies.
+
+        Args:
+            method: What finds the answer, such as `Anytime()` or `Gibbs()`, in place of the usual
+                one.
+        """
         return self._played_best.marginals(method)
 
     def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
-        """The probability that at least one event holds, under the best policies."""
+        """The probability that at least one event holds, under the best policies.
+
+        Args:
+            event: `{variable: state}` for facts that all hold. A set of states, or a `Between`, may
+                stand for a state.
+            *or_events: Other events of the same form.
+        """
         return self._played_best.probability_of(event, *or_events)
 
     def explain_probability_of(
         self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
     ) -> "Worked":
-        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
+        """The steps to the probability that `event` or any of `or_events` holds."""
         return self._played_best.explain_probability_of(event, *or_events)
 
     @overload
@@ -206,7 +262,13 @@ class DecisionQuestions(Conditioned["DecisionBelief"], Immutable, Drawable):
     @overload
     def sample(self, n: int, seed: int | None = None, *, backend: str | None) -> Any: ...
     def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
-        """A frame of `n` independent cases, in which the best policies are followed."""
+        """A frame of independent cases, in which the best policies are followed.
+
+        Args:
+            n: How many rows to draw.
+            seed: Makes the draws repeatable.
+            backend: The kind of frame: Polars by default, or "pandas" or "pyarrow".
+        """
         return self._played_best.sample(n, seed, backend=backend)
 
     @property

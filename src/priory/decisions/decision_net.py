@@ -15,7 +15,7 @@ from priory.decisions.diagram import Diagram, all_of, in_order_made
 from priory.decisions.nodes import Decision, Utility, read_decisions, read_utilities
 from priory.display.blocks import SHOWN_ROWS, Block, Grid, Paragraph
 from priory.inference.factorisation import Network
-from priory.networks.editing import Editable
+from priory.networks.editing import Editable, as_nodes
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
 
@@ -23,8 +23,14 @@ from priory.runtime.wording import listing
 class DecisionNet(DecisionQuestions, Editable["DecisionNet"]):
     """Chance variables, decisions made in the order declared, and utilities that add up.
 
-    Each argument is typed notation, or a list of `Table`, `Decision` or `Utility` values, and is
-    kept as such a tuple in `.tables`, `.decisions` or `.utilities`. `.graph` holds every node.
+    The nodes are kept in `.tables`, `.decisions` and `.utilities`, and `.graph` holds them all.
+
+    Args:
+        chance: Headings and rows, as for a `BayesNet`, or a list of `Table`s.
+        decisions: `{"Name | what it sees": [options]}`, or a list of `Decision`s.
+        utilities: `{"Name | parents": {states: value}}`, or a list of `Utility` values.
+        titles: Longer names to show in pictures, as `{name: title}`.
+        positions: Where to draw nodes, as `{name: (x, y)}`, with y running down.
 
     >>> bet = DecisionNet(
     ...     chance={"Win": 0.25},
@@ -71,34 +77,37 @@ class DecisionNet(DecisionQuestions, Editable["DecisionNet"]):
         return self
 
     def node(self, name: str) -> Table | Decision | Utility:
-        """The node of this name, of whichever kind."""
+        """The node of this `name`, of whichever kind."""
         return self._nodes[self.graph.names.index(name)]
 
     def table(self, variable: str) -> Table:
-        """A chance variable's table."""
+        """The table of a chance `variable`."""
         node = self.node(variable)
         if not isinstance(node, Table):
             raise ModelError(f"{node.name} is not a chance variable. Get it with node().")
         return node
 
     def parents(self, node: str) -> tuple[str, ...]:
-        """A node's parents, in the order given. A decision's are what it sees."""
+        """The parents of `node`, in the order given. A decision's are what it sees."""
         return self.graph.parents(node)
 
     def children(self, node: str) -> tuple[str, ...]:
-        """A node's children, of every kind."""
+        """The children of `node`, of every kind."""
         return self.graph.children(node)
 
     def replace(
         self, nodes: Mapping[str, Any] | Iterable[Any] = (), *, utilities: Mapping[str, Any] = {}
     ) -> "DecisionNet":
-        """The network with these nodes added, or put in the place of those of the same names.
+        """The network with some nodes added, or put in the place of those of the same names.
 
-        A heading with a list of options is a decision. A new utility goes in `utilities`.
+        Args:
+            nodes: Headings and rows, or a list of nodes. A heading with a list of options is a
+                decision.
+            utilities: Headings and rows of new utilities, which would otherwise be read as tables.
         """
         if isinstance(nodes, Mapping):
             nodes = self._typed(nodes)
-        nodes = list(nodes) if isinstance(nodes, Iterable) else [nodes]
+        nodes = as_nodes(nodes)
         known = self._variables() | {n.name: n.variable for n in nodes if hasattr(n, "variable")}
         return super().replace([*nodes, *read_utilities(utilities, list(known.values()))])
 

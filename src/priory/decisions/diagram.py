@@ -17,6 +17,7 @@ from priory.decisions.structure import Scope, Structure, structure_of
 from priory.graphs.graph import Graph
 from priory.inference.exact.posterior_draws import refuse_impossible
 from priory.inference.factorisation import Network
+from priory.networks.editing import as_nodes
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
 from priory.runtime.wording import listing
@@ -178,7 +179,7 @@ def _parent_positions(
 
 def all_of(kind: type[_Node], nodes: Iterable[_Node], argument: str) -> list[_Node]:
     """An argument's nodes, which must all be of one kind."""
-    given = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
+    given = as_nodes(nodes)
     for node in given:
         if not isinstance(node, kind):
             raise ModelError(

@@ -18,7 +18,7 @@ from priory.runtime.wording import listing
 
 
 class Lottery(Framed, Mapping[float, float]):
-    """A probability for each outcome, which is a number. Outcomes are kept in ascending order.
+    """A gamble. Its `outcomes` are `{amount: probability}`, and are kept in ascending order.
 
     >>> gamble = Lottery({0: 0.5, 100: 0.5})
     >>> gamble.expected_value, round(gamble.certainty_equivalent(math.sqrt), 9)
@@ -61,14 +61,14 @@ class Lottery(Framed, Mapping[float, float]):
         return math.fsum(self._outcomes * self._probabilities)
 
     def expected_utility(self, utility: UtilityFunction) -> float:
-        """The mean of an increasing function of the outcome."""
+        """The mean of `utility`, an increasing function of the outcome."""
         if isinstance(utility, Exponential):
             return utility(self.certainty_equivalent(utility))
         outcomes, probabilities = self._possible()
         return math.fsum(utilities_of(utility, outcomes) * probabilities)
 
     def certainty_equivalent(self, utility: UtilityFunction) -> float:
-        """The sure amount that is worth as much as the lottery."""
+        """The sure amount that has the same `utility` as the lottery has on average."""
         outcomes, probabilities = self._possible()
         if not isinstance(utility, Exponential):
             values = utilities_of(utility, outcomes)
@@ -82,7 +82,7 @@ class Lottery(Framed, Mapping[float, float]):
         return float(pivot - tolerance * np.logaddexp.reduce(np.log(probabilities) + exponents))
 
     def risk_premium(self, utility: UtilityFunction) -> float:
-        """How much of the expected value one would give up to be rid of the risk."""
+        """How much of the expected value one with this `utility` would pay to be rid of risk."""
         return self.expected_value - self.certainty_equivalent(utility)
 
     def to_dict(self) -> dict[float, float]:
@@ -109,7 +109,12 @@ class Lottery(Framed, Mapping[float, float]):
         return np.array(self._probabilities, dtype)
 
     def plot(self, *, cumulative: bool = False, ax: Any = None) -> Any:
-        """Each outcome's probability, or that of doing no better, on Matplotlib axes."""
+        """Each outcome's probability, on Matplotlib axes.
+
+        Args:
+            cumulative: Plot the probability of doing no better than each outcome instead.
+            ax: The axes to draw on, in place of new ones.
+        """
         return plot_lottery(self._outcomes, self._probabilities, cumulative, ax)
 
     def blocks(self) -> list[Block]:

@@ -24,7 +24,12 @@ LARGEST_UTILITY = 1e300
 
 
 class Decision(Immutable):
-    """A choice among `states`, made when its `parents`, and all that came before, are known.
+    """A choice, made when its parents and all that came before are known.
+
+    Args:
+        name: The decision's name, which may hold any character.
+        states: Its options. A tie goes to the earlier.
+        parents: The names of what is seen just before it.
 
     >>> Decision("Drill", ["yes", "no"], parents=["Survey"])
     Decision('Drill', ('yes', 'no'), parents=('Survey',))
@@ -73,7 +78,12 @@ class Decision(Immutable):
 
 
 class Utility(Immutable, Framed):
-    """What each combination of the parents' states is worth: an axis for each parent, in order.
+    """What each combination of some variables' states is worth.
+
+    Args:
+        name: The utility's name, which may hold any character.
+        parents: The names of chance variables and decisions.
+        values: An array with an axis for each parent, in order.
 
     >>> Utility("Profit", ["Oil", "Drill"], [[100, 0], [-50, 0]]).values.shape
     (2, 2)

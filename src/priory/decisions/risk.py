@@ -17,8 +17,11 @@ UtilityFunction = Callable[[float], float]
 class Exponential:
     """u(x) = 1 - exp(-x / risk_tolerance): the same aversion to risk at any wealth.
 
-    A negative tolerance seeks risk, and the sign of u is turned so that it still increases.
     Choices are made on certainty equivalents, which no sum of money overflows.
+
+    Args:
+        risk_tolerance: In the units of the total; the smaller, the more averse. A negative one
+            seeks risk, and the sign of u is turned so that it still increases.
     """
 
     risk_tolerance: float
@@ -39,7 +42,10 @@ class Exponential:
 
 @dataclass(frozen=True)
 class Logarithmic:
-    """u(x) = ln(wealth + x): aversion to risk that falls as wealth grows."""
+    """u(x) = ln(wealth + x): aversion to risk that falls as wealth grows.
+
+    `wealth` is what one has beforehand. With any total that can occur, it must stay above 0.
+    """
 
     wealth: float = 0
 
@@ -55,9 +61,12 @@ class Logarithmic:
 
 @dataclass(frozen=True)
 class Power:
-    """u(x) = (wealth + x) ** exponent: averse to risk below an exponent of 1, and seeking it above.
+    """u(x) = (wealth + x) ** exponent.
 
-    With a negative exponent, the sign of u is turned so that it still increases.
+    Args:
+        exponent: Averse to risk below 1, and seeking it above. If it is negative, the sign of u is
+            turned so that it still increases.
+        wealth: What one has beforehand, in the units of the total.
     """
 
     exponent: float

@@ -130,7 +130,12 @@ class Policy(Framed):
         return self._variable.states[int(self._regrets[self._find(known, keywords)].argmin())]
 
     def rule(self, known: Mapping[str, Any] | None = None, /, **keywords: Any) -> Rule:
-        """As a call, but with any ties, and whether the situation can arise."""
+        """As a call, but with any ties, and whether the situation can arise.
+
+        Args:
+            known: `{variable: state}`, for at least all of `depends_on`.
+            **keywords: More states, as in `Survey=True`.
+        """
         return self._rule(self._find(known, keywords))
 
     def __iter__(self) -> Iterator[Rule]:

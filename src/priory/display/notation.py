@@ -15,8 +15,14 @@ class Notation:
     """How a worked solution is written. It never changes what is computed.
 
     Numbers are exact by default: a decimal if that is short, and otherwise a fraction with its
-    decimal beside it. `fractions=True` writes 0.8 as 4/5, and `decimals=3` rounds to three places.
-    `time_from` numbers the first step. `signs=True` writes +a and ¬a for A=True and A=False.
+    decimal beside it.
+
+    Args:
+        fractions: Write 0.8 as 4/5.
+        decimals: Round to this many places.
+        time_from: The number of the first step.
+        signs: Write +a and ¬a for A=True and A=False.
+        information: What to call the value of information.
     """
 
     fractions: bool = False

@@ -41,7 +41,10 @@ def step(title: str, *parts: Block | str) -> Step:
 
 @dataclass(frozen=True, repr=False)
 class Worked(Showable):
-    """The steps that lead to an answer, which is exact wherever it is rational."""
+    """The `steps` that lead to an `answer`, which is exact wherever it is rational.
+
+    It prints and shows itself in its `notation`.
+    """
 
     steps: tuple[Step, ...]
     answer: Any
@@ -50,7 +53,7 @@ class Worked(Showable):
 
     @classmethod
     def sheet(cls, problems: Mapping[str, "Worked"]) -> "Worked":
-        """Several solutions as one, each under its title. The answer maps titles to answers."""
+        """Several `problems`, as `{title: solution}`, in one. Its answer maps titles to theirs."""
         if not isinstance(problems, Mapping) or not all(
             isinstance(worked, Worked) for worked in problems.values()
         ):
@@ -63,7 +66,7 @@ class Worked(Showable):
         return cls(steps, answers, *notations)
 
     def using(self, notation: Notation | None) -> "Worked":
-        """The same solution, which prints and shows itself in this notation."""
+        """The same solution, which prints and shows itself in this `notation`."""
         if not isinstance(notation, Notation | None):
             raise ModelError(f"Give a notation, such as Notation(decimals=3), not {notation!r}.")
         return replace(self, notation=notation or self.notation)
@@ -76,23 +79,33 @@ class Worked(Showable):
         return notated(blocks, self.notation)
 
     def text(self, notation: Notation | None = None) -> str:
-        """The solution for a terminal, as `print` gives it."""
+        """The solution for a terminal, in this `notation` or else its own."""
         return str(self.using(notation))
 
     def markdown(self, notation: Notation | None = None) -> str:
-        """The solution in Markdown."""
+        """The solution in Markdown, in this `notation` or else its own."""
         from priory.display.markdown import to_markdown
 
         return to_markdown(self.using(notation).blocks())
 
     def latex(self, notation: Notation | None = None, *, standalone: bool = True) -> str:
-        """A LaTeX document, or else its body, for one that loads amsmath and array."""
+        """The solution as a LaTeX document.
+
+        Args:
+            notation: How to write it, in place of its own.
+            standalone: If false, give only the body, for a document that loads amsmath and array.
+        """
         from priory.display.latex import to_latex, to_latex_document
 
         return (to_latex_document if standalone else to_latex)(self.using(notation).blocks())
 
     def html(self, notation: Notation | None = None, *, standalone: bool = True) -> str:
-        """A page that needs no script or network, or else one element to put in another."""
+        """The solution as a page that needs no script or network.
+
+        Args:
+            notation: How to write it, in place of its own.
+            standalone: If false, give one element to put in another page.
+        """
         from priory.display.html import to_html, to_html_page
 
         blocks = self.using(notation).blocks()

@@ -27,7 +27,7 @@ def example(name: Literal["weather"]) -> "pr.MarkovChain": ...
 @overload
 def example(name: str) -> Any: ...
 def example(name: str) -> Any:
-    """A bundled model.
+    """The bundled model of this `name`. The command `priory examples` lists them.
 
     >>> example("burglary").variables
     ('Burglary', 'Earthquake', 'Alarm', 'John', 'Mary')

@@ -43,8 +43,10 @@ _KEPT_WHILE_MEASURING = 10**8  # A longer file is unpacked twice, so that a refu
 def load(path: FilePath, *, memory: bool = False, normalise: bool = False) -> Any:
     """The model in a file, of whichever kind it holds. Findings stored with it are not applied.
 
-    `memory` lets the decisions in a file from Hugin remember what they have no arc from.
-    `normalise` scales each row of probabilities to sum to 1, however far it is from that.
+    Args:
+        path: Its suffix gives the format, and `.gz` may follow.
+        memory: Let the decisions in a file from Hugin remember what they have no arc from.
+        normalise: Scale each row of probabilities to sum to 1, however far it is from that.
     """
     # Absurd numbers may overflow when rows are summed. They are refused, so no warning is due.
     with _naming(path), np.errstate(over="ignore", invalid="ignore"):
@@ -53,7 +55,7 @@ def load(path: FilePath, *, memory: bool = False, normalise: bool = False) -> An
 
 
 def load_evidence(path: FilePath) -> dict[str, Any]:
-    """The findings stored in a model file or a `.evid` file, ready for `given`.
+    """The findings stored in the model file or `.evid` file at `path`, ready for `given`.
 
     For a UAI model they are those of the `.evid` file beside it.
     """
@@ -63,7 +65,10 @@ def load_evidence(path: FilePath) -> dict[str, Any]:
 def save(model: object, path: FilePath, *, numbered: bool = False) -> None:
     """Write a model whole, or refuse and say what the format cannot hold.
 
-    `numbered` puts 0, 1, ... in place of a network's names and states, as UAI files need.
+    Args:
+        model: A network, or a model over time.
+        path: Its suffix gives the format, and `.gz` may follow. A file that is there is replaced.
+        numbered: Put 0, 1, ... in place of a network's names and states, as UAI files need.
     """
     save_annotated(model, Annotations(), path, numbered)
 

@@ -29,9 +29,13 @@ if TYPE_CHECKING:
 class BayesNet(NetworkModel, Editable["BayesNet"]):
     """A joint distribution, given as a table for each variable conditional on its parents.
 
-    Build it from a mapping of headings to rows, or from a list of `Table`s. `titles` and
-    `positions` are kept for drawing. `undirected_edges` are arcs whose direction is not known.
-    `faults` are `{variable: state}`, and `tests` are what can be observed, as `{variable: cost}`.
+    Args:
+        tables: `{"Name | parents": rows}`, or a list of `Table`s.
+        titles: Longer names to show in pictures, as `{name: title}`.
+        positions: Where to draw nodes, as `{name: (x, y)}`, with y running down.
+        undirected_edges: Pairs of names, for the arcs whose direction is not known.
+        faults: `{variable: state}`, or a list of states, for what `faults()` ranks.
+        tests: What can be observed, as `{variable: cost}` or a list of names.
 
     >>> net = BayesNet({"Fault": 0.1, "Alarm | Fault": {True: 0.8, False: 0.2}})
     >>> round(net.given(Alarm=True).query("Fault")[True], 4)
@@ -82,7 +86,12 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
 
     @staticmethod
     def from_joint(distribution: Distribution, order: Sequence[str] | None = None) -> "BayesNet":
-        """The network of a joint table in which each variable has the fewest earlier parents."""
+        """The network of a joint table in which each variable has the fewest earlier parents.
+
+        Args:
+            distribution: The joint table.
+            order: All its variables, so that parents come first; by default as it has them.
+        """
         from priory.core.independence import chain_rule_tables, read_joint, read_order
 
         joint = read_joint(distribution)
@@ -92,13 +101,13 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
     def explain_from_joint(
         distribution: Distribution, order: Sequence[str] | None = None
     ) -> "Worked":
-        """Why each variable of `from_joint` has the parents that it has."""
+        """Why each variable has its parents, in `from_joint` of this `distribution` and `order`."""
         from priory.core.worked_independence import explain_construction
 
         return explain_construction(distribution, order, BayesNet)
 
     def table(self, variable: str) -> Table:
-        """The variable's table."""
+        """The table of `variable`."""
         return self.tables[self.network.names.index(variable)]
 
     @property
@@ -126,6 +135,14 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         """The log-likelihood per row of a table and, with a target, how well that is predicted.
 
         A value that the network lacks is read as blank, and counted.
+
+        Args:
+            data: The cases: a frame, a mapping of columns, or the path of a table.
+            target: The variable to predict from the rest of each row; by default a classifier's
+                own.
+            weights: A column's name, or a number for each row: how many cases it stands for.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
         """
         from priory.learning.validation.finished import evaluate
 
@@ -133,15 +150,15 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         return evaluate(self.network, data, target, weights, missing, **reading)
 
     def parents(self, variable: str) -> tuple[str, ...]:
-        """The variable's parents, in the order given."""
+        """The parents of `variable`, in the order given."""
         return self.graph.parents(variable)
 
     def children(self, variable: str) -> tuple[str, ...]:
-        """The variable's children, in the order declared."""
+        """The children of `variable`, in the order declared."""
         return self.graph.children(variable)
 
     def markov_blanket(self, variable: str) -> set[str]:
-        """The variable's parents, children and children's other parents."""
+        """The parents, children and children's other parents of `variable`."""
         return self.graph.markov_blanket(variable)
 
     def d_separated(
@@ -153,13 +170,13 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
     def explain_d_separation(
         self, x: str | Iterable[str], y: str | Iterable[str], given: str | Iterable[str] = ()
     ) -> "Worked":
-        """Each path between `x` and `y`, and why it is active or blocked."""
+        """Each path between `x` and `y`, and why it is active or blocked once `given` is known."""
         from priory.graphs.worked import explain_d_separation
 
         return explain_d_separation(self.graph, x, y, given)
 
     def explain_markov_blanket(self, variable: str) -> "Worked":
-        """The variable's parents, children and co-parents."""
+        """The steps to the parents, children and co-parents of `variable`."""
         from priory.graphs.worked import explain_markov_blanket
 
         return explain_markov_blanket(self.graph, variable)
@@ -178,6 +195,10 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         """The network after an intervention: each variable is cut from its parents, and set.
 
         It raises `NotIdentified` if an arc at one of them is among the `undirected_edges`.
+
+        Args:
+            settings: `{variable: state}`, or a number for a continuous variable.
+            **keywords: More settings, as in `Sprinkler=True`.
         """
         tables = list(self.tables)
         network = self.network
@@ -195,10 +216,15 @@ class BayesNet(NetworkModel, Editable["BayesNet"]):
         do: Mapping[str, Any],
         given: Mapping[str, Any] | None = None,
     ) -> "Bounds":
-        """How likely the event would have been under `do`, in a case where `given` happened.
+        """How likely an event would have been, had something been set otherwise.
 
         `.low` and `.high` hold for any mechanisms that fit the tables, and are equal where those
         settle the answer.
+
+        Args:
+            event: `{variable: state}`, in the world that might have been.
+            do: `{variable: state}`, for what is set in that world.
+            given: What happened in fact.
         """
         from priory.causes.counterfactuals import counterfactual
 

@@ -25,6 +25,7 @@ from priory.inference.estimated import EstimatedNumber, exponential, log_ratio
 from priory.inference.exact.automatic import EXACT
 from priory.inference.factorisation import Factorisation
 from priory.inference.method import D, Method, check_method
+from priory.networks.explaining import Explaining
 from priory.networks.results import Assignment, Marginals
 from priory.pictures.drawing import NOTEBOOK_NODES, Appearance, Drawable
 from priory.runtime.arrays import Ints
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from priory.core.ranking import Ranking
-    from priory.display.worked import Worked
     from priory.inference.exact.cost import Cost
     from priory.networks.diagnosis import Impact, NextTest, Sensitivities
     from priory.networks.explanations import Explanations
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 _QUICK_OPERATIONS = 1e7
 
 
-class Questions(Conditioned["Belief"], Drawable):
+class Questions(Conditioned["Belief"], Explaining, Drawable):
     """A model with findings, of which there may be none. Asking changes nothing."""
 
     __slots__ = ()
@@ -56,7 +56,7 @@ class Questions(Conditioned["Belief"], Drawable):
     _looks: Appearance | None
 
     def using(self, method: Method[Any]) -> "Belief":
-        """The same belief, with every question answered by this method."""
+        """The same belief, with every question answered by this `method`."""
         belief = self._believing(self._findings)
         belief._method = self._suited(method)
         return belief
@@ -75,9 +75,13 @@ class Questions(Conditioned["Belief"], Drawable):
         method: Method[Distribution] | None = None,
         by: Sequence[str] | str | None = None,
     ) -> Distribution | Table:
-        """The `Distribution` of one variable, or the joint one of several.
+        """The `Distribution` of some variables, or a `Mixture` if any is continuous.
 
-        With `by`, the whole `Table` of one variable conditional on those.
+        Args:
+            *variables: One name, or several for their joint distribution.
+            method: What finds the answer, such as `Anytime()` or `Gibbs()`, in place of the usual
+                one.
+            by: Variables to condition on, which gives a whole `Table` of one variable.
         """
         model, targets = self._model, self._asked(variables)
         if method is not None:
@@ -98,13 +102,24 @@ class Questions(Conditioned["Belief"], Drawable):
     @overload
     def marginals(self, method: Method[D]) -> Marginals[D]: ...
     def marginals(self, method: Method[Distribution] | None = None) -> Marginals[Distribution]:
-        """Every variable's posterior."""
+        """Every variable's posterior.
+
+        Args:
+            method: What finds the answer, such as `Anytime()` or `Gibbs()`, in place of the usual
+                one.
+        """
         if method is None:
             return Marginals(self._model, self._posteriors())
         return Marginals(self._model, self._suited(method).marginals(self._model, self._findings))
 
     def probability_of(self, event: Mapping[str, Any], *or_events: Mapping[str, Any]) -> float:
-        """The probability that at least one event holds. Each maps variables to states or sets."""
+        """The probability that at least one event holds.
+
+        Args:
+            event: `{variable: state}` for facts that all hold. A set of states, or a `Between`, may
+                stand for a state.
+            *or_events: Other events of the same form.
+        """
         model = self._model
         events = [read_event(model.names, model.variables, each) for each in (event, *or_events)]
         return self._method.event_probability(model, self._findings, events)
@@ -151,12 +166,12 @@ class Questions(Conditioned["Belief"], Drawable):
         return Explanations(self._assignment(self._unobserved, *each) for each in found)
 
     def marginal_map(self, *variables: str) -> Assignment:
-        """The likeliest joint state of these variables, with all others summed out."""
+        """The likeliest joint state of these `variables`, with all others summed out."""
         targets = self._asked(variables)
         return self._likeliest(targets, targets.copy)
 
     def plan(self, *variables: str) -> "Cost":
-        """The cost of all marginals, or of a query on these variables, without running it."""
+        """The cost of all marginals, or of a query on these `variables`, without running it."""
         targets = self._asked(variables) if variables else None
         return self._method.cost(self._model, self._findings, targets)
 
@@ -169,7 +184,13 @@ class Questions(Conditioned["Belief"], Drawable):
     @overload
     def sample(self, n: int, seed: int | None = None, *, backend: str | None) -> Any: ...
     def sample(self, n: int, seed: int | None = None, *, backend: str | None = None) -> Any:
-        """A frame of `n` independent draws from the posterior: Polars, or `backend="pandas"`."""
+        """A frame of independent draws from the posterior.
+
+        Args:
+            n: How many rows to draw.
+            seed: Makes the draws repeatable.
+            backend: The kind of frame: Polars by default, or "pandas" or "pyarrow".
+        """
         from priory.data.frames import check_backend
         from priory.networks.samples import drawn_frame
 
@@ -185,7 +206,7 @@ class Questions(Conditioned["Belief"], Drawable):
         return faults(self._model, self._roles(), self._posteriors())
 
     def importance(self, target: str, state: object) -> "Ranking[Importance]":
-        """How much each two-state root matters to P(target = state), as in a fault tree."""
+        """How much each two-state root matters to `target` being in `state`, as in a fault tree."""
         from priory.networks.faults import importance
 
         return importance(self._model, self._findings, self._method, self._roles(), target, state)
@@ -196,10 +217,13 @@ class Questions(Conditioned["Belief"], Drawable):
         among: Iterable[str] | None = None,
         costs: Mapping[str, float] | None = None,
     ) -> "Ranking[NextTest]":
-        """The unobserved variables, by the bits that each would tell about the target.
+        """The unobserved variables, by the bits that each would tell about one.
 
-        With `costs` they are ranked by bits for each unit of cost; one left out costs 1. A
-        network with `tests` offers only those, at their costs, unless `among` or `costs` differ.
+        Args:
+            target: The variable to find out about.
+            among: The variables to rank; by default the network's `tests`, or else all.
+            costs: `{variable: cost}`, to rank by bits for each unit of cost. One left out costs
+                what the network's `tests` say, or else 1.
         """
         from priory.networks.diagnosis import next_tests, offered
 
@@ -209,15 +233,19 @@ class Questions(Conditioned["Belief"], Drawable):
         )
 
     def impact(self, target: str, state: object) -> "Ranking[Impact]":
-        """P(target = state) with each finding withdrawn, the largest change first."""
+        """The probability that `target` is in `state`, with each finding withdrawn in turn.
+
+        The largest change comes first.
+        """
         from priory.networks.diagnosis import impact
 
         return impact(self._model, self._findings, self._method, target, state)
 
     def sensitivity(self, target: str, state: object) -> "Sensitivities":
-        """The derivative of P(target = state) by every parameter, the steepest first.
+        """The derivative by every parameter of the probability that `target` is in `state`.
 
-        The rest of the parameter's row moves in proportion, or in equal shares if it is all 0.
+        The steepest comes first. The rest of the parameter's row moves in proportion, or in equal
+        shares if it is all 0.
         """
         from priory.networks.diagnosis import sensitivity
 
@@ -229,75 +257,17 @@ class Questions(Conditioned["Belief"], Drawable):
         """How far P(variable = state) could move, given the counts behind a fitted network.
 
         Where the fit had no prior, ½ is added to each count. Tables that were typed stay fixed.
+
+        Args:
+            variable: The variable asked about.
+            state: Its state, or a `Between`.
+            level: The share of the networks, drawn from the counts, whose answers the interval
+                holds.
+            seed: The seed of those draws.
         """
         from priory.networks.intervals import credible_interval
 
         return credible_interval(self._model, self._findings, variable, state, level, seed)
-
-    def explain(
-        self,
-        *variables: str,
-        method: Method[Any] | None = None,
-        samples: Any = None,
-        uniforms: Any = None,
-        state: Any = None,
-    ) -> "Worked":
-        """The steps to a query's answer, in exact fractions.
-
-        A sampler can work from your own `samples` or `uniforms`. From a `state`, Gibbs sampling
-        shows one step or, with `uniforms`, a run.
-        """
-        from priory.networks.worked.choosing import explain, explain_mixed
-        from priory.networks.worked.question import Question
-
-        if not variables and samples is None and uniforms is None and state is None:
-            return self.explain_probability(method)
-        if self._model.continuous:
-            options = (method, samples, uniforms, state)
-            return explain_mixed(self._model, self._findings, self._asked(variables), *options)
-        question = Question(self._model, self._findings, self._asked(variables))
-        return explain(question, method, samples, uniforms, state)
-
-    def explain_probability(self, method: Method[Any] | None = None) -> "Worked":
-        """The steps to the probability of the evidence, such as a full assignment."""
-        from priory.networks.worked.choosing import explain_mixed, explain_probability
-        from priory.networks.worked.question import Question
-
-        if self._model.continuous:
-            return explain_mixed(self._model, self._findings, (), method)
-        return explain_probability(Question(self._model, self._findings, ()), method)
-
-    def explain_gibbs_step(self, variable: str, state: Mapping[str, Any] | None = None) -> "Worked":
-        """The distribution that a variable is redrawn from, given the findings and this state."""
-        return self.explain(variable, state={} if state is None else state)
-
-    def explain_probability_of(
-        self, event: Mapping[str, Any], *or_events: Mapping[str, Any]
-    ) -> "Worked":
-        """The steps to `probability_of`: with several events, by inclusion and exclusion."""
-        from priory.networks.worked.events import explain_events
-
-        return explain_events(self._model, self._findings, (event, *or_events))
-
-    def explain_gibbs_run(
-        self,
-        *variables: str,
-        sweeps: int = 10,
-        seed: int | None = None,
-        uniforms: Any = None,
-        state: Any = None,
-        order: Sequence[str] | None = None,
-        burn_in: int = 0,
-    ) -> "Worked":
-        """One chain that redraws a variable at a time, from a seed or your own `uniforms`.
-
-        It starts in `state`, and each sweep takes the variables in `order`, or else as declared.
-        """
-        from priory.networks.worked.gibbs_run import explain_run
-        from priory.networks.worked.question import Question
-
-        question = Question(self._model, self._findings, self._asked(variables))
-        return explain_run(question, sweeps, seed, uniforms, state, order, burn_in)
 
     def scene(self, bars: bool = True) -> "Scene":
         """The network, with a bar for each state."""
@@ -350,14 +320,6 @@ class Questions(Conditioned["Belief"], Drawable):
         model, method = self._model, self._method
         return Assignment(model, shown, codes, log_total, lambda: method.log_partition(model))
 
-    def _asked(self, variables: Sequence[object]) -> list[int]:
-        targets = self._model.names.distinct_indexes(variables)
-        if not targets:
-            raise ModelError(
-                "Name at least one variable. For all of them, use marginals() or mpe()."
-            )
-        return targets
-
 
 class Belief(Questions):
     """What a network says once some findings are known. Get one from `given`."""
@@ -373,6 +335,16 @@ class Belief(Questions):
     ) -> None:
         self._model, self._findings, self._method, self._looks = model, findings, method, looks
         self._known_posteriors: Sequence[Distribution] | None = None
+
+    @property
+    def model(self) -> Any:
+        """The network, with no findings."""
+        return self._looks
+
+    @property
+    def method(self) -> Method[Distribution]:
+        """What answers its questions. `using` changes it."""
+        return self._method
 
     def blocks(self) -> list[Block]:
         """The findings. Nothing is computed until a question is asked."""

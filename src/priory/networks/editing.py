@@ -54,20 +54,20 @@ class Editable(Appearance, Generic[Net]):
         return {"titles": self.titles, "positions": self.positions}
 
     def replace(self, nodes: Mapping[str, Any] | Iterable[Any]) -> Net:
-        """The network with these nodes added, or put in the place of those of the same names.
+        """The network with these `nodes` added, or put in the place of those of the same names.
 
         It takes headings and rows, as the constructor does, or a list of nodes.
         """
         if isinstance(nodes, Mapping):
             return self._with(self._typed(nodes))
-        given = _listed(nodes)
+        given = as_nodes(nodes)
         for node in given:
             if not hasattr(node, "with_parent"):
                 raise ModelError(f"replace takes {{heading: rows}} or nodes, not {node!r}.")
         return self._with(given)
 
     def remove(self, *variables: str) -> Net:
-        """The network without these variables. Their arcs go as `remove_arc` would take them."""
+        """The network without these `variables`. Their arcs go as `remove_arc` would take them."""
         names = self.graph.names
         gone = {names.labels[v] for given in variables for v in names.indexes(given)}
         nodes, surroundings = [], NetworkSurroundings(self._chance_network)
@@ -79,7 +79,7 @@ class Editable(Appearance, Generic[Net]):
         return self._assembled(nodes, self.annotations)
 
     def rename(self, names: Mapping[str, str]) -> Net:
-        """The network with variables renamed, as `{old: new}`."""
+        """The network with variables renamed. `names` is `{old: new}`."""
         if not isinstance(names, Mapping):
             raise ModelError(f"rename takes {{old name: new name}}, not {names!r}.")
         old = [self.graph.variables[v] for v in self.graph.names.distinct_indexes(names)]
@@ -95,7 +95,10 @@ class Editable(Appearance, Generic[Net]):
         return self._assembled([_changed(node, changes, None) for node in nodes], notes)
 
     def add_arc(self, parent: str, child: str) -> Net:
-        """The network with an arc that makes no difference yet, unless a decision now sees it."""
+        """The network with an arc from `parent` to `child`.
+
+        It makes no difference yet, unless a decision now sees it.
+        """
         variable, node = self._variable(parent), self._part(child)
         if variable.name in node.parents:
             raise ModelError(f"There is already an arc from {variable.name} to {node.name}.")
@@ -104,7 +107,7 @@ class Editable(Appearance, Generic[Net]):
         return self._with([node.with_parent(variable)])
 
     def remove_arc(self, parent: str, child: str) -> Net:
-        """The network without an arc.
+        """The network without the arc from `parent` to `child`.
 
         The child's rows are averaged, by the parent's probability given its other parents.
         """
@@ -116,9 +119,10 @@ class Editable(Appearance, Generic[Net]):
         return self._with([node.without_parent(node.parents.index(name), surroundings)])
 
     def add_state(self, variable: str, state: Label) -> Net:
-        """The network with one more state, of probability 0. Children copy the state before it.
+        """The network in which `variable` has one more `state`, of probability 0.
 
-        It comes last, unless the last state of a noisy variable means no effect.
+        It comes last, unless the last state of a noisy variable means no effect. Children copy the
+        state before it.
         """
         old = self._variable(variable)
         place = len(old) - (getattr(self._part(variable), "no_effect", None) == len(old) - 1 > 0)
@@ -128,7 +132,10 @@ class Editable(Appearance, Generic[Net]):
         )
 
     def remove_state(self, variable: str, state: object) -> Net:
-        """The network without a state. The others share its probability, in proportion."""
+        """The network in which `variable` lacks `state`.
+
+        The other states share its probability, in proportion.
+        """
         old = self._variable(variable)
         sources = [s for s in range(len(old)) if s != old.index(state)]
         if not sources:
@@ -136,7 +143,7 @@ class Editable(Appearance, Generic[Net]):
         return self._restated(old, [old.states[s] for s in sources], sources)
 
     def rename_states(self, variable: str, names: Mapping[Any, Label]) -> Net:
-        """The network with some of a variable's states renamed, as `{old: new}`."""
+        """The network with some states of `variable` renamed. `names` is `{old: new}`."""
         if not isinstance(names, Mapping):
             raise ModelError(f"rename_states takes {{old state: new state}}, not {names!r}.")
         old = self._variable(variable)
@@ -144,7 +151,7 @@ class Editable(Appearance, Generic[Net]):
         return self._restated(old, [new.get(s, own) for s, own in enumerate(old.states)], None)
 
     def reorder_states(self, variable: str, states: Iterable[object]) -> Net:
-        """The network with a variable's states in this order. No answer changes."""
+        """The network with the `states` of `variable` in this order. No answer changes."""
         old = self._variable(variable)
         sources = [old.index(state) for state in states]
         if sorted(sources) != list(range(len(old))):
@@ -152,9 +159,11 @@ class Editable(Appearance, Generic[Net]):
         return self._restated(old, [old.states[s] for s in sources], sources)
 
     def annotate(self, **changes: Mapping[str, Any]) -> Net:
-        """The network with some `titles`, `positions`, `faults` or `tests` set, by variable.
+        """The network with some annotations set, and the others as they were.
 
-        The others stay, and None removes one.
+        Args:
+            **changes: `titles`, `positions`, `faults` or `tests`, each as `{variable: value}`. None
+                removes a value.
         """
         notes = self.annotations
         for key, entries in changes.items():
@@ -264,5 +273,6 @@ def _renamed(variable: Variable | None, name: str) -> Variable:
     return Variable(name, variable.states) if variable and is_discrete else Continuous(name)
 
 
-def _listed(nodes: Any) -> list[Any]:
+def as_nodes(nodes: Any) -> list[Any]:
+    """Several nodes, or one, as a list."""
     return list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]

@@ -1,7 +1,7 @@
 """Markov networks."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from priory.core.factor import Factor
 from priory.core.findings import Findings
@@ -21,6 +21,12 @@ class MarkovBelief(Belief):
     __slots__ = ()
 
     @property
+    def model(self) -> "MarkovNet":
+        """The network, with no findings."""
+        parts = cast(UndirectedNetwork, self._model)
+        return MarkovNet(parts.factors, variables=parts.variables)
+
+    @property
     def log_partition(self) -> float:
         """The logarithm of the factors' summed product, with the evidence applied."""
         return self._method.log_total(self._model, self._findings)
@@ -37,7 +43,7 @@ class MarkovBelief(Belief):
 
 
 class MarkovNet(NetworkModel):
-    """A joint distribution in proportion to a product of factors.
+    """A joint distribution in proportion to the product of some `factors`.
 
     Variables come in order of first appearance, after any that `variables` declares.
 

@@ -89,7 +89,18 @@ class NetworkModel(Questions, Immutable):
     ) -> Any:
         """For each row, the targets' posteriors and the log-likelihood of the row's evidence.
 
-        With `unknown="blank"`, a value that the model lacks is not observed.
+        Args:
+            frame: The cases: a frame, a mapping of columns, or the path of a table.
+            targets: The variables to infer, whose own columns are not read. By default a
+                classifier's target, or else none.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            backend: "polars", "pandas" or "pyarrow". By default pandas gives pandas, and others
+                Polars.
+            unknown: With "blank", a value that the model lacks is read as not observed, and not
+                refused.
+            method: What finds the answer, such as `Anytime()` or `Gibbs()`, in place of the usual
+                one.
+            **options: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
         """
         from priory.networks.predicting import predict
 
@@ -148,11 +159,20 @@ class NetworkModel(Questions, Immutable):
         unknown: Unknown = "refuse",
         **options: Unpack[TableOptions],
     ) -> Any:
-        """A column with each row's likeliest `target`, or the state of least expected cost.
+        """A column with each row's likeliest state of a target, or that of least expected cost.
 
-        `costs` is `{(actual, chosen): cost}`, `{actual: {chosen: cost}}` or an array of actual by
-        chosen. Where it is silent, a mistake costs 1 and a right answer 0. A classifier has a
-        target of its own, and so may be given its costs second.
+        Args:
+            frame: The cases: a frame, a mapping of columns, or the path of a table.
+            target: The variable to choose a state of. A classifier has its own, and so may be given
+                its costs second.
+            costs: `{(actual, chosen): cost}`, `{actual: {chosen: cost}}` or an array of actual by
+                chosen. Where it is silent, a mistake costs 1 and a right answer 0.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            backend: "polars", "pandas" or "pyarrow". By default pandas gives pandas, and others
+                Polars.
+            unknown: With "blank", a value that the model lacks is read as not observed, and not
+                refused.
+            **options: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
         """
         from priory.networks.classifying import classify
 

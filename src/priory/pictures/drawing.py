@@ -21,9 +21,12 @@ NOTEBOOK_NODES = 80
 
 
 def draw(subject: object, path: FilePath | None = None, *, bars: bool = True) -> "Picture":
-    """The picture of a model, a belief or a `Graph`, saved as SVG, PNG or DOT if `path` is given.
+    """A picture.
 
-    With `bars=False` a network shows only its structure, and nothing is computed.
+    Args:
+        subject: A model, a belief or a `Graph`.
+        path: A file to save it in too: `.svg`, `.png` or `.dot`.
+        bars: If false, a network shows only its structure, and nothing is computed.
     """
     from priory.pictures.picture import Picture
     from priory.pictures.scene import graph_scene
@@ -44,7 +47,12 @@ class Drawable(Showable):
     __slots__ = ()
 
     def draw(self, path: FilePath | None = None, *, bars: bool = True) -> "Picture":
-        """The picture, saved as SVG, PNG or DOT if `path` is given. Bars need inference."""
+        """The picture.
+
+        Args:
+            path: A file to save it in too: `.svg`, `.png` or `.dot`.
+            bars: If false, a network shows only its structure, and nothing is computed.
+        """
         return draw(self, path, bars=bars)
 
     def scene(self, bars: bool = True) -> "Scene":

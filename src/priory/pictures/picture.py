@@ -52,7 +52,7 @@ class Picture:
         return to_dot(self.scene)
 
     def save(self, path: FilePath) -> None:
-        """Write SVG, PNG or DOT, as the suffix says."""
+        """Write SVG, PNG or DOT, as the suffix of `path` says."""
         writers: dict[str, Callable[[], str | bytes]]
         writers = {".svg": self.svg, ".png": self.png, ".dot": self.dot, ".gv": self.dot}
         write = writers.get(os.path.splitext(path)[1].lower())

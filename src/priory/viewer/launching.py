@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from priory.decisions.belief import DecisionQuestions
-from priory.inference.factorisation import Network
-from priory.networks.bayes_net import BayesNet
 from priory.networks.belief import Belief, Questions
-from priory.networks.markov_net import MarkovNet
 from priory.runtime.errors import ModelError
 from priory.runtime.extras import optional
 
@@ -69,10 +66,16 @@ def view(
     browser: bool | None = None,
     wait: bool | None = None,
 ) -> Page:
-    """Show a network, or a belief with its findings, on a page where states can be clicked.
+    """Show a network on a page where states can be clicked. In a notebook, it is the cell's output.
 
-    In a notebook the page is the cell's output. Elsewhere it opens in the `browser`, and a script
-    will `wait` until Ctrl-C, where a prompt goes on.
+    Args:
+        model: A Bayesian, Markov or decision network, or a belief with its findings.
+        target: The variable to rank tests and findings for at the start.
+        state: The target's state to explain.
+        method: What answers the questions, such as `Anytime()`; by default the belief's own.
+        port: The port on 127.0.0.1; by default any that is free.
+        browser: Whether to open the browser; by default, unless in a notebook.
+        wait: Whether to serve until Ctrl-C before returning; by default, only in a script.
     """
     if not isinstance(model, Questions | DecisionQuestions):
         raise ModelError(
@@ -84,9 +87,9 @@ def view(
     from priory.viewer.server import Server
     from priory.viewer.site import Site
 
-    if method is None and isinstance(model, Belief) and not model._method.is_exact:
-        method = model._method
-    answers = Answers(_network_of(model), method)
+    if method is None and isinstance(model, Belief) and not model.method.is_exact:
+        method = model.method
+    answers = Answers(getattr(model, "model", model), method)
     ending = answers.link(model.evidence, target, state)
     name = Path(sys.argv[0]).stem if _is_script() and sys.argv[0] != "-c" else "Network"
     server = Server(Site(answers, name, SavedCases(None), {}), port)
@@ -104,18 +107,6 @@ def require_libraries() -> None:
     """Refuse, and name the extra to install, if the server's libraries are absent."""
     for library in ("starlette", "uvicorn"):
         optional(library, "view")
-
-
-def _network_of(model: Any) -> Any:
-    """The network behind a belief, which keeps only what inference and drawing need."""
-    if not isinstance(model, Belief):
-        return getattr(model, "model", model)
-    parts: Any = model._model
-    if isinstance(model._looks, BayesNet):
-        return model._looks
-    if isinstance(parts, Network):
-        return BayesNet(parts.tables)
-    return MarkovNet(parts.factors, variables=parts.variables)
 
 
 def _is_script() -> bool:

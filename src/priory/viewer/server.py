@@ -85,7 +85,7 @@ def application(site: Site, access: Access) -> Starlette:
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
             return _reply({"problem": "Send the question as application/json."}, 415)
         if int(request.headers.get("content-length", LARGEST_REQUEST + 1)) > LARGEST_REQUEST:
-            return _reply({"problem": f"State a length of at most {LARGEST_REQUEST} bytes."}, 413)
+            return _reply({"problem": f"State a length of at most {LARGEST_REQUEST:,} bytes."}, 413)
         try:
             question = json.loads(await request.body())
         except (ValueError, RecursionError):

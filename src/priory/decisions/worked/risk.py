@@ -65,7 +65,12 @@ def explain_attitude(
 
 
 def explain_lottery(lottery: Mapping[Any, Any], utility: UtilityFunction | None = None) -> Worked:
-    """A lottery's expected value, utility and risk premium. The answer is its expected utility."""
+    """A lottery's expected value, utility and risk premium. The answer is its expected utility.
+
+    Args:
+        lottery: A `Lottery`, or `{amount: probability}`.
+        utility: An increasing function of the amount. By default, the amount itself.
+    """
     lottery = lottery if isinstance(lottery, Lottery) else Lottery(lottery)
     require(len(lottery), _MOST_OUTCOMES, "outcomes")
     pairs = zip(lottery.outcomes.tolist(), lottery.probabilities.tolist(), strict=True)

@@ -47,10 +47,13 @@ _POOLS: "WeakKeyDictionary[Factorisation, dict[bool, tuple[Hashable, Pool]]]" = 
 
 @dataclass(frozen=True)
 class Anytime(Estimating):
-    """Exact where that takes under `seconds`; otherwise an estimate with errors and bounds.
+    """Exact where that is quick enough; otherwise an estimate with errors and bounds.
 
-    The draws behind one estimate serve the next questions on the same findings. How many there
-    are depends on the clock, so a seed repeats an estimate only to within its error.
+    The draws behind one estimate serve the next questions on the same findings.
+
+    Args:
+        seconds: About how long one question may take.
+        seed: Repeats an estimate only to within its error, as the clock sets the number of draws.
     """
 
     seconds: float = 10

@@ -148,7 +148,7 @@ class Mixture(Distribution):
         return self._normals
 
     def pdf(self, x: Any) -> Any:
-        """The density at a number, or at each of an array. A point with no spread adds none."""
+        """The density at `x`, a number or an array. A point with no spread adds none."""
         normals, means, deviations = self._one("pdf")
 
         def densities(points: Floats) -> Floats:
@@ -163,7 +163,7 @@ class Mixture(Distribution):
         return self._mixed(densities, x)
 
     def cdf(self, x: Any) -> Any:
-        """The probability of a value no greater than a number, or than each of an array."""
+        """The probability of a value no greater than `x`, which is a number or an array."""
         from scipy.special import ndtr
 
         normals, means, deviations = self._one("cdf")
@@ -219,13 +219,13 @@ class Mixture(Distribution):
         return places, self.pdf(places), values, masses
 
     def plot(self, *, ax: Any = None) -> Any:
-        """The density, with the mean marked, on Matplotlib axes."""
+        """The density, with the mean marked, on the Matplotlib axes `ax` or else new ones."""
         from priory.pictures.plots import plot_density
 
         return plot_density(self.variables[0], *self.outline(400), self.mean, ax)
 
     def query(self, *variables: str, by: Any = None) -> Any:
-        """The distribution of some of the variables."""
+        """The distribution of some of the `variables`. `by` is refused."""
         asked = [self._axes[i] for i in Names(self.variables).distinct_indexes(variables)]
         if by is not None or not asked:
             raise ModelError("Name at least one of a mixture's variables, and leave out by=.")
@@ -243,7 +243,7 @@ class Mixture(Distribution):
         return Distribution.from_array(tuple(asked), array)
 
     def to_dict(self, components: bool = False) -> dict[Any, Any]:
-        """The mean and the deviation, any covariance, and perhaps each component, as plain data."""
+        """The mean, the deviation and any covariance as plain data, with `components` if asked."""
 
         def moments(own: Mixture | Component) -> dict[str, Any]:
             keys = ("mean", "sd", "covariance") if np.ndim(own.mean) else ("mean", "sd")

@@ -49,7 +49,7 @@ class Estimate(Distribution):
 
     @classmethod
     def exact(cls, answer: Distribution) -> "Estimate":
-        """An exact distribution with errors of 0. An estimate stays as it is."""
+        """An exact `answer` with errors of 0. An estimate stays as it is."""
         if isinstance(answer, Estimate):
             return answer
         return cls.of(answer.axes, answer.probabilities, np.zeros(answer.array.shape), 0, math.inf)

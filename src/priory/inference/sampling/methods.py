@@ -64,7 +64,10 @@ class Sampler(Immutable, Estimating):
 
 
 class Rejection(Sampler):
-    """Draw `n` cases from the prior, and keep those that agree with the evidence."""
+    """Draw `n` cases from the prior, and keep those that agree with the evidence.
+
+    A `seed` makes the estimate repeatable.
+    """
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
@@ -74,7 +77,10 @@ class Rejection(Sampler):
 
 
 class LikelihoodWeighting(Sampler):
-    """Draw `n` cases with the evidence held fixed, each weighted by how well it explains that."""
+    """Draw `n` cases with the evidence held fixed, each weighted by how well it explains that.
+
+    A `seed` makes the estimate repeatable.
+    """
 
     def posteriors(
         self, network: Factorisation, findings: Findings, questions: Sequence[tuple[int, ...]]
@@ -92,8 +98,12 @@ class LikelihoodWeighting(Sampler):
 class Gibbs(Sampler):
     """Resample each variable in turn, given its Markov blanket; tied variables go together.
 
-    The `n` draws, one after each sweep, are shared among the chains. Each chain first makes
-    `burn_in` sweeps that do not count: by default a tenth of its share, and at least 100.
+    Args:
+        n: How many draws in all, one after each sweep.
+        burn_in: The sweeps at the start of each chain that do not count: by default a tenth of its
+            share, and at least 100.
+        chains: How many chains share the draws. They begin far apart, and must come to agree.
+        seed: Makes the estimate repeatable.
     """
 
     def __init__(
