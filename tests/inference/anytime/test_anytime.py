@@ -188,3 +188,18 @@ def test_with_continuous_variables(monkeypatch):
     monkeypatch.setattr("priory.inference.continuous.method.ExactMixed.log_total", refuse)
     assert belief.log_probability == pytest.approx(truth)
     assert belief.log_probability_bounds == (-np.inf, np.inf)
+
+
+@pytest.mark.usefixtures("estimating")
+@pytest.mark.parametrize("seed", range(4))
+def test_likely_findings_are_drawn_from_the_prior(seed, monkeypatch):
+    monkeypatch.setattr(summing, "_NO_SPREAD", -1)
+    efforts = iter([0, 1])  # It is the quicker.
+    monkeypatch.setattr(summing._Candidate, "effort", property(lambda _: next(efforts)))
+    heard = pr.Likelihood({True: 30 + seed, False: 10})
+    exact = pr.example("diamond").given(D=heard, B=True)
+    belief = exact.using(pr.Anytime(0.05, seed))
+    assert_within(belief.query("A"), exact.query("A").probabilities)
+    estimate = belief.log_probability
+    assert abs(estimate - exact.log_probability) < 4.5 * estimate.standard_error
+    assert not list(efforts)

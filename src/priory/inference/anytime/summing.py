@@ -20,7 +20,8 @@ from priory.inference.anytime.regions import elimination_order
 from priory.inference.anytime.tangents import relaxed
 from priory.inference.anytime.tempering import Tempering
 from priory.inference.factorisation import Factorisation, Network
-from priory.inference.sampling.uniforms import Uniforms
+from priory.inference.sampling.forward import Forward
+from priory.inference.sampling.uniforms import Uniforms, split_uniforms
 from priory.runtime.errors import ImpossibleEvidence, NotConverged
 from priory.runtime.progress import progress
 from priory.runtime.settings import hurried, thread_count
@@ -29,6 +30,8 @@ from priory.runtime.threads import map_threads
 _PASSES = (4, 40)
 _PILOT_DRAWS, _PILOT_RUNS = 128, 4
 _GOOD_SPREAD = 1.0  # Of the logarithms of the pilot runs' totals.
+_NO_SPREAD = 1e-9
+_LIKELY = 0.02
 _DRAWS = (64, 16_384)
 _RUNS = (8, 48, 1024)  # The fewest, those aimed at, and enough.
 
@@ -51,6 +54,11 @@ class _Candidate(NamedTuple):
         """The totals are unbiased, so the lower their logarithms, the more they vary."""
         return float(np.mean(np.maximum(self.log_totals, -1e300))) - min(self.spread, 1e300)
 
+    @property
+    def effort(self) -> float:
+        """The share of the time that one effective draw takes."""
+        return self.share_a_draw * (1 + _PILOT_DRAWS * self.spread**2)
+
 
 def fill_pool(
     network: Factorisation, findings: Findings, budget: Allowance, uniforms: Uniforms
@@ -59,9 +67,10 @@ def fill_pool(
     product = product_of(network, findings, chained=False)
     product, barren = (product, []) if isinstance(network, Network) else without_barren(product)
     pool = Pool(network, findings, product.fixed, barren, budget)
+    weights = [np.max(f) for f in findings.values() if not isinstance(f, int)]
+    log_ceiling = sum(math.log(weight or 1) for weight in weights)
     if isinstance(network, Network):
-        weights = [np.max(f) for f in findings.values() if not isinstance(f, int)]
-        pool.log_upper_bound = sum(math.log(weight or 1) for weight in weights)
+        pool.log_upper_bound = log_ceiling
 
     def bounded(own: Product, until: float, order: list[int] | None = None) -> MiniBuckets:
         if order is None:
@@ -102,7 +111,14 @@ def fill_pool(
             report(1 - budget.left)
             if not any(each.spread < _GOOD_SPREAD for each in candidates) and (made := make()):
                 candidates.append(made)
-        _run(max(candidates, key=lambda each: each.merit), pool, budget, uniforms, report)
+        best = max(candidates, key=lambda each: each.merit)
+        if isinstance(network, Network) and best.spread > _NO_SPREAD:
+            draw = _from_the_prior(network, findings, log_ceiling)
+            plain = _pilot(draw, 4 * len(network.variables), budget, uniforms)
+            # No weight is above the ceiling, so a high mean leaves little that draws could miss.
+            is_likely = min(plain.log_totals) > log_ceiling + math.log(_LIKELY)
+            best = plain if is_likely and plain.effort < best.effort else best
+        _run(best, pool, budget, uniforms, report)
     if pool.is_empty:
         raise nothing_fits(budget)
     return pool
@@ -142,6 +158,20 @@ def _tightened(
         if buckets.is_exact or best == -math.inf or (done >= _PASSES[0] and budget.left < until):
             break
     return buckets, best
+
+
+def _from_the_prior(
+    network: Network, findings: Findings, log_ceiling: float
+) -> Callable[[int, "np.random.Generator"], Population]:
+    """Likelihood weighting, whose draws are by far the cheapest."""
+    behind = np.array(sorted(network.graph.with_ancestors(findings)), np.int64)
+    forward = Forward(network, findings, behind)
+
+    def draw(count: int, generator: "np.random.Generator") -> Population:
+        codes, logs = forward.draw(split_uniforms(generator, forward.rows, count))
+        return Population(behind, codes[behind], logs[0] + log_ceiling)
+
+    return draw
 
 
 def _pilot(
