@@ -5,7 +5,8 @@ Totals are whole numbers of a common unit, so that 0.1 + 0.2 and 0.3 are one out
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,8 +28,8 @@ MOST_ROWS = 2_000_000
 MOST_PRODUCTS = 100_000_000
 
 _BLOCK = 1_000_000
-_WORTH_TESTING = 20_000
-_ROWS = "distinct totals and situations"
+_LARGE, _WORTH_TESTING = 1_000, 20_000
+_ROWS, _PRODUCTS = "distinct totals and situations", "products in one step"
 _ADVICE = (
     "Round the utilities so that more totals coincide, or do without the distribution of the "
     "total: expected values and Exponential utility do not need it."
@@ -74,23 +75,50 @@ def total_distribution(
     for scope, own in zip(problem.terms.scopes, amounts, strict=True):
         tables.append(_Rows(scope, np.arange(len(own)), own, np.zeros(len(own))))
     tables = [_sliced(problem, table) for table in tables]
-    nothing = _Rows((), np.zeros(1, np.int64), np.zeros(1, kind), np.zeros(1))
     is_tested = False
-    for left, right, scope in pairings(structure.sizes, [table.scope for table in tables], keep):
-        tables.append(
-            _joined(structure, tables[left], nothing if right < 0 else tables[right], scope)
-        )
-        if not is_tested and len(tables[-1].codes) > _WORTH_TESTING:
+    for rows in _contracted(structure, tables, keep):
+        if not is_tested and len(rows.codes) > _WORTH_TESTING:
             is_tested = True
             if has_more_totals(problem, amounts, MOST_ROWS):
                 _require(MOST_ROWS + 1, MOST_ROWS, _ROWS)
-        tables[left] = tables[left if right < 0 else right] = nothing
-    _, codes, totals, logs = tables[-1]
+    _, codes, totals, logs = rows
     distinct, ranks = np.unique(totals, return_inverse=True)
     _, firsts, group = np.unique(codes, return_index=True, return_inverse=True)
     shares = np.exp(logs - np.maximum.reduceat(logs, firsts)[group])
     outcomes = np.array([total / unit for total in distinct.tolist()])
     return Totals(outcomes, codes, ranks, shares / np.add.reduceat(shares, firsts)[group])
+
+
+def _contracted(structure: Structure, leaves: list[_Rows], keep: Scope) -> Iterator[_Rows]:
+    """The result of each join. The cheapest goes first, so that a hopeless one shows early."""
+    joins = dict(enumerate(pairings(structure.sizes, [t.scope for t in leaves], keep), len(leaves)))
+    readers = {part: number for number, join in joins.items() for part in join[:2]}
+    nothing = _Rows((), np.zeros(1, np.int64), np.zeros(1, leaves[0].totals.dtype), np.zeros(1))
+    tables = {-1: nothing, **dict(enumerate(leaves))}
+    ready: list[tuple[int, int]] = []
+    fewest: dict[int, int] = {}  # For each large table, the fewest totals in any situation.
+
+    def offer(number: int) -> None:
+        left, right, _ = joins[number]
+        if left in tables and right in tables:
+            heappush(ready, (len(tables[left].codes) * len(tables[right].codes), number))
+
+    for number in joins:
+        offer(number)
+    while ready:
+        _, number = heappop(ready)
+        left, right, scope = joins[number]
+        other = nothing if right < 0 else tables.pop(right)
+        tables[number] = rows = _joined(structure, tables.pop(left), other, scope)
+        fewest = {part: count for part, count in fewest.items() if part in tables}
+        if len(rows.codes) > _LARGE:
+            own = int(np.unique(rows.codes, return_counts=True)[1].min())
+            # No join lessens that count, and any two tables meet in the end.
+            _require(own * max(fewest.values(), default=1), MOST_PRODUCTS, _PRODUCTS)
+            fewest[number] = own
+        yield rows
+        if number in readers:
+            offer(readers[number])
 
 
 def _whole_numbers(utilities: Sequence[Utility]) -> tuple[list[Numbers], int]:
@@ -139,7 +167,7 @@ def _joined(structure: Structure, left: _Rows, right: _Rows, scope: Scope) -> _R
     firsts = np.searchsorted(right_keys[order], left_keys)
     counts = np.searchsorted(right_keys[order], left_keys, side="right") - firsts
     offsets = starts(counts)
-    _require(int(offsets[-1]), MOST_PRODUCTS, "products in one step")
+    _require(int(offsets[-1]), MOST_PRODUCTS, _PRODUCTS)
     strides = structure.strides(scope)
     left_codes = _recoded(structure, left, strides)
     right_codes = _recoded(structure, right, {v: s for v, s in strides.items() if v not in shared})
