@@ -266,3 +266,32 @@ def test_hidden_variables_are_dashed():
     picture = pr.draw(NAPKIN)
     assert picture.svg().count("stroke-dasharray") == 2 + 4
     assert picture.dot().count("dashed") == 2 + 4
+
+
+def test_a_few_combinations_that_never_got_the_setting_are_filled_in_additively():
+    random = np.random.default_rng(0)
+    a, b, x = random.integers(3, size=400), random.integers(3, size=400), np.arange(400) % 2
+    x[(a == 2) & (b == 2)] = 0
+    w = random.normal(size=400)
+    cases = {"A": a, "B": b, "W": w, "X": x, "Y": 2 * x + a**2 - b + w + random.normal(size=400)}
+    graph = pr.Graph([("X", "Y"), *product("ABW", "XY")])
+    design = np.column_stack([np.eye(3)[a], np.eye(3)[b][:, 1:], w])
+    slopes = np.linalg.lstsq(design[x == 1], cases["Y"][x == 1])[0]
+    found = pr.effect(graph, cases, "Y", {"X": 1}, resamples=2)
+    assert found.mean == pytest.approx((design @ slopes).mean())
+    x[a == 2] = 0
+    with pytest.raises(pr.DataError, match="cases with X=1, A=2, and"):
+        pr.effect(graph, cases, "Y", {"X": 1})
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("Y --do X=0 --do X=1", "only one state"),
+        ("Y --do X", "NAME=STATE"),
+        ("--do X=1", "Name the outcome"),
+    ],
+)
+def test_the_command_refuses_half_a_question(words, message, tmp_path):
+    (path := tmp_path / "cases.csv").write_text("X,Y\n0,1\n1,0\n")
+    assert message in CliRunner().invoke(effect_command, ["X->Y", str(path), *words.split()]).output

@@ -9,7 +9,7 @@ from priory.causes.evaluation import MissingStratum
 from priory.core.findings import describe_finding
 from priory.core.variable import Variable
 from priory.data.examples import Examples
-from priory.runtime.arrays import Flags, Floats
+from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
 from priory.runtime.settings import fits_in_memory, require_memory
 from priory.runtime.wording import listing
@@ -25,8 +25,9 @@ _NEWTON_STEPS = 60
 class Standardisation:
     """The outcome's regression on the adjusted variables, among the cases that got the setting.
 
-    Each combination of the discrete variables has its own level. BIC chooses whether the
-    measurements act in lines or in splines and pairs, and alike or not in each combination.
+    Each combination of the discrete variables has its own level, if the data has them all. BIC
+    chooses whether the measurements act in lines or in splines and pairs, and alike or not in
+    each combination.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Standardisation:
             known = (describe_finding(variables[v], int(state)) for v, state in conditions.items())
             raise MissingStratum(listing(known))
         discrete = [v for v in range(len(variables)) if v not in numbers and v != outcome]
-        strata = self._strata(discrete, settings)
+        strata, are_combinations = self._strata(discrete, settings)
         self._is_measured = outcome in numbers
         if self._is_measured:
             self._outcome = numbers.pop(outcome)[self._is_treated, None]
@@ -65,7 +66,8 @@ class Standardisation:
         count, weights = len(self._outcome), examples.repeats[self._is_treated]
         cases = max(weights.sum(), count)
         best = -np.inf
-        for design in _designs(strata, columns, count, cases / _CASES_A_COEFFICIENT):
+        most = cases / _CASES_A_COEFFICIENT
+        for design in _designs(strata, are_combinations, columns, count, most):
             coefficients, log_likelihood = self._fit(
                 design[:count], weights * cases / weights.sum()
             )
@@ -92,22 +94,38 @@ class Standardisation:
                 agree &= self._examples.codes[v] == state
         return agree
 
-    def _strata(self, discrete: list[int], settings: Mapping[int, float]) -> Floats:
-        """A column for each combination of the discrete variables, once the causes are set."""
+    def _strata(self, discrete: list[int], settings: Mapping[int, float]) -> tuple[Floats, bool]:
+        """A column for each combination of the discrete variables, once the causes are set; or
+        else, if a few cases are in combinations that never got the setting, for each state."""
         codes = self._examples.codes[discrete]
         wanted = codes[:, self._is_averaged]
         for row, v in enumerate(discrete):
             wanted[row] = settings.get(v, wanted[row])
         both = np.hstack((codes[:, self._is_treated], wanted))
-        kinds, places = np.unique(both, axis=1, return_inverse=True)
-        is_seen = np.isin(np.arange(kinds.shape[1]), places.ravel()[: self._is_treated.sum()])
-        if not is_seen.all():
-            stratum = zip(discrete, kinds[:, is_seen.argmin()].tolist(), strict=True)
-            raise MissingStratum(
-                listing(describe_finding(self._variables[v], s) for v, s in stratum)
-            )
-        require_memory(24 * both.shape[1] * len(is_seen), "The regression", "Merge rare states.")
-        return np.eye(len(is_seen))[places.ravel()]
+        count = int(self._is_treated.sum())
+        places = np.unique(both, axis=1, return_inverse=True)[1].ravel()
+        is_unseen = ~np.isin(places[count:], places[:count])
+        if not is_unseen.any():
+            return _indicators([places]), True
+        weights = self._examples.repeats[self._is_averaged]
+        is_new = np.array([~np.isin(own[count:], own[:count]) for own in both])
+        if not is_new.any() and np.average(is_unseen, None, weights) <= _MOST_BEYOND:
+            levels = _indicators([np.unique(own, return_inverse=True)[1] for own in both])
+            seen = levels[:count]
+            # States that always came together cannot be told apart.
+            if np.linalg.matrix_rank(seen.T @ seen) == np.linalg.matrix_rank(levels.T @ levels):
+                return levels, False
+        stratum = dict(zip(discrete, wanted[:, is_unseen.argmax()].tolist(), strict=True))
+        if is_new.any():  # One state is the cause, so the others would only mislead.
+            case = is_new.any(axis=0).argmax()
+            stratum = {
+                v: int(wanted[row, case])
+                for row, v in enumerate(discrete)
+                if is_new[row, case] or v in settings
+            }
+        raise MissingStratum(
+            listing(describe_finding(self._variables[v], s) for v, s in stratum.items())
+        )
 
     def _check_overlap(self, name: str, column: Floats, setting: float | None) -> None:
         low, high = column[self._is_treated].min(), column[self._is_treated].max()
@@ -135,7 +153,17 @@ class Standardisation:
         return coefficients, float(-weights.sum() / 2 * np.log(variance + floor))
 
 
-def _designs(strata: Floats, columns: list[Floats], count: int, most: float) -> list[Floats]:
+def _indicators(factors: list[Ints]) -> Floats:
+    """A column for each value of each factor, less the first of all factors but one."""
+    sizes = [int(own.max()) + 1 for own in factors]
+    require_memory(24 * len(factors[0]) * sum(sizes), "The regression", "Merge rare states.")
+    each = (own[:, None] == np.arange(min(i, 1), sizes[i]) for i, own in enumerate(factors))
+    return np.hstack(list(each), dtype=float)
+
+
+def _designs(
+    strata: Floats, may_differ: bool, columns: list[Floats], count: int, most: float
+) -> list[Floats]:
     """The simplest design, and each richer one that has at most so many columns."""
     lines = [(x - x[:count].mean()) / (x[:count].std() or 1) for x in columns]
     curves = [term for x in lines for term in _spline(x, np.unique(np.quantile(x[:count], _KNOTS)))]
@@ -143,7 +171,7 @@ def _designs(strata: Floats, columns: list[Floats], count: int, most: float) -> 
     designs: list[Floats] = []
     for terms in (lines, lines + curves, lines + pairs, lines + curves + pairs):
         shared = np.reshape(terms, (len(terms), len(strata))).T
-        for copies in dict.fromkeys((1, strata.shape[1])):
+        for copies in dict.fromkeys((1, strata.shape[1] if may_differ else 1)):
             width = strata.shape[1] + copies * len(terms)
             if not designs or (width <= most and fits_in_memory(200 * width * len(strata))):
                 own = (strata[:, :, None] * shared[:, None]) if copies > 1 else shared

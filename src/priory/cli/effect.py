@@ -1,5 +1,6 @@
 """`priory effect`."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,8 +65,11 @@ def effect(
     arcs = fit.read_graph([model]) if is_arcs(model) else _causal_graph(model)
     unseen = [name for text in hidden for name in text.split(",")]
     graph = pr.Graph(arcs.edges, arcs.variables, hidden=unseen)
-    settings, known = (dict(text.partition("=")[::2] for text in texts) for texts in (do, given))
-    if len(words) == 1:
+    has_cases = len(words) == 2
+    settings, known = _stated(do, "--do", has_cases), _stated(given, "--given", has_cases)
+    if not has_cases:
+        if graph.names.find(words[0]) is None and os.path.exists(words[0]):
+            raise click.UsageError(f"Name the outcome after {words[0]}.")
         formula = graph.identify(words[0], list(settings), list(known))
         if as_json:
             show_json({"formula": str(formula), "method": formula.method})
@@ -83,6 +87,19 @@ def effect(
         show_worked(form, result.explain())
     else:
         raise click.UsageError("--explain needs a discrete outcome. Cut it with --bins.")
+
+
+def _stated(texts: Sequence[str], option: str, needs_states: bool) -> dict[str, str]:
+    stated: dict[str, str] = {}
+    for name, _, state in (text.partition("=") for text in texts):
+        if needs_states and not state:
+            raise click.BadParameter(f"write {name!r} as NAME=STATE", param_hint=option)
+        if stated.setdefault(name, state) != state:
+            raise click.BadParameter(
+                f"{name} can have only one state. To compare two, ask once for each",
+                param_hint=option,
+            )
+    return stated
 
 
 def _causal_graph(model: str) -> "pr.Graph":
