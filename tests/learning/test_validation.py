@@ -187,3 +187,13 @@ def test_the_plots_show_the_figures(cases):
     false, true = roc.lines[0].get_data()
     assert np.trapezoid(true, false) == pytest.approx(found.auc)
     assert [int(text.get_text()) for text in confusion.texts] == np.ravel(found.confusion).tolist()
+
+
+def test_folds_may_be_names():
+    rows = {"A": [0, 1] * 6, "B": [0, 1, 1] * 4, "Site": ["York", "Bath", "NA"] * 4}
+    graph = pr.Graph([("A", "B")])
+    numbered = pr.validate(graph, rows, folds=[2, 0, 1] * 4).predictions
+    for folds in ("Site", rows["Site"]):
+        assert pr.validate(graph, rows, folds=folds).predictions.equals(numbered)
+    with pytest.raises(pr.DataError, match=r"row 11 .* needs a fold"):
+        pr.validate(graph, rows, folds=[*rows["Site"][:-1], None])

@@ -23,7 +23,9 @@ from priory.cli.reports import check_destinations, deliver, report_options
     "model, each fold learns its own structure.",
 )
 @click.option("--target", "-t", metavar="NAME", help="The variable to predict.")
-@click.option("--folds", default="10", metavar="N|COLUMN", help="A count, or each row's fold.")
+@click.option(
+    "--folds", default="10", metavar="N|COLUMN", help="A count, or a column with each row's fold."
+)
 @click.option("--as-is", is_flag=True, help="Score the model's own tables, with no folds.")
 @click.option(
     "--output",

@@ -7,11 +7,13 @@ import numpy as np
 from priory.core.labels import Label
 from priory.core.numbers import floats, read_count
 from priory.core.variable import Names
+from priory.data.cases import Cases
 from priory.data.columns import find_variables
 from priory.data.examples import Source
 from priory.data.held_table import HeldTable
 from priory.data.matching import Markers
-from priory.data.numeric import encode_numbers, plain_numbers
+from priory.data.numeric import plain_numbers
+from priory.data.source import open_column
 from priory.data.survey import FEW_NUMBERS
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import DataError, ModelError
@@ -34,10 +36,7 @@ class Strata(NamedTuple):
         values = np.unique(numbers[~np.isnan(numbers)])
         if others is None and len(values) > FEW_NUMBERS:
             return cls(name, values, np.where(np.isnan(numbers), -1, values.searchsorted(numbers)))
-        source = Source(table.cases, missing, None)
-        (variable,) = find_variables(source, Names([name]), target=0).variables
-        (codes,) = source.examples([variable]).total(lambda only, _: only).codes
-        return cls(name, list(variable.states), codes.astype(np.int64))
+        return cls(name, *_labels_in(table.cases, name, missing))
 
     @property
     def numbers(self) -> Floats | None:
@@ -108,12 +107,31 @@ def make_folds(folds: Any, weights: Floats, strata: Strata | None, seed: int) ->
     return Folds(count, firsts, copies, weights)
 
 
+def fold_numbers(cases: Cases, column: int) -> Floats:
+    """The numbers in a column of one block or, if it has names, their places in order."""
+    (block,), name = cases.blocks(), cases.columns[column]
+    numbers, others = plain_numbers(cases, block, column, Markers([]))
+    if others is not None:
+        codes = _labels_in(cases, name.strip(), [])[1]
+        numbers = np.where(codes < 0, np.nan, codes)
+    if (is_blank := np.isnan(numbers)).any():
+        raise block.refusal(int(is_blank.argmax()), name, "every row needs a fold.")
+    return numbers
+
+
+def _labels_in(cases: Cases, name: str, missing: Any) -> tuple[list[Label], Ints]:
+    source = Source(cases, missing, None)
+    (variable,) = find_variables(source, Names([name]), target=0).variables
+    (codes,) = source.examples([variable]).total(lambda only, _: only).codes
+    return list(variable.states), codes.astype(np.int64)
+
+
 def _given_folds(folds: Any, copies: Ints, weights: Floats) -> Folds:
-    given = floats(encode_numbers(folds, "folds"))
+    given = fold_numbers(open_column(folds, "folds"), 0)
     if len(given) != len(weights):
         raise DataError(f"There are {len(given):,} fold numbers for {len(weights):,} rows.")
     if not ((given == given.round()) & (np.abs(given) < _MOST_CASES)).all():
-        raise ModelError("Give folds= as a count, or as a whole number for each row.")
+        raise ModelError("Give folds= as a count, or as a whole number or a name for each row.")
     numbers = np.unique(given[copies > 0])
     if len(numbers) < 2:
         raise DataError("The rows are all in one fold, which leaves none to learn from.")
