@@ -86,3 +86,8 @@ def test_stronger_arcs_are_thicker():
     picture = pr.draw(pr.ArcStrengths("ABC", rows, 10))
     assert 'stroke-width="4.00"' in picture.svg()
     assert "style=dashed, dir=none, penwidth=0.72" in picture.dot()
+
+
+def test_arcs_below_the_threshold_do_not_turn_a_strong_one():
+    rows = [ArcStrength("A", "B", 1, 0.7), *(ArcStrength(*arc, 0.4, 1) for arc in ("BC", "CA"))]
+    assert pr.ArcStrengths("ABC", rows, 10).consensus().edges == (("A", "B"),)

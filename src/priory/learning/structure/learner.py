@@ -118,6 +118,7 @@ class Learner:
         self.variables = columns.variables
         measurements = columns.measurements.values()
         cells = len(names.labels) * max((own.cases for own in measurements), default=0)
+        self._searched: dict[tuple[Variable, ...], tuple[Graph, float]] = {}
         self._may_stream = method == "search" and not targets and cells > _MOST_HELD
         if any(targets or not measurement.looks_normal for measurement in measurements):
             targets = [root] if root is not None and method == "tan" else targets
@@ -147,11 +148,10 @@ class Learner:
             self.score, float(examples.repeats.sum()), self._prior, len(examples.codes)
         )
 
-    def structure(self, examples: Examples | None = None) -> tuple[Graph, float]:
-        """The best graph over `names`, and its score, for the table or for other cases like it."""
-        return self._search(
-            self.variables, self.examples if examples is None else examples, self.task
-        )
+    def structure(self) -> tuple[Graph, float]:
+        """The best graph over `names`, and its score."""
+        tried = self._searched.get(tuple(self.variables))
+        return tried or self._search(self.variables, self.examples, self.task)
 
     def undirected_edges(self, graph: Graph) -> list[tuple[str, str]]:
         """The arcs, of a graph over `names` in any order, that neither data nor user oriented."""
@@ -217,7 +217,10 @@ class Learner:
     def _trial(self, variables: Sequence[Variable], examples: Examples, is_rough: bool) -> Graph:
         task = self.task._replace(effort=0) if is_rough else self.task
         task = task._replace(method="search") if task.method == "pc" else task  # It is far quicker.
-        return self._search(variables, examples, task)[0]
+        found = self._search(variables, examples, task)
+        if task is self.task:
+            self._searched[tuple(variables)] = found
+        return found[0]
 
     def _with_needed_bins(self, columns: Columns) -> Columns:
         """Cut the measurements on which a discrete variable is made to depend."""
