@@ -180,3 +180,50 @@ def test_penguins_of_any_mass_are_scored(shared):
     net = pr.learn(shared / "data" / "penguins.csv", bins=4, exclude=["year"])
     assert net.given(flipper_length_mm=220, body_mass_g=5500).query("species")["Gentoo"] > 0.95
     assert net.given(body_mass_g=4321).probability > 0
+
+
+def kind_of_number(numbers, others):
+    return pr.NaiveBayes.fit({"x": numbers, **others}, "y").fit_report.columns["x"].kind
+
+
+@pytest.mark.parametrize("shape", ["ages", "young adults", "visits"])
+def test_repeated_subjects_do_not_make_a_measurement_codes(shape):
+    random = np.random.default_rng(0)
+    numbers = {
+        "ages": random.normal(50, 10, 900),
+        "young adults": 18 + random.exponential(8, 900),
+        "visits": random.exponential(3, 900) ** 1.4,
+    }[shape].astype(int)
+    others = {"y": np.repeat(random.integers(2, size=900), 5)}
+    assert kind_of_number(np.repeat(numbers, 5), others) != "states"
+
+
+def test_codes_that_are_numbered_by_size_are_codes():
+    random, sizes = np.random.default_rng(0), 1 / np.arange(1, 41)
+    store = random.choice(40, 4000, p=sizes / sizes.sum())
+    others = {"y": random.random(4000) < random.uniform(0.1, 0.9, 40)[store]}
+    assert kind_of_number(store + 101, others) == "states"
+
+
+def test_a_date_is_one_state_in_a_frame_and_in_its_file(tmp_path):
+    days = ["2024-03-01", "2024-03-02"] * 5
+    frame = pd.DataFrame({"x": pd.to_datetime(days)})
+    pl.from_pandas(frame).write_csv(tmp_path / "days.csv")
+    tables = [frame, {"x": days}, {"x": np.array(days, "M8[ns]")}, tmp_path / "days.csv"]
+    for net in (pr.fit(ALONE, table) for table in tables):
+        for table in tables:
+            assert net.evaluate(table).log_likelihood == pytest.approx(np.log(0.5))
+        with pytest.raises(pr.DataError, match="is not a state"):
+            net.predict({"x": ["2024-03-01 12:00:00"]})
+
+
+@pytest.mark.parametrize(("slip", "advice"), [("leek", "mean 'leak'"), ("x,leak", "by itself")])
+def test_a_slip_in_exclude_lets_no_column_in(slip, advice):
+    cases = {"x": [0, 0, 1, 1] * 5, "y": [0, 1] * 10, "leak": [0, 1] * 10}
+    for call in (
+        lambda: pr.learn(cases, exclude=slip),
+        lambda: pr.NaiveBayes.fit(cases, "y", exclude=slip),
+        lambda: pr.validate(lambda rows: pr.learn(rows), cases, "y", exclude=slip),
+    ):
+        with pytest.raises(pr.UnknownName, match=advice):
+            call()

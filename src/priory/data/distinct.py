@@ -78,6 +78,9 @@ def distinct_in_array(cells: NDArray[Any]) -> Distinct:
     kind = cells.dtype.kind
     if kind == "b":
         return Distinct((False, True), cells.view(np.int8))
+    if kind == "M" and np.can_cast("M8[us]", cells.dtype):  # Finer ones are listed as integers.
+        coarse = cells.astype("M8[us]")
+        cells = coarse if np.array_equal(coarse, cells, equal_nan=True) else cells
     if kind not in "iuf" or not len(cells):
         return distinct_in_list(cells.tolist())
     if counted := _as_small_range(cells):

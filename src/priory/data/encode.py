@@ -1,7 +1,10 @@
 """Cells to integer codes: the position of each one's state, or -1 for "not observed"."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 
@@ -22,6 +25,7 @@ _SPARE_VALUES = 8
 _ROWS_A_MATCH = 5000  # Rows that can be scanned in the time that it takes to match one value.
 _FEW_ROWS = 10_000
 _CELLS_AT_ONCE = 16_000_000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:|$)")
 LOST_BY_PANDAS = frozenset(
     ("None", "NA", "N/A", "n/a", "<NA>", "#N/A", "#NA", "NULL", "null", "NaN", "nan")
 )
@@ -56,6 +60,7 @@ class Encoder:
         self._sources = list(columns.values())
         self._variables = [variables[position] for position in columns]
         self._markers = Markers(missing)
+        self._moments: dict[Labels, dict[datetime | None, list[int]]] = {}
         self._type = code_type(max(map(len, self._variables), default=0))
 
     def __iter__(self) -> Iterator[tuple[RowBlock, Codes]]:
@@ -156,7 +161,19 @@ class Encoder:
         position = find_label(labels, value)
         if position is not None:
             return position
-        return -1 if value in self._markers else _UNKNOWN
+        return -1 if value in self._markers else self._same_moment(labels, value)
+
+    def _same_moment(self, labels: Labels, value: object) -> int:
+        """A frame's date has a time of 00:00:00, which the file that is saved from it lacks."""
+        if not (moment := _moment(value)):
+            return _UNKNOWN
+        if labels not in self._moments:
+            index: dict[datetime | None, list[int]] = {}
+            for position, label in enumerate(labels.labels):
+                index.setdefault(_moment(label), []).append(position)
+            self._moments[labels] = index
+        found = self._moments[labels].get(moment, ())
+        return found[0] if len(found) == 1 else _UNKNOWN
 
     def _table(self, labels: Labels, column: Distinct) -> list[int]:
         """The code of each value. Where they are many, only those that matter are matched."""
@@ -173,6 +190,13 @@ class Encoder:
                 table[index] = self._code(labels, values[index])
                 faults += table[index] == _UNKNOWN
         return table
+
+
+def _moment(value: object) -> datetime | None:
+    with suppress(ValueError):
+        if _ISO_DATE.match(text := plain_text(value)):
+            return datetime.fromisoformat(text)
+    return None
 
 
 def check_nothing_lost(variable: Variable, heading: str, codes: Codes) -> None:

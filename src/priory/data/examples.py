@@ -209,12 +209,24 @@ class Source:
 
     def variable_names(self, chosen: Iterable[str] | None, target: str | None) -> Names:
         """The names that were chosen, with the target among them, or else all the headings."""
+        if chosen is None:
+            self.check_excluded()
         names = Names(self.names if chosen is None else map(check_name, chosen))
         if chosen is not None and target is not None and names.find(target) is None:
             names = Names((check_name(target), *names.labels))
         if not names.labels:
             raise DataError("There are no columns to learn from. Each needs a heading.")
         return names
+
+    def check_excluded(self) -> None:
+        """Where every other column is learned from, a slip in `exclude` would let one in."""
+        headings = Names(dict.fromkeys(self.cases.columns))
+        for name in self.exclude:
+            if not headings.matches(name):
+                fault = headings.unknown(name, "a column, so it cannot be excluded")
+                if "," in name:
+                    fault.args = (f"{fault} Give each name by itself, with its own --exclude.",)
+                raise fault
 
     def columns_of(self, names: Labels | Sequence[str]) -> dict[int, int]:
         """For the position of each name that has a column, the position of that column."""

@@ -16,10 +16,13 @@ _AS_ROUGH_AS_CODES = 0.4  # The ratio is near 1 for codes, and near 0 for a smoo
 _WORTH_KEEPING = 0.1  # Of all that the column says about the others.
 _LEAST_IN_A_ROW, _LEAST_IN_A_COLUMN = 3, 10
 _WELL_REPEATED = 10
+_SMOOTH_BEYOND_CHANCE = 3.3  # Standard deviations of the ratio, which are about 1 / √values.
 
 
 def are_codes(values: Floats, counts: Floats, tables: Sequence[Floats]) -> bool:
     """Judge ascending values by their counts, and their counts against each other column."""
+    if _follow_a_curve(values, counts):
+        return False
     effects = [effect for table in tables if (effect := _effect(table))]
     if effects:
         rough = sum(size for size, is_rough in effects if is_rough)
@@ -32,6 +35,26 @@ def are_codes(values: Floats, counts: Floats, tables: Sequence[Floats]) -> bool:
     is_scattered = steps.mean() > 2 * np.gcd.reduce(steps)
     jumps = 2 * np.diff(np.sqrt(counts), 2) ** 2 / 3  # Each is about 1 by chance.
     return bool(is_scattered or np.median(jumps) > 3)
+
+
+def _follow_a_curve(values: Floats, counts: Floats) -> bool:
+    """Whether the counts change smoothly from one value to the next, as those of codes do not.
+
+    That outweighs rough effects, which outliers and repeated subjects give to any measurement.
+    Counts that only fall may be those of codes that were numbered by size, from 0 or 1.
+    """
+    roots = np.sqrt(counts)
+    if roots.var() < 0.5:  # Chance alone gives 0.25.
+        return False
+    roughness = np.mean(np.diff(roots) ** 2) / (2 * roots.var())
+    if roughness > min(0.5, 1 - _SMOOTH_BEYOND_CHANCE / np.sqrt(len(counts))):
+        return False
+    low, high = counts.cumsum().searchsorted(np.array([0.1, 0.9]) * counts.sum())
+    if (np.diff(values[low : high + 1]) > 2 * np.diff(values).min()).any():  # Blocks of codes.
+        return False
+    has_stragglers = values[0] == 0 and values[-1] > 1.1 * len(values)
+    has_peak = roots.max() > max(roots[0], roots[-1]) * 1.4 + 1
+    return bool(has_stragglers or has_peak or values[0] % 10 > 1)
 
 
 def _effect(table: Floats) -> tuple[float, bool] | None:

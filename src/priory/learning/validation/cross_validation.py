@@ -12,7 +12,6 @@ from priory.data.frame_types import Missing
 from priory.data.frames import FrameStyle
 from priory.data.held_table import HeldTable
 from priory.data.matching import MARKERS, kept_columns, match_headings
-from priory.data.numeric import column_numbers
 from priory.data.parts import Part, is_dask_frame
 from priory.graphs.graph import Graph
 from priory.learning.fitting import fit
@@ -27,7 +26,7 @@ from priory.learning.validation.answers import (
     no_target_column,
 )
 from priory.learning.validation.evaluation import Evaluation
-from priory.learning.validation.folds import Strata, make_folds
+from priory.learning.validation.folds import Strata, fold_numbers, make_folds
 from priory.networks.bayes_net import BayesNet
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import DataError, ModelError
@@ -66,6 +65,8 @@ def validate(
     known = how.variables if isinstance(how, Graph | BayesNet) else ()
     expected = known or ([] if target is None else [target])
     source = Source(data.compute() if on_dask else data, missing, weights, expected, **reading)
+    if callable(how):
+        source.check_excluded()
     trial = _CrossValidation(how, source, target, folds, read_count(seed or 0, "The seed"), options)
     parts = run_jobs(trial.run, trial.folds.count, "Validating", on_dask=on_dask)
     return trial.evaluation(parts)
@@ -83,7 +84,7 @@ class _CrossValidation:
         self._index, self._strata = source.cases.index, None
         if isinstance(folds, str):
             (place,) = source.columns_of([source.names[Names(source.names).index(folds)]]).values()
-            folds = column_numbers(table.cases, table.block, place)
+            folds = fold_numbers(table.cases, place)
             self._exclude = [*self._exclude, table.cases.columns[place]]
         if target is not None:
             names = how.graph.names if isinstance(how, BayesNet) else getattr(how, "names", None)
