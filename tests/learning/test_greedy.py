@@ -14,6 +14,7 @@ from priory.learning.structure.parents import (
 from priory.learning.structure.scores import Criterion, FamilyScores, score_family
 
 
+@np.errstate(over="ignore")  # Counting bits wraps round, as it does in a kernel.
 def test_weak_arcs_do_not_bar_a_stronger_one():
     """The weak arcs B -> C -> A would close a cycle with the strong A -> B."""
     a, b, c = range(3)

@@ -197,3 +197,10 @@ def test_folds_may_be_names():
         assert pr.validate(graph, rows, folds=folds).predictions.equals(numbered)
     with pytest.raises(pr.DataError, match=r"row 11 .* needs a fold"):
         pr.validate(graph, rows, folds=[*rows["Site"][:-1], None])
+
+
+def test_the_auc_does_not_rank_rounding_noise():
+    random = np.random.default_rng(0)
+    rows = {"Y": [0, 0, 1] * 40, "A": random.integers(5, size=120), "W": random.normal(size=120)}
+    result = pr.validate(pr.Graph([("A", "W")], ["Y"]), rows, "Y", folds=2)
+    assert [result.auc, *(fold.auc for fold in result.folds)] == pytest.approx([0.5] * 3)

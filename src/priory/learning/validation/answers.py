@@ -19,6 +19,8 @@ from priory.networks.predicting import Prediction
 from priory.runtime.arrays import Flags, Floats, Ints
 from priory.runtime.errors import DataError
 
+_ROUNDING = 1e-12
+
 
 class ClassAnswers(NamedTuple):
     """Each row's class, or -1; and the probabilities, as states by rows."""
@@ -33,6 +35,18 @@ class ClassAnswers(NamedTuple):
         probabilities = np.zeros((len(variable), len(self.actual)))
         probabilities[places] = self.probabilities
         return ClassAnswers(variable, np.array([*places, -1])[self.actual], probabilities)
+
+    def with_ties(self) -> "ClassAnswers":
+        """The same, with probabilities that differ only by rounding made equal.
+
+        Otherwise the AUC would rank that noise, and depend on the order of the columns.
+        """
+        tied = self.probabilities.copy()
+        for row in tied:
+            values, places = np.unique(row, return_inverse=True)
+            is_new = np.diff(values, prepend=-1) > _ROUNDING * np.minimum(values, 1 - values)
+            row[:] = values[is_new][is_new.cumsum() - 1][places]
+        return self._replace(probabilities=tied)
 
 
 class NumberAnswers(NamedTuple):

@@ -45,11 +45,22 @@ def validate(
     missing: Missing = None,
     **options: Any,
 ) -> Evaluation:
-    """Cross-validate a graph, a network's structure, or a function from a frame to a network.
+    """Learn without each fold in turn, and score that fold.
 
-    `folds` is a count, stratified by the `target`, each row's fold number, or the name of a column
-    of those. Other keywords are a table's, or go to `fit` or to the function, such as `pr.learn`.
-    `fit` gets a `pseudo_count` of ½ by default, so that no held-out row is impossible.
+    Args:
+        how: A graph; a network, of which the structure and states are kept; or a function from a
+            frame to a network, such as `pr.learn`.
+        data: A frame, a mapping of columns, or the path of a table.
+        target: The variable to predict from the rest of each row. With none, there is only the
+            log-likelihood.
+        folds: A count, of folds that are stratified by the target; a number or a name for each row;
+            or the heading of a column of those.
+        seed: Of the dealing of rows into folds.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        **options: `sheet`, `decimal` and `exclude`, as in `TableOptions`. Others go to the function
+            or to `fit`, whose `pseudo_count` is ½ by default, so that no held-out row is
+            impossible.
 
     >>> rows = {"Rain": [True, False] * 10, "Wet": [True, False] * 10}
     >>> validate(Graph([("Rain", "Wet")]), rows, target="Wet").accuracy
@@ -125,8 +136,8 @@ class _CrossValidation:
         if are_classes and self._refusal:
             raise self._refusal
         rows, answers = np.concatenate(places), joined(each)
-        if are_classes:
-            answers = answers._replace(numbers=None)
+        if are_classes and answers.classes:
+            answers = answers._replace(classes=answers.classes.with_ties(), numbers=None)
         order = rows.argsort(kind="stable")
         rows, answers = rows[order], answers.taken(order)
         numbers = np.arange(len(parts)) if self.folds.numbers is None else self.folds.numbers
