@@ -20,7 +20,6 @@ from priory.cli.options import (
     show_json,
     show_worked,
     structure_argument,
-    table_options,
 )
 
 
@@ -36,11 +35,7 @@ from priory.cli.options import (
 @click.option("--given", "-g", multiple=True, metavar="NAME=STATE", help="The cases to ask about.")
 @click.option("--hidden", multiple=True, metavar="NAME", help="A variable that is never observed.")
 @click.option("--resamples", type=int, default=200, help="How many give the standard error.")
-@fit.weights_option
-@table_options
-@fit.states_option
-@fit.bins_option
-@fit.seed_option
+@fit.learning_options
 @explain_option
 @format_option
 @json_option

@@ -14,6 +14,7 @@ import click
 import priory as pr
 from priory.cli.fit_over_time import is_new_kind, learn_new, refit, time_model_options
 from priory.cli.options import (
+    F,
     argument,
     as_file,
     cases_argument,
@@ -50,6 +51,11 @@ bins_option = click.option(
     "number alone cuts every measurement.",
 )
 seed_option = click.option("--seed", type=int, default=0, help="The seed of all random choices.")
+
+
+def learning_options(command: F) -> F:
+    """The options that say how to read a table and its columns, and the seed."""
+    return weights_option(table_options(states_option(bins_option(seed_option(command)))))
 
 
 @click.command

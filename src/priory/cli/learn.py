@@ -9,7 +9,7 @@ import click
 
 import priory as pr
 from priory.cli import fit
-from priory.cli.options import F, as_file, cases_argument, table_options
+from priory.cli.options import F, as_file, cases_argument
 from priory.cli.reports import check_destinations, deliver, is_result_file, report_options
 
 _STRUCTURE_OPTIONS = (
@@ -67,11 +67,7 @@ def structure_keywords(given: dict[str, Any]) -> dict[str, Any]:
     "model file, for the consensus.",
 )
 @report_options
-@fit.weights_option
-@table_options
-@fit.states_option
-@fit.bins_option
-@fit.seed_option
+@fit.learning_options
 def learn(
     cases: str,
     output: str | None,

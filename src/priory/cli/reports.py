@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from priory.cli.options import as_json_text, json_option, show_json
+from priory.cli.options import F, as_json_text, json_option, show_json
 from priory.data.source import TABLE_SUFFIXES
 from priory.runtime.errors import FormatError
 from priory.runtime.extras import optional
 from priory.runtime.whole_files import writing_whole
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _PAGES = (".html", ".htm")
 _TABLES = tuple(suffix for suffix in TABLE_SUFFIXES if suffix != ".xlsm")

@@ -9,7 +9,7 @@ import click
 import priory as pr
 from priory.cli import fit
 from priory.cli.learn import structure_keywords, structure_options
-from priory.cli.options import argument, as_file, is_arcs, open_model, table_options
+from priory.cli.options import argument, as_file, is_arcs, open_model
 from priory.cli.reports import check_destinations, deliver, report_options
 
 
@@ -35,11 +35,7 @@ from priory.cli.reports import check_destinations, deliver, report_options
 )
 @report_options
 @structure_options
-@fit.weights_option
-@table_options
-@fit.states_option
-@fit.bins_option
-@fit.seed_option
+@fit.learning_options
 def validate(
     sources: Sequence[str],
     target: str | None,
