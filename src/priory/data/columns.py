@@ -226,6 +226,8 @@ class _Evidence:
         """Every value as a state."""
         name, categories = self._name, self._shown.categories
         count = len(categories.values) if categories else self._count
+        if not (count or categories or self._shown.rows or self._shown.blanks):
+            raise DataError("The data has no rows, so there is nothing to learn.")
         if not count:
             raise _no_data(self._source, name, "is blank in every row")
         if count > MOST_STATES:

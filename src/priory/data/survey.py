@@ -307,7 +307,7 @@ class _Remembering(RowBlock):
     """A block that finds each column's distinct values once, for the survey and the encoding."""
 
     def __init__(self, block: RowBlock) -> None:
-        super().__init__(block.frame, block.row_numbers)
+        super().__init__(block.frame, block.row_numbers, block.file)
         self.is_from_pandas = block.is_from_pandas
         self._block = block
         self._found: dict[int, Distinct] = {}
