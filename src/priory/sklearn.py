@@ -76,11 +76,17 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The options, by name."""
+        """The options, by name. None is an estimator, so `deep` changes nothing."""
         return {**super().get_params(deep), "score": vars(self)["score"]}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the network. A weight is the number of cases that a row stands for."""
+        """Learn the network.
+
+        Args:
+            X: The features, as a frame or an array of rows.
+            y: Each row's class.
+            sample_weight: How many cases each row stands for.
+        """
         if y is None:
             raise DataError("This classifier requires y to be passed, but the target y is None.")
         columns, options = self._columns(X, reset=True), self.get_params()
@@ -110,7 +116,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probabilities of `classes_`; the prior, for one that the network rules out."""
+        """The probabilities of `classes_` for each row of `X`; the prior, if impossible."""
         check_is_fitted(self)
         columns, net = self._columns(X, reset=False), self.network_
         read = {name: cells for name, cells in columns.items() if name.strip() in net.variables}
@@ -125,7 +131,7 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(np.isnan(posteriors), prior, posteriors)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's likeliest class."""
+        """The likeliest class of each row of `X`."""
         codes = self.predict_proba(X).argmax(axis=1)
         classes: NDArray[Any] = self.classes_[codes]
         return classes

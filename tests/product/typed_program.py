@@ -13,6 +13,7 @@ belief = net.given(John=True)
 cases = net.sample(20, seed=0)
 hmm, vehicle, wear = pr.example("machine"), pr.example("vehicle"), pr.example("wear")
 chain = pr.MarkovChain({"a": {"a": 0.5, "b": 0.5}, "b": {"a": 1}})
+lagged = pr.Graph([("John[-1]", "John")])
 log = hmm.sample(5, seed=0)
 log.write_csv("log.csv")
 
@@ -30,6 +31,8 @@ answers: list[tuple[object, type]] = [
     (assert_type(net.predict(cases, "Burglary"), pl.DataFrame), pl.DataFrame),
     (assert_type(net.predict({"John": [True]}, missing=["?"]), pl.DataFrame), pl.DataFrame),
     (assert_type(pr.NaiveBayes.fit(cases, "John").classify(cases), pl.Series), pl.Series),
+    (assert_type(pr.fit(net.graph, cases), pr.FittedNet), pr.FittedNet),
+    (assert_type(pr.fit(lagged, cases, by=False), pr.DynamicNet), pr.DynamicNet),
     (assert_type(hmm.filter(log), pr.Beliefs), pr.Beliefs),
     (assert_type(hmm.smooth("log.csv")[0], pr.Distribution), pr.Distribution),
     (assert_type(hmm.smooth([{"heat": 60.0}, None]), pr.Beliefs), pr.Beliefs),

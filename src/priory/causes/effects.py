@@ -35,7 +35,7 @@ _TRACE = 1e-9  # Of its weight, a case keeps this in every resample, so that no 
 
 
 class Effect(Distribution):
-    """The distribution of a discrete outcome under an intervention, estimated from data."""
+    """The `Distribution` of a discrete outcome under an intervention, estimated from data."""
 
     __slots__ = ("_errors", "_evaluation", "_question", "formula")
 
@@ -51,7 +51,10 @@ class Effect(Distribution):
         return StandardErrors.from_array(self._axes, self._errors)
 
     def explain(self, *variables: str) -> "Worked":
-        """Why the formula holds, the counts behind each of its terms, and the arithmetic."""
+        """Why the formula holds, the counts behind each of its terms, and the arithmetic.
+
+        With `variables`, it shows instead how the other outcomes are summed out.
+        """
         from priory.causes.worked import explain_effect
 
         if variables:
@@ -102,10 +105,23 @@ def effect(
     bins: Bins = None,
     **reading: Unpack[TableOptions],
 ) -> Effect | MeanEffect:
-    """The outcome's distribution if the variables in `do` were set, among the cases `given`.
+    """What an intervention would do: `graph.identify`'s formula, evaluated on the data.
 
-    It evaluates `graph.identify`'s formula on the data. A continuous outcome gives its mean.
-    The other options are `fit`'s.
+    A discrete outcome gives an `Effect`, and a continuous one a `MeanEffect`.
+
+    Args:
+        graph: The causes of each variable, with any that are `hidden`.
+        data: A frame, a mapping of columns, or the path of a table.
+        outcome: The variable to ask about, or several discrete ones.
+        do: The state or number to which each cause is set.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        seed: Of the bootstrap, which only the standard error depends on.
+        given: The states that pick out the cases to ask about.
+        resamples: How many bootstrap resamples give the standard error.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+        bins: A number of bins for every measurement or, for some columns, a number or the edges.
+        **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
 
     >>> log = {"Oiled": [1, 1, 0, 0], "Seized": [0, 1, 0, 1], "n": [9, 1, 6, 4]}
     >>> effect(Graph([("Oiled", "Seized")]), log, "Seized", {"Oiled": 1}, weights="n")[1]

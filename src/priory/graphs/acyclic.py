@@ -43,15 +43,15 @@ class AcyclicGraph(Immutable):
         return tuple((parent, child) for child in self.variables for parent in self.parents(child))
 
     def parents(self, variable: Name) -> tuple[str, ...]:
-        """The variable's parents, in the order given."""
+        """The parents of `variable`, in the order given."""
         return self._named(self.parent_indexes[self.names.index(variable)])
 
     def children(self, variable: Name) -> tuple[str, ...]:
-        """The variable's children, in the order declared."""
+        """The children of `variable`, in the order declared."""
         return self._named(self.child_indexes[self.names.index(variable)])
 
     def markov_blanket(self, variable: Name) -> set[str]:
-        """Parents, children and the children's other parents: given them, nothing else matters."""
+        """The parents, children and co-parents of `variable`: given them, nothing else matters."""
         own = self.names.index(variable)
         blanket = {*self.parent_indexes[own], *self.child_indexes[own]}
         blanket.update(*(self.parent_indexes[child] for child in self.child_indexes[own]))
@@ -66,7 +66,7 @@ class AcyclicGraph(Immutable):
         return self.d_connected(sources, set(observed)).isdisjoint(targets)
 
     def positions(self, variables: OneOrMore | None) -> list[int]:
-        """Where one variable is, or each of several. None and "" name none."""
+        """The place of each of `variables` among the graph's own. None and "" name none."""
         is_empty = variables is None or (isinstance(variables, str) and not variables)
         return [] if is_empty else self.names.indexes(variables)
 

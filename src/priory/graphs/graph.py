@@ -23,6 +23,11 @@ class Graph(AcyclicGraph, Showable):
 
     A whole number serves as a name, and stands for its text, as a frame's default heading does.
 
+    Args:
+        edges: The arcs, as (parent, child).
+        variables: Any that have no arc. Those listed here come first, in this order.
+        hidden: Those that are never observed, and so cannot be adjusted for.
+
     >>> graph = Graph([("A", "C"), ("B", "C")])
     >>> graph.d_separated("A", "B"), graph.d_separated("A", "B", given=["C"])
     (True, False)
@@ -55,9 +60,12 @@ class Graph(AcyclicGraph, Showable):
     def adjustment_set(
         self, cause: OneOrMore, effect: OneOrMore, *, minimal: bool = False
     ) -> set[str]:
-        """Observed variables to adjust for: of least variance, or else with none to spare.
+        """Observed variables to adjust for. It raises `NotIdentified` if no set will do.
 
-        It raises `NotIdentified` if no set will do.
+        Args:
+            cause: The variable that is set, or several.
+            effect: The outcome, or several.
+            minimal: Give a set with no variable to spare, in place of the one of least variance.
         """
         from priory.causes.adjustment import adjustment_set
 
@@ -66,25 +74,37 @@ class Graph(AcyclicGraph, Showable):
     def check_adjustment(
         self, cause: OneOrMore, effect: OneOrMore, given: OneOrMore = ()
     ) -> "AdjustmentCheck":
-        """Whether adjusting for `given` is valid and, if not, the path or variable at fault."""
+        """Whether an adjustment is valid and, if not, the path or variable at fault.
+
+        Args:
+            cause: The variable that is set, or several.
+            effect: The outcome, or several.
+            given: The variables to adjust for.
+        """
         from priory.causes.adjustment import check_adjustment
 
         return check_adjustment(self, cause, effect, given)
 
     def identify(self, effect: OneOrMore, do: OneOrMore, given: OneOrMore = ()) -> "Estimand":
-        """P(effect | do(...), given) as a formula in what is observed, or `NotIdentified`."""
+        """P(effect | do(...), given) as a formula in what is observed, or `NotIdentified`.
+
+        Args:
+            effect: The outcome, or several.
+            do: The variable that is set, or several.
+            given: The variables to condition on, after the intervention.
+        """
         from priory.causes.identification import identify
 
         return identify(self, effect, do, given)
 
     def explain_d_separation(self, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()) -> "Worked":
-        """Each path between `x` and `y`, and why it is active or blocked."""
+        """Each path between `x` and `y`, and why it is active or blocked once `given` is known."""
         from priory.graphs.worked import explain_d_separation
 
         return explain_d_separation(self, x, y, given)
 
     def explain_markov_blanket(self, variable: Name) -> "Worked":
-        """The variable's parents, children and co-parents."""
+        """The parents, children and co-parents of `variable`."""
         from priory.graphs.worked import explain_markov_blanket
 
         return explain_markov_blanket(self, variable)
@@ -114,7 +134,11 @@ class Graph(AcyclicGraph, Showable):
     ) -> "Worked":
         """The factors that variable elimination makes: each `.variable`, `.scope` and `.size`.
 
-        Those in `order` go first, and the planner places any others.
+        Args:
+            query: The variable that is asked about, or several.
+            given: The variables that are observed.
+            order: The variables to eliminate first. The planner places any others.
+            states: How many every variable has, or a mapping in which those left out have 2.
         """
         from priory.graphs.sizes import read_sizes
         from priory.graphs.worked_elimination import explain_elimination

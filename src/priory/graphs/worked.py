@@ -29,7 +29,14 @@ def check_graph(graph: object) -> None:
 def explain_d_separation(
     graph: AcyclicGraph, x: OneOrMore, y: OneOrMore, given: OneOrMore = ()
 ) -> Worked:
-    """Each path between `x` and `y`, and why it is active or blocked. The answer is a bool."""
+    """Each path between two variables, and why it is active or blocked. The answer is a bool.
+
+    Args:
+        graph: A `Graph`, such as `net.graph`.
+        x: A variable, or several.
+        y: The other variable, or several.
+        given: The variables that are known.
+    """
     check_graph(graph)
     sources, targets, known = map(graph.positions, (x, y, given))
     one, other, condition = ([graph.variables[v] for v in vs] for vs in (sources, targets, known))
@@ -179,7 +186,7 @@ def _status(is_active: bool) -> str:
 
 
 def explain_markov_blanket(graph: AcyclicGraph, variable: Name) -> Worked:
-    """Parents, children and co-parents. The answer is the set of them all."""
+    """The parents, children and co-parents of `variable` in `graph`. The answer is their set."""
     check_graph(graph)
     name = graph.variables[graph.names.index(variable)]
     children, answer = graph.children(name), graph.markov_blanket(name)

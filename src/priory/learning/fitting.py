@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, overload
 
 from priory.core.variable import Variable
 from priory.data.columns import Bins, Columns, States, describe_columns, find_variables
 from priory.data.examples import Examples, Source, in_fixed_order
-from priory.data.frame_types import Missing, TableOptions
+from priory.data.frame_types import Missing, SequenceOptions, TableOptions
 from priory.data.matching import as_names
 from priory.data.parts import Parts
 from priory.display.blocks import Block, Paragraph
@@ -24,6 +24,7 @@ from priory.runtime.errors import ModelError
 if TYPE_CHECKING:
     from priory.display.worked import Worked
     from priory.learning.structure.pc import Discovery
+    from priory.temporal.dynamic.model import DynamicNet
 
 _EARLIER = re.compile(r"\[-\d+\]\s*$")
 
@@ -37,7 +38,7 @@ class Search(NamedTuple):
 
 
 class FittedNet(BayesNet):
-    """A `BayesNet` from data. It saves and compares as one; a file keeps only the network."""
+    """A `BayesNet` from data, with these members besides. It saves and compares as a `BayesNet`."""
 
     _fit: Fit | None = None
     _search: Search | None = None
@@ -55,10 +56,11 @@ class FittedNet(BayesNet):
         return self._fitted().report
 
     def counts(self, variable: str) -> Floats:
-        """The cases behind each entry of a table, without any prior: expected ones under EM.
+        """The cases behind each entry of `variable`'s table, without any prior.
 
-        A noisy table has a row for its leak, and then one for each state of each parent. A
-        continuous variable has a count for each combination of its discrete parents' states.
+        Under EM they are expected counts. A noisy table has a row for its leak, and then one for
+        each state of each parent. A continuous variable has a count for each combination of its
+        discrete parents' states.
         """
         return self._fitted().counts[self.network.names.index(variable)].copy()
 
@@ -74,7 +76,7 @@ class FittedNet(BayesNet):
         return self._search.score if self._search else None
 
     def separating_set(self, x: str, y: str) -> tuple[str, ...] | None:
-        """The variables given which PC found two independent, or None if it did not."""
+        """The variables given which PC found `x` and `y` independent, or None if it did not."""
         if not (self._search and self._search.discovery):
             raise ModelError('Only learn(data, method="pc") keeps the sets that separate pairs.')
         return self._search.discovery.separating_set(x, y)
@@ -92,6 +94,7 @@ class FittedNet(BayesNet):
         return self._fit
 
 
+@overload
 def fit(
     graph_or_net: Graph | BayesNet,
     frame: Any,
@@ -108,15 +111,62 @@ def fit(
     restarts: int = RESTARTS,
     seed: int | None = 0,
     **reading: Unpack[TableOptions],
-) -> FittedNet:
+) -> FittedNet: ...
+@overload  # Only `by`, `time` or `every` can show a type checker that the graph is over time.
+def fit(
+    graph_or_net: Graph,
+    frame: Any,
+    pseudo_count: float = 0,
+    *,
+    missing: Missing = None,
+    states: States = None,
+    bins: Bins = None,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float | None = None,
+    restarts: int = RESTARTS,
+    seed: int | None = 0,
+    **reading: Unpack[SequenceOptions],
+) -> "DynamicNet": ...
+def fit(
+    graph_or_net: Graph | BayesNet,
+    frame: Any,
+    pseudo_count: float = 0,
+    prior_weight: float = 0,
+    *,
+    fixed: Iterable[str] | str = (),
+    weights: Any = None,
+    missing: Missing = None,
+    states: States = None,
+    bins: Bins = None,
+    max_iterations: int = MAX_ITERATIONS,
+    tolerance: float | None = None,
+    restarts: int = RESTARTS,
+    seed: int | None = 0,
+    **reading: Any,
+) -> "FittedNet | DynamicNet":
     """The network whose tables fit the data: by counting and regression, or by EM if need be.
 
-    Each row of a table is proportional to count + `pseudo_count` + `prior_weight` × the given
-    network's row. With none of those, it keeps the network's row or, for a graph, takes the
-    estimate from fewer parents. The tables of the `fixed` variables are kept. `weights` names a
-    column, or has a number for each case. A network keeps its states; a graph takes them from
-    `states`, from `bins` or from the data. A graph with a parent such as `Load[-1]` gives a
-    `DynamicNet`, and then the call also takes `by`, `time` and `every`.
+    Each row of a table is proportional to its counts plus the prior. With neither, it keeps the
+    network's row or, for a graph, takes the estimate from fewer parents. A graph with a parent
+    such as `Load[-1]` gives a `DynamicNet`.
+
+    Args:
+        graph_or_net: The structure. A network also keeps its states, and EM starts from its tables.
+        frame: A frame, a mapping of columns, or the path of a table.
+        pseudo_count: Added to the count of every cell. 0 gives plain ratios.
+        prior_weight: How many cases each row of the given network's tables counts as.
+        fixed: The variables whose tables the given network keeps.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+        bins: A number of bins for every measurement or, for some columns, a number or the edges.
+        max_iterations: The most that EM may take, where there are blanks or hidden variables.
+        tolerance: EM stops when less log-likelihood than this is left to gain. By default it is
+            from 1e-9 to 0.01, by the number of parameters.
+        restarts: How many random starts EM tries if a variable is hidden.
+        seed: Of those starts.
+        **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`. A graph with earlier
+            slices also takes `by`, `time` and `every`.
 
     >>> net = fit(Graph([("Fault", "Alarm")]), {"Fault": [1, 1, 0, 0], "Alarm": [1, 0, 0, 0]})
     >>> net.table("Alarm")[1, 1]
@@ -149,9 +199,7 @@ def fit(
         if not has_column(frame, lagged, reading):  # Otherwise, they are variables like any other.
             if weights is not None:
                 raise ModelError("The steps of a sequence take no weights. Leave out weights=.")
-            return cast(
-                "FittedNet", fit_graph(graph, frame, options, states, bins, missing, **reading)
-            )
+            return fit_graph(graph, frame, options, states, bins, missing, **reading)
     source = Source(frame, missing, weights, graph.variables, **reading)
     columns = graph_columns(source, graph, states, bins)
     network = uniform_network(columns.variables, graph)

@@ -19,9 +19,12 @@ from priory.runtime.errors import ModelError
 
 
 class NaiveBayes(FittedNet):
-    """A `BayesNet` with a `target` to classify, which by default is its one root.
+    """A `FittedNet` with a class, which `classify` and `predict` are about unless told otherwise.
 
-    That is also what `predict` is about, unless other targets are named.
+    Args:
+        tables: As for `BayesNet`, such as a loaded network's `.tables`.
+        target: The class. By default, the network's one root.
+        **layout: The other keywords of `BayesNet`.
 
     >>> cases = {"Spam": [True, True, False], "Word": ["win", "win", "lunch"]}
     >>> NaiveBayes.fit(cases, "Spam").classify({"Word": ["lunch", "win"]}).to_list()
@@ -51,9 +54,19 @@ class NaiveBayes(FittedNet):
         bins: Bins = None,
         **reading: Unpack[TableOptions],
     ) -> Self:
-        """Fit the class and its `features`, by default every other column but identifiers.
+        """Fit a class, and features that each depend on it alone.
 
-        The pseudo-count smooths the features, not the class. The other options are `pr.fit`'s.
+        Args:
+            frame: A frame, a mapping of columns, or the path of a table.
+            target: The column of classes.
+            pseudo_count: Added to every count of the features, but not of the class.
+            features: The columns to use. By default, all the others but identifiers and empty ones.
+            weights: A column's name, or a number for each row: how many cases it stands for.
+            missing: The cells that mean "not observed", in place of the usual ones.
+            states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+            bins: A number of bins for every measurement or, for some columns, a number or the
+                edges.
+            **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
         """
         options = FitOptions(pseudo_count).checked()
         declared = [features] if isinstance(features, str) else features

@@ -55,8 +55,21 @@ def independence_test(
     bins: Bins = None,
     **reading: Unpack[TableOptions],
 ) -> IndependenceTest:
-    """Test on the rows that show all the columns: G² if `x` and `y` are discrete, Fisher's z if
-    all are measurements, and otherwise the likelihood ratio of two regressions.
+    """Test whether two columns are independent, on the rows that show all the columns named.
+
+    The test is G² if both are discrete, Fisher's z if all are measurements, and otherwise the
+    likelihood ratio of two regressions.
+
+    Args:
+        data: A frame, a mapping of columns, or the path of a table.
+        x: One column.
+        y: The other.
+        given: The columns to condition on.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+        bins: A number of bins for every measurement or, for some columns, a number or the edges.
+        **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
 
     >>> log = {"Fault": [1, 1, 0, 0], "Alarm": [1, 0, 1, 0], "n": [8, 2, 18, 72]}
     >>> round(independence_test(log, "Fault", "Alarm", weights="n").statistic, 4)

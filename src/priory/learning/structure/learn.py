@@ -31,15 +31,32 @@ def learn(
     bins: Bins = None,
     **reading: Unpack[TableOptions],
 ) -> FittedNet:
-    """The network with the best `score` found, with its tables fitted.
+    """The network with the best score found, with its tables fitted.
 
-    `score` is "bic", "aic", "bdeu", or "sparse" for the fewest wrong arcs.
-    `required` and `forbidden` are arcs (parent, child), and no arc runs back to an earlier one of
-    the `tiers`. `method` is "search"; "pc" for tests of independence at the level `alpha` (0.01);
-    "chow-liu" for a tree, whose root may be given as `target`; or "tan" for a tree-augmented
-    `NaiveBayes`. `effort` multiplies the length of the search.
-    `variables` picks columns. The rest are `fit`'s, but the tables are smoothed by default, so
-    that nothing unseen is impossible.
+    Args:
+        frame: A frame, a mapping of columns, or the path of a table.
+        score: "bic", "aic", "bdeu", or "sparse" for the fewest wrong arcs.
+        required: Arcs that must be there, as (parent, child).
+        forbidden: Arcs that must not be there, as (parent, child).
+        max_parents: The most for any variable. By default 12, or 100 among 16 or more variables
+            that are all continuous.
+        seed: Of the search's random choices, and of the draws that fill in blanks.
+        tiers: Lists of names, earliest first. No arc runs back to an earlier tier.
+        method: "search"; "pc" for tests of independence; "chow-liu" for a tree; or "tan" for a
+            tree-augmented `NaiveBayes`.
+        target: The class for "tan", or the root for "chow-liu".
+        variables: The columns to use. By default, all but identifiers and empty ones.
+        effort: Multiplies the length of the search.
+        equivalent_sample_size: How many cases the prior of "bdeu" is worth.
+        alpha: The level of the tests of "pc", by default 0.01.
+        pseudo_count: Added to the count of every cell. By default it is ½, or more where
+            cross-validation favours that, so that nothing unseen is impossible. 0 gives plain
+            ratios.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+        bins: A number of bins for every measurement or, for some columns, a number or the edges.
+        **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
     """
     options = LearnOptions(
         score=score,

@@ -35,7 +35,18 @@ def score(
     bins: Bins = None,
     **reading: Unpack[TableOptions],
 ) -> float:
-    """The score of a graph, or of a network's graph with its states and bins. Higher is better.
+    """What `learn` maximises, in natural logarithms. Higher is better.
+
+    Args:
+        graph: A graph, or a network, which keeps its states and bins.
+        data: A frame, a mapping of columns, or the path of a table.
+        score: "bic", "aic", "bdeu" or "sparse".
+        equivalent_sample_size: How many cases the prior of "bdeu" is worth.
+        weights: A column's name, or a number for each row: how many cases it stands for.
+        missing: The cells that mean "not observed", in place of the usual ones.
+        states: For some variables, their states in order, how many they have, or `pr.Gaussian`.
+        bins: A number of bins for every measurement or, for some columns, a number or the edges.
+        **reading: `sheet`, `decimal` and `exclude`, as in `TableOptions`.
 
     >>> round(score(Graph(variables=["A"]), {"A": [0, 0, 1, 1]}, "aic"), 4)
     -3.7726

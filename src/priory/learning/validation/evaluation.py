@@ -141,7 +141,7 @@ class Evaluation(Showable):
         return self.to_frame()
 
     def to_frame(self, backend: str | None = None) -> Any:
-        """`predictions`, in the kind of frame that the data came in or in another."""
+        """`predictions`, as the kind of frame that came in, or that `backend` names."""
         answers, style = self._answers, self._style.choosing(backend)
         columns: dict[str, Any] = dict(self._labels)
         if classes := answers.classes:
@@ -168,9 +168,13 @@ class Evaluation(Showable):
         return {name: value for name in FIGURES if (value := getattr(self, name)) is not None}
 
     def plot(self, kind: str | None = None, ax: Any = None) -> Any:
-        """The "roc", "calibration" or "confusion" plot, or by default all three, as a list of axes.
+        """Draw how well the target is predicted, and return the axes.
 
         For a measurement, the one plot is of predicted against actual values.
+
+        Args:
+            kind: "roc", "calibration" or "confusion". By default all three, with a list of axes.
+            ax: The Matplotlib axes to draw on, in place of a new figure.
         """
         from priory.pictures import validation as plots
 
@@ -183,7 +187,7 @@ class Evaluation(Showable):
         raise ModelError("The plots are about a target. Name one with target=.")
 
     def report(self, path: FilePath, title: str = "Validation") -> None:
-        """Write the figures and plots as one HTML page, which needs no other file."""
+        """Write the figures and plots to `path`, as one whole HTML page headed `title`."""
         from priory.display.html import Illustration, write_page
         from priory.pictures.validation import KINDS, as_svg
 
@@ -220,7 +224,9 @@ class Evaluation(Showable):
     def notes(self) -> list[str]:
         """What a reader of the figures should know about the rows."""
         answers, notes = self._answers, []
-        if unknown := [f"{count:,} in {name}" for name, count in self.unknown_cells.items()]:
+        if unknown := [
+            f"{count:,} in {name.strip()}" for name, count in self.unknown_cells.items()
+        ]:
             notes.append(f"Values unseen in training, read as blank: {listing(unknown, 50)}.")
         if self.target is not None and (count := np.count_nonzero(~answers.has_target)):
             notes.append(f"Rows with no {self.target}, which only the likelihood takes: {count:,}.")

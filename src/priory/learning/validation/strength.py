@@ -69,10 +69,11 @@ class ArcStrengths(Drawable, Framed, Sequence[ArcStrength]):
         return hash(tuple(self._rows))
 
     def consensus(self, threshold: float = _LIKELY) -> Graph:
-        """The graph of the arcs that are at least this strong, with no cycle.
+        """The graph of the arcs whose strength is at least `threshold`, with no cycle.
 
-        Where a cycle would close, the arc whose direction is least sure is turned round or, if no
-        resample had it that way, left out. Arcs of unclear direction make no needless collider.
+        Where a cycle would close, the arc whose direction is least sure is turned round or, if
+        no resample had it that way, left out. Arcs of unclear direction make no needless
+        collider.
         """
         threshold = float(read_number(threshold, "The threshold"))
         if not 0 <= threshold <= 1:
@@ -91,7 +92,7 @@ class ArcStrengths(Drawable, Framed, Sequence[ArcStrength]):
         return by_rows(ArcStrength._fields, self._rows)
 
     def report(self, path: FilePath, title: str = "Arc strengths") -> None:
-        """Write the picture and the table as one HTML page, which needs no other file."""
+        """Write the picture and the table to `path`, as one whole HTML page headed `title`."""
         legend = (
             f"A thicker arc is stronger. One below {_LIKELY} is dashed, and one below {_FAINTEST} "
             f"is not drawn. An arc whose direction is below {_CLEAR_DIRECTION} has no head."
@@ -135,8 +136,13 @@ def arc_strength(
 ) -> ArcStrengths:
     """Learn a structure from each of many resamples of the rows, and count the arcs.
 
-    The options are those of `pr.learn`. Every search starts afresh, so that none is drawn to the
-    arcs of the whole table.
+    Every search starts afresh, so that none is drawn to the arcs of the whole table.
+
+    Args:
+        data: A frame, a mapping of columns, or the path of a table.
+        resamples: How many structures to learn.
+        seed: Of the resamples and the searches.
+        **options: Those of `pr.learn`. States and bins are chosen once, from the whole table.
     """
     return strengths_of(Learner.from_keywords(data, options | {"seed": seed}), resamples)
 
