@@ -129,8 +129,9 @@ def one_hot(options: Ints, count: int) -> Floats:
 def _run(
     program: Program, cells: Floats, states: list[int], in_logs: bool, aversion: float
 ) -> bool:
-    run: Any = run_steps.sized(20 * program.work)
-    if not hasattr(run, "py_func") and program.cells < _FEW_CELLS:  # It is not compiled.
+    run: Any
+    run, is_compiled = run_steps.settled(20 * program.work)
+    if not is_compiled and program.cells < _FEW_CELLS:
         listed, axes = cells.tolist(), program.axes.tolist()
         for steps, start, stop, room in chain.from_iterable(program.rounds):
             scratch = [0] * room

@@ -9,15 +9,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from types import FunctionType
-from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from priory.runtime.kernel_cache import cached_on_disk
-from priory.runtime.progress import notify
+from priory.runtime.kernel_cache import cached_on_disk, load_from_disk
 from priory.runtime.settings import settings
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,11 +31,10 @@ _WORTH_IMPORTING_IN_A_LOOP = 0.15
 _WORTH_LOADING = 0.004
 _CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
+_WORTH_WAITING = 0.3  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-
-_ON_EVERY_RUN = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
 
 class _Process:
@@ -42,10 +43,8 @@ class _Process:
     lock = threading.RLock()
     seconds_uncompiled = 0.0
     expects_much = False
-    numba_ready = False
-    announced = False
-    keeps_kernels = True
-    helpers: ClassVar[dict[FunctionType, set[str]]] = {}
+    importing: threading.Thread | None = None
+    orders: ClassVar[dict[object, "Future[None]"]] = {}
 
 
 class Kernel(Generic[P, R]):
@@ -54,46 +53,102 @@ class Kernel(Generic[P, R]):
     def __init__(self, source: Callable[P, R], options: dict[str, Any]) -> None:
         self.source = source
         self._options = _OPTIONS | options
-        self._compiled: Callable[P, R] | None = None
+        self._dispatcher: Any = None
+        self._ready: Callable[P, R] | None = None
         self._seconds_uncompiled = 0.0
         self._calls_uncompiled = 0
 
     def sized(self, steps: float) -> Callable[P, R]:
-        """The form to call for a job of about this many inner-loop steps."""
-        if settings.compile == "never":
+        """What to call for a job of about this many inner-loop steps."""
+        if self._ready and settings.compile != "never":
+            return self._ready
+        if not self._is_worth_compiling(steps):
             return self._uncompiled
-        if self._compiled is None:
-            if settings.compile != "always" and not self._is_worth_compiling(steps):
-                return self._uncompiled
+        is_short = settings.compile == "auto" and steps * _SECONDS_A_STEP < _WORTH_WAITING
+        return self._without_waiting if is_short else self._waited_for()
+
+    def settled(self, steps: float) -> tuple[Callable[P, R], bool]:
+        """As `sized`, and whether that is compiled, for arguments that differ between the forms."""
+        if self._is_worth_compiling(steps):
+            return self._waited_for(), True
+        return self._uncompiled, False
+
+    @property
+    def compiled(self) -> Any:
+        """Numba's function, which compiles or loads its code when it is first called."""
+        if self._dispatcher is None:
+            from priory.runtime import background, compilers
+
             with _Process.lock:
-                self._compiled = self._compiled or self._compile()
-        return self._compiled
+                if self._dispatcher is None:
+                    dispatcher = compilers.dispatcher_of(self.source, self._options)
+                    background.keeps_kernels = cached_on_disk(dispatcher)
+                    self._dispatcher = dispatcher
+        return self._dispatcher
 
-    def passed_to(self, caller: object, *examples: object) -> Callable[P, R]:
-        """The form to hand to a form of another kernel, which will call it with such arguments.
+    def address(self, *examples: object) -> Callable[P, R]:
+        """The form to hand to a compiled kernel, which will call it with such arguments.
 
-        Numba optimises a helper again inside each function above it, so a large one that is deep
-        down compiles far sooner this way. No exception can come back from it.
+        The two are then compiled apart, and at once. No exception can come back from it.
         """
-        if not hasattr(caller, "overloads"):
-            return self.source
-        import numba
+        from priory.runtime.compilers import Address
 
-        with _Process.lock:
-            self._compiled = self._compiled or self._compile()
-        compiled: Any = self._compiled
-        types: Any = numba.types
-        compiled(*examples)
-        forms = compiled.overloads  # Working out the examples' types is slow, and seldom needed.
-        key = next(iter(forms)) if len(forms) == 1 else tuple(map(numba.typeof, examples))
-        address: Callable[P, R] = types.CompileResultWAP(forms[key])
-        return address
+        forms = self.compiled.overloads
+        if forms:
+            self.compiled(*examples)
+        # Working out the examples' types is slow, and seldom needed.
+        types = next(iter(forms)) if len(forms) == 1 else self._types_of(examples)
+        if not forms:
+            self._order(types)
+        return cast(Callable[P, R], Address(types, self._waited_for))
 
     def _is_worth_compiling(self, steps: float) -> bool:
+        if settings.compile != "auto" or self._ready:
+            return settings.compile != "never"
         coming = steps * _SECONDS_A_STEP
-        is_looping = self._calls_uncompiled >= _CALLS_OF_A_LOOP
-        worth = _WORTH_IMPORTING_IN_A_LOOP if is_looping else _WORTH_IMPORTING
+        worth = _WORTH_IMPORTING_IN_A_LOOP if self._is_looping else _WORTH_IMPORTING
         return _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
+
+    @property
+    def _is_looping(self) -> bool:
+        return self._calls_uncompiled >= _CALLS_OF_A_LOOP
+
+    def _waited_for(self) -> Callable[P, R]:
+        ordered = _Process.orders.get(self)
+        if ordered and not ordered.cancel():
+            ordered.result()
+        ready: Callable[P, R] = self.compiled
+        self._ready = ready
+        return ready
+
+    def _without_waiting(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        form = self._ready or (self._uncompiled if self._is_coming(args) else self._waited_for())
+        return form(*args, **kwargs)
+
+    def _is_coming(self, arguments: tuple[object, ...]) -> bool:
+        """Whether something else is getting the compiled form ready. This starts it if need be."""
+        if ordered := _Process.orders.get(self):
+            is_patient = self._seconds_uncompiled < _WORTH_WAITING
+            return ordered.running() or (is_patient and not ordered.done())
+        return (self._is_looping and _is_importing_numba()) or self._order(
+            self._types_of(arguments)
+        )
+
+    def _types_of(self, arguments: tuple[object, ...]) -> tuple[Any, ...]:
+        return tuple(map(self.compiled.typeof_pyval, arguments))
+
+    def _order(self, types: tuple[Any, ...]) -> bool:
+        """Have it compiled on another core. False if there is none, or it was on disk."""
+        from priory.runtime import background
+
+        compiled, module = self.compiled, sys.modules[self.source.__module__]
+        names = [name for name, value in vars(module).items() if value is self]
+        with _Process.lock:
+            is_new = names and background.is_available() and self not in _Process.orders
+            if is_new and not load_from_disk(compiled, types):
+                place, here = f"{module.__name__}:{names[0]}", partial(compiled.compile, types)
+                _Process.orders[self] = background.order(place, types, here)
+        return self in _Process.orders
 
     def _uncompiled(self, *args: P.args, **kwargs: P.kwargs) -> R:
         started = time.thread_time()
@@ -104,16 +159,6 @@ class Kernel(Generic[P, R]):
         self._seconds_uncompiled += seconds
         _Process.seconds_uncompiled += seconds
         return result
-
-    def _compile(self) -> Callable[P, R]:
-        import numba
-
-        _listen_for_compilation()
-        source = _named_by_helpers(self.source, _register_helpers(self.source, self._options))
-        jit: Any = numba.njit
-        compiled: Callable[P, R] = jit(nogil=True, **self._options)(source)
-        _Process.keeps_kernels = cached_on_disk(compiled)
-        return compiled
 
 
 def should_compile(seconds: float) -> bool:
@@ -131,6 +176,18 @@ def _is_numba_due(coming: float, worth: float) -> bool:
     return is_paid_for or _Process.seconds_uncompiled + coming > worth
 
 
+def _is_importing_numba() -> bool:
+    """Import it on another thread, so that no one call of a loop stalls. False once that is done."""
+    with _Process.lock:
+        if not _Process.importing:
+            name = "priory.runtime.compilers"
+            if name in sys.modules:
+                return False
+            _Process.importing = threading.Thread(target=import_module, args=[name])
+            _Process.importing.start()
+    return _Process.importing.is_alive()
+
+
 def expect_work(steps: float) -> None:
     """Say that this much is coming in several kernels, so that none starts on it uncompiled."""
     _Process.expects_much |= steps * _SECONDS_A_STEP > _WORTH_IMPORTING
@@ -146,9 +203,14 @@ def lean_kernel(source: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(source, {"_nrt": False})
 
 
+def passed_kernel(source: Callable[P, R]) -> Kernel[P, R]:
+    """Mark a lean kernel that gives a flag, and that another is handed as its `address`."""
+    return Kernel(source, {"_nrt": False, "no_cfunc_wrapper": False})
+
+
 def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper whose call would cost as much as its work."""
-    helper.__dict__["inlined"] = True
+    helper.__dict__["options"] = {"forceinline": True}
     return helper
 
 
@@ -158,59 +220,14 @@ def counting_references(helper: Callable[P, R]) -> Callable[P, R]:
     return helper
 
 
-def _register_helpers(function: Any, options: dict[str, Any]) -> set[str]:
-    """Let Numba call whatever a function calls. Gives the files that those helpers are in."""
-    from numba.extending import register_jitable
-
-    register: Any = register_jitable
-    files = set()
-    for name in function.__code__.co_names:
-        helper = function.__globals__.get(name)
-        if isinstance(helper, FunctionType) and helper.__module__.startswith("priory."):
-            if helper not in _Process.helpers:
-                inline = getattr(helper, "inlined", False)
-                own = options | getattr(helper, "options", {})
-                register(forceinline=inline, no_cfunc_wrapper=True, **own)(helper)
-                _Process.helpers[helper] = _register_helpers(helper, options)
-            files |= {helper.__code__.co_filename, *_Process.helpers[helper]}
-    return files
+def _finish_importing() -> None:
+    if _Process.importing:
+        _Process.importing.join()
 
 
-def _named_by_helpers(source: Any, files: set[str]) -> Any:
-    """Numba's disk cache watches only a kernel's own file, so the others go into its name."""
-    import zlib
-
-    checksum = 0
-    for file in sorted(files - {source.__code__.co_filename}):
-        with suppress(OSError), open(file, "rb") as text:
-            checksum = zlib.crc32(text.read(), checksum)
-    if checksum:
-        source.__qualname__ = f"{source.__name__}_{checksum:08x}"
-    return source
+def _start_afresh() -> None:
+    _Process.lock, _Process.orders = threading.RLock(), {}
 
 
-def _listen_for_compilation() -> None:
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        def on_start(self, event: Any) -> None:
-            if not _Process.announced:
-                _Process.announced = True
-                often = "only once" if _Process.keeps_kernels else _ON_EVERY_RUN
-                notify(f"Compiling the fast path. This takes some seconds, and happens {often}.")
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    if not _Process.numba_ready:
-        _Process.numba_ready = True
-        register: Any = event.register
-        register("numba:compile", Announcer())
-
-
-def _reset_lock() -> None:
-    _Process.lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset_lock)
+if hasattr(os, "register_at_fork"):  # A child has none of its parent's other threads.
+    os.register_at_fork(before=_finish_importing, after_in_child=_start_afresh)

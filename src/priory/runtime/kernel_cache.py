@@ -3,7 +3,14 @@
 import os
 import stat
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
+
+_may_compile = ContextVar("may_compile", default=True)
+
+
+class _NotOnDisk(Exception):
+    pass
 
 
 def cached_on_disk(compiled: Any) -> bool:
@@ -18,6 +25,18 @@ def cached_on_disk(compiled: Any) -> bool:
         except (OSError, RuntimeError):
             return False
     _forgive_faults(compiled._cache)
+    return True
+
+
+def load_from_disk(compiled: Any, types: tuple[Any, ...]) -> bool:
+    """Load a function's code for such arguments. False if it would have to be compiled."""
+    outer = _may_compile.set(False)
+    try:
+        compiled.compile(types)
+    except _NotOnDisk:
+        return False
+    finally:
+        _may_compile.reset(outer)
     return True
 
 
@@ -49,15 +68,19 @@ def _private_folder() -> str:
 
 def _forgive_faults(cache: Any) -> None:
     """The cache only saves time, so no fault in it may cost an answer."""
-    load, save = cache.load_overload, cache.save_overload
+    # `load_overload` first sets up the whole compiler, which is half of the time to start.
+    load, save = getattr(cache, "_load_overload", cache.load_overload), cache.save_overload
 
     def load_or_forget(*arguments: object) -> object:
+        loaded = None
         try:
-            return load(*arguments)
+            loaded = load(*arguments)
         except Exception:  # A damaged pickle can raise almost anything.
             with suppress(OSError):
                 cache.flush()
-            return None
+        if loaded is None and not _may_compile.get():
+            raise _NotOnDisk
+        return loaded
 
     def save_if_possible(*arguments: object) -> None:
         with suppress(Exception):

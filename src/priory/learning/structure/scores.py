@@ -23,7 +23,7 @@ from priory.learning.structure.moments import (
 )
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
-from priory.runtime.kernel import inlined, lean_kernel
+from priory.runtime.kernel import inlined, passed_kernel
 from priory.runtime.settings import memory_limit, require_memory
 
 SCORES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu", "sparse": "Sparse"}
@@ -164,7 +164,7 @@ class FamilyScores:
         return scores
 
 
-@lean_kernel
+@passed_kernel
 def score_family(scorer: Scorer, child: int, parents: Ints, scores: Floats) -> bool:
     """Score a family, last in `scores`; and before it, if there is room, with each parent more.
 

@@ -88,7 +88,7 @@ def search(
 ) -> tuple[list[int], list[int], float]:
     """Each variable's parents, the ordering and the score. `order` must suit the required arcs."""
     count, room = len(order), _FAMILIES_A_VARIABLE * len(order)
-    run = _search.sized((scores.tables.steps + 30 * count) * (2 * count + kicks))
+    run, is_compiled = _search.settled((scores.tables.steps + 30 * count) * (2 * count + kicks))
     faults: list[BaseException] = []
     chooser: Chooser
 
@@ -114,7 +114,8 @@ def search(
     def attempt(scorer: Scorer) -> tuple[list[int], list[int], float]:
         nonlocal chooser
         require_memory(room * _BYTES_A_FAMILY + 6 * count**2, "This search", "Lower effort=.")
-        scoring = score_family.passed_to(run, scorer, 0, np.empty(0, np.int64), np.empty(1))
+        examples = scorer, 0, np.empty(0, np.int64), np.empty(1)
+        scoring = score_family.address(*examples) if is_compiled else score_family.source
         chooser = new_chooser(scorer, scoring, _Ask(ask), continuous, constraints, room)
         best = np.array([order, order], np.int64)
         score = run(chooser, _new_walk(count, seed), kicks, *best)
