@@ -44,6 +44,7 @@ SECTIONS = {
     "loading": "Files",
     "explaining": "Diagnosis and worked solutions",
     "viewer": "The viewer",
+    "first_run": "The first run",
     "growth": "Growth",
 }
 PACKAGES = (

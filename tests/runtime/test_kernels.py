@@ -25,14 +25,69 @@ def test_an_edit_to_a_helper_in_another_file_reaches_a_cached_kernel(tmp_path):
         assert int(printed) == 1 + added
 
 
-def test_the_private_parts_of_numba_that_the_cache_uses_are_still_there():
+def test_the_private_parts_of_numba_that_are_used_are_still_there():
     import numba
+    from numba.core.codegen import JITCodeLibrary
 
     compiled = numba.njit(_twice, cache=True)
-    for name in ("load_overload", "save_overload", "flush"):
+    for name in ("load_overload", "_load_overload", "save_overload", "flush"):
         assert hasattr(compiled._cache, name), f"runtime/kernel_cache.py needs Numba's {name}"
+    for name in ("_optimize_final_module", "_finalize_specific", "_get_module_for_linking"):
+        assert hasattr(JITCodeLibrary, name), f"runtime/compilers.py needs Numba's {name}"
     assert numba.njit(_twice, _nrt=False)(2) == 4, "lean_kernel needs Numba's option _nrt"
 
 
 def _twice(x):
     return 2 * x
+
+
+LOOP = """
+import sys, threading, time
+from priory.runtime.kernel import kernel
+
+@kernel
+def total(count):
+    result = 0
+    for i in range(count):
+        result += i
+    return result
+
+def run():
+    waits = []
+    class Watch:
+        def find_spec(name, *_):
+            if name == "numba" and threading.current_thread() is threading.main_thread():
+                waits.append("import")
+    sys.meta_path.insert(0, Watch)
+    while not hasattr(total.sized(20_000), "overloads"):
+        assert total.sized(20_000)(20_000) == 199_990_000
+    assert total.sized(20_000)(20_000) == 199_990_000
+    print(*waits, *["compile"] * sum(total.compiled.stats.cache_misses.values()))
+"""
+
+
+@pytest.fixture
+def run_with_loop(tmp_path):
+    (tmp_path / "loop.py").write_text(LOOP)
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "PRIORY_THREADS": "2", "PRIORY_VERBOSE": "1"}
+
+    def run(code):
+        program = [sys.executable, "-B", "-c", f"import loop, sys; {code}"]
+        options = {"cwd": tmp_path, "env": os.environ | settings, "capture_output": True}
+        done = subprocess.run(program, text=True, check=True, timeout=100, **options)
+        return done.stdout.strip(), "Compiling" in done.stderr
+
+    return run
+
+
+def test_a_loop_of_short_calls_waits_for_neither_the_import_nor_the_compiler(run_with_loop):
+    assert run_with_loop("loop.run()") == ("", True)
+
+
+def test_what_a_short_job_began_to_compile_is_on_disk_when_it_ends(run_with_loop):
+    job = "import numba; print(loop.total.sized(20_000)(4))"
+    assert [run_with_loop(job), run_with_loop(job)] == [("6", True), ("6", False)]
+
+
+def test_a_job_compiles_for_itself_if_no_other_process_starts(run_with_loop):
+    assert run_with_loop("sys.executable = 'no/python'; loop.run()") == ("compile", True)

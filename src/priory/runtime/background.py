@@ -13,7 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from priory.runtime.progress import notify
 from priory.runtime.settings import settings, thread_count
@@ -23,7 +23,7 @@ _IDLE_SECONDS = 5
 _ON_EVERY_RUN = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
 
 
-class Order(NamedTuple):
+class _KernelOrder(NamedTuple):
     """A kernel to compile for some types of argument."""
 
     place: str
@@ -34,8 +34,8 @@ class Order(NamedTuple):
 
 class _Workshop:
     def __init__(self) -> None:
-        self.waiting: SimpleQueue[Order] = SimpleQueue()
-        self.orders: list[Order] = []
+        self.waiting: SimpleQueue[_KernelOrder] = SimpleQueue()
+        self.orders: list[_KernelOrder] = []
         self.threads: list[threading.Thread] = []
         self.processes: list[Any] = []
 
@@ -65,7 +65,7 @@ def order(place: str, types: tuple[Any, ...], compile_here: Callable[[], object]
     """Have the kernel at `module:name` compiled. Cancel the future to take it back."""
     announce()
     shop = _workshop
-    shop.orders.append(new := Order(place, types, compile_here, Future()))
+    shop.orders.append(new := _KernelOrder(place, types, compile_here, Future()))
     shop.waiting.put(new)
     shop.threads = [thread for thread in shop.threads if thread.is_alive()]
     unfinished = sum(not each.future.done() for each in shop.orders)
@@ -84,13 +84,13 @@ def _feed(shop: _Workshop) -> None:
     streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
     with suppress(OSError, Empty), Popen(command, 0, env=environment, **streams) as process:
         shop.processes.append(process)
-        assert process.stdin and process.stdout
+        requests, replies = cast(tuple[IO[bytes], IO[bytes]], (process.stdin, process.stdout))
         while process.poll() is None:
             place, types, _, future = shop.waiting.get(timeout=_IDLE_SECONDS)
             if future.set_running_or_notify_cancel():
                 try:
-                    process.stdin.write(pickle.dumps((place, types)))
-                    process.stdout.read(1)
+                    requests.write(pickle.dumps((place, types)))
+                    replies.read(1)
                 finally:
                     future.set_result(None)
 
@@ -99,13 +99,12 @@ def serve() -> None:
     """Compile each order that comes on standard input, and answer with a byte."""
     from pkgutil import resolve_name
 
-    import priory.runtime.compilers  # noqa: F401  The wait for a first order may hide this.
-
     settings.verbose = False
-    while sys.stdin.buffer.peek():
-        place, types = pickle.load(sys.stdin.buffer)
-        resolve_name(place).compiled.compile(types)
-        os.write(sys.stdout.fileno(), b".")
+    with suppress(EOFError):
+        while True:
+            place, types = pickle.load(sys.stdin.buffer)
+            resolve_name(place).compiled.compile(types)
+            os.write(sys.stdout.fileno(), b".")
 
 
 def abandon() -> None:

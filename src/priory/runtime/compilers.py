@@ -11,8 +11,9 @@ from typing import Any
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
 from priory.runtime.background import announce
@@ -21,7 +22,7 @@ _OF_HELPERS = {"no_cfunc_wrapper": True, "forceinline": False}  # Else they are 
 _files_below: dict[FunctionType, set[str]] = {}
 _compiled_helpers: dict[object, Any] = {}
 
-with numba.core.compiler_lock.global_compiler_lock:
+with global_compiler_lock:
     rtsys.initialize(cpu_target.target_context)  # All of the compiler that loaded code needs.
 
 

@@ -177,7 +177,7 @@ def _is_numba_due(coming: float, worth: float) -> bool:
 
 
 def _is_importing_numba() -> bool:
-    """Import it on another thread, so that no one call of a loop stalls. False once that is done."""
+    """Import it on another thread, so that no call of a loop stalls. False once that is done."""
     with _Process.lock:
         if not _Process.importing:
             name = "priory.runtime.compilers"

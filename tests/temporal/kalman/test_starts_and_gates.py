@@ -153,3 +153,10 @@ def test_residuals_are_standard_and_a_gate_accepts_its_share(compiled):
     )
     assert_allclose(np.cov(np.hstack([residuals[1:], residuals[:-1]]).T), np.eye(4), atol=0.03)
     assert 150 < len(model.filter(readings, gate=0.99).rejected) < 300
+
+
+def test_a_variance_that_explodes_across_a_gap_is_not_taken_for_a_diffuse_one():
+    model = pr.Kalman(2, 1, 1, 1, covariance="diffuse")
+    assert model.log_likelihood([1, 2] + [None] * 100 + [1]) < -70
+    with pytest.raises(pr.ModelError, match="At step 202 a variance is past"):
+        model.log_likelihood([1, 2] + [None] * 200 + [1])

@@ -10,7 +10,7 @@ from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ImpossibleEvidence, ModelError, PrioryError
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import map_threads, spans, stop_if_interrupted
-from priory.temporal.kalman.recursions import IMPOSSIBLE, PLAIN, REJECTED, Kept, forward
+from priory.temporal.kalman.recursions import IMPOSSIBLE, OUTGROWN, PLAIN, REJECTED, Kept, forward
 from priory.temporal.kalman.rounding import MEAN, STATE_ROWS
 from priory.temporal.kalman.series import Series as Series
 from priory.temporal.kalman.smoothers import Slopes, adjoint, backward
@@ -97,8 +97,11 @@ def refusal(status: int, step: int) -> PrioryError:
             "Correct it, or give the reading some observation_noise.",
             step=step,
         )
+    excess = "a mean or a variance is past 1.8e308, the largest float"
+    if status == OUTGROWN:
+        excess = "a variance is past 1e+90, which a diffuse start takes for infinite"
     return ModelError(
-        f"At step {step} a mean or a variance is past 1.8e308, the largest float. "
+        f"At step {step} {excess}. "
         "Check the transition for growth that no reading holds back, or use larger units."
     )
 

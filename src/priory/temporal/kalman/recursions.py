@@ -34,13 +34,14 @@ from priory.temporal.kalman.rounding import (
     EPSILON,
     FORM,
     MEAN,
+    RESOLVED,
     contradicts,
     follow_rounding,
     is_certain,
     measure_terms,
 )
 
-FINE, IMPOSSIBLE, OVERFLOW = range(3)
+FINE, IMPOSSIBLE, OVERFLOW, OUTGROWN = range(4)
 
 UNBEGUN, FACTOR, PLAIN = range(3)
 """The forms of a state's matrix."""
@@ -204,6 +205,10 @@ def forward(
             if total != 0:
                 return count, t, OVERFLOW
             if is_changed:
+                for i in range(m if stages.is_diffuse else 0):
+                    state[n + RESOLVED, 0] += 1.0 if joint[i, i] > VAST else 0.0
+                if state[n + RESOLVED, 0] > n:  # So a finite variance has grown to look infinite.
+                    return count, t, OUTGROWN
                 state[n + FORM, 0] = form
                 copy_corner(fresh if form == PLAIN else joint, 0 if form == PLAIN else m, matrix)
                 if len(spreads) and width > m + n:

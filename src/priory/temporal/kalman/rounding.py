@@ -10,10 +10,11 @@ import numpy as np
 from priory.runtime.arrays import Floats
 from priory.temporal.kalman.factors import absorb, add_rows
 
-MEAN, EXTENT, PROBE, FORM, PHASE, BLUR, STATE_ROWS = range(7)
+MEAN, EXTENT, PROBE, FORM, PHASE, BLUR, RESOLVED, STATE_ROWS = range(8)
 """The rows of a filter's state, below its covariance or factor. The extent is the largest term that
-each mean was summed from. The last three hold one number: the form of the matrix, the probe's place
-in its sequence of signs, and the largest share of the extent that has been made a deviation."""
+each mean was summed from. The last four hold one number: the form of the matrix, the probe's place
+in its sequence of signs, the largest share of the extent that has been made a deviation, and how
+many directions of a diffuse start the readings have fixed."""
 
 EPSILON = 2.0**-52
 _AMPLIFIED = 2.0**-37
