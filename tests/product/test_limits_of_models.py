@@ -89,6 +89,13 @@ def grid(parents):
     sheet_of(under(pr.Formula(lambda *_: 0.5), parents).table("E"))
 
 
+def added_at(x):
+    from priory.viewer.documents import Document
+    from priory.viewer.edits import edited
+
+    edited(Document.of(coins(1)), {"action": "add", "kind": "chance", "x": x, "y": 0})
+
+
 def ranges(count):
     return walk(4).given(dict.fromkeys(names(count), pr.Between(0, 1)))
 
@@ -100,6 +107,7 @@ PAST_THE_MEMORY_LIMIT = {
 }
 
 FIXED = {
+    "coordinate": ("10,000,000", lambda: added_at(10**7 + 1)),
     "nested equation": ("100", lambda: equation("(" * 200 + "1" + ")" * 200)),
     "gate written": ("1,000,000", lambda: pr.save(under(pr.Or(), 20), "a.bif")),
     "instances": ("1,000,000", lambda: instances(7, copies=10)),

@@ -44,6 +44,10 @@ def main() -> None:
     try:
         try:
             _root(prog_name="priory", windows_expand_args=False)  # Else * becomes file names.
+        except BaseException as end:
+            if getattr(end, "code", 1):
+                import_module("priory.runtime.background").abandon()
+            raise
         finally:
             sys.stdout.flush()
     except PrioryError as refusal:

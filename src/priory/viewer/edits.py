@@ -249,7 +249,7 @@ def _label(node: Any, text: str) -> Label:
 def _point(question: Question) -> Point:
     x, y = field(question, "x", int), field(question, "y", int)
     if max(abs(x), abs(y)) > _FARTHEST:
-        raise ModelError("That place is too far from the rest of the network.")
+        raise ModelError(f"That place is too far from the rest of the network: past {_FARTHEST:,}.")
     return float(x), float(y)
 
 

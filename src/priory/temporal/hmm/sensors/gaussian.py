@@ -44,7 +44,7 @@ class Gaussian(Sensor, TypedGaussian):
 
     def __init__(
         self,
-        mean: Any,
+        mean: Any = None,
         *,
         sd: Any = None,
         variance: Any = None,
