@@ -186,13 +186,14 @@ def kind_of_number(numbers, others):
     return pr.NaiveBayes.fit({"x": numbers, **others}, "y").fit_report.columns["x"].kind
 
 
-@pytest.mark.parametrize("shape", ["ages", "young adults", "visits"])
+@pytest.mark.parametrize("shape", ["ages", "young adults", "visits", "prices"])
 def test_repeated_subjects_do_not_make_a_measurement_codes(shape):
     random = np.random.default_rng(0)
     numbers = {
         "ages": random.normal(50, 10, 900),
         "young adults": 18 + random.exponential(8, 900),
         "visits": random.exponential(3, 900) ** 1.4,
+        "prices": random.normal(30, 6, 900).round() * 100 + random.choice([49, 95, 95, 95], 900),
     }[shape].astype(int)
     others = {"y": np.repeat(random.integers(2, size=900), 5)}
     assert kind_of_number(np.repeat(numbers, 5), others) != "states"

@@ -16,12 +16,13 @@ _AS_ROUGH_AS_CODES = 0.4  # The ratio is near 1 for codes, and near 0 for a smoo
 _WORTH_KEEPING = 0.1  # Of all that the column says about the others.
 _LEAST_IN_A_ROW, _LEAST_IN_A_COLUMN = 3, 10
 _WELL_REPEATED = 10
+_BARS = 20
 _SMOOTH_BEYOND_CHANCE = 3.3  # Standard deviations of the ratio, which are about 1 / √values.
 
 
 def are_codes(values: Floats, counts: Floats, tables: Sequence[Floats]) -> bool:
     """Judge ascending values by their counts, and their counts against each other column."""
-    if _follow_a_curve(values, counts):
+    if _follow_a_curve(values, counts) or _form_one_hump(values, counts):
         return False
     effects = [effect for table in tables if (effect := _effect(table))]
     if effects:
@@ -55,6 +56,22 @@ def _follow_a_curve(values: Floats, counts: Floats) -> bool:
     has_stragglers = values[0] == 0 and values[-1] > 1.1 * len(values)
     has_peak = roots.max() > max(roots[0], roots[-1]) * 1.4 + 1
     return bool(has_stragglers or has_peak or values[0] % 10 > 1)
+
+
+def _form_one_hump(values: Floats, counts: Floats) -> bool:
+    """Whether a coarse histogram rises and falls once, as it does for prices that end in 95."""
+    if len(values) < 2 * _BARS or counts.max() > 0.2 * counts.sum():  # One big code is no hump.
+        return False
+    bars = np.histogram(values, _BARS, weights=counts)[0]
+    low, high = bars.cumsum().searchsorted(np.array([0.05, 0.95]) * bars.sum())
+    evened = np.convolve(bars, [1, 2, 1], "valid")  # Bars differ in how many heaps they hold.
+    heights = np.sqrt(evened / evened.max())
+    ends = heights[[0, -1]]
+    has_tails = ends.max() < 0.6 and ends.min() < 0.25
+    is_one_piece = high - low >= 3 and bars[low : high + 1].all()
+    return bool(
+        has_tails and is_one_piece and np.abs(np.diff(heights)).sum() < 1.2 * (2 - ends.sum())
+    )
 
 
 def _effect(table: Floats) -> tuple[float, bool] | None:
