@@ -90,10 +90,13 @@ def grid(parents):
 
 
 def added_at(x):
-    from priory.viewer.documents import Document
+    from priory.viewer.documents import Annotations, Document
     from priory.viewer.edits import edited
 
-    edited(Document.of(coins(1)), {"action": "add", "kind": "chance", "x": x, "y": 0})
+    edited(
+        Document.opened(coins(1), Annotations()),
+        {"action": "add", "kind": "chance", "x": x, "y": 0},
+    )
 
 
 def ranges(count):
