@@ -16,10 +16,12 @@ from numba.core.registry import cpu_target
 from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
+from priory.runtime import references
 from priory.runtime.background import announce
+from priory.runtime.kernel import by_reference
 
 _OF_HELPERS = {"no_cfunc_wrapper": True, "forceinline": False}  # Else they are the caller's.
-_files_below: dict[FunctionType, set[str]] = {}
+_files_below: dict[object, set[str]] = {by_reference: {references.__file__}}
 _compiled_helpers: dict[object, Any] = {}
 
 with global_compiler_lock:

@@ -214,6 +214,14 @@ def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     return helper
 
 
+def by_reference(record: R) -> R:
+    """A named tuple for a lean kernel to hand to its helpers, which read its fields by name.
+
+    Numba otherwise passes each array in it as seven or more numbers, which is slow to compile.
+    """
+    return record
+
+
 def counting_references(helper: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper of a lean kernel that needs Numba's runtime, as `np.dot` does."""
     helper.__dict__["options"] = {"_nrt": True}

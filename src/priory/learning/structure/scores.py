@@ -23,7 +23,7 @@ from priory.learning.structure.moments import (
 )
 from priory.runtime.arrays import Floats, Ints
 from priory.runtime.errors import ModelError
-from priory.runtime.kernel import inlined, passed_kernel
+from priory.runtime.kernel import by_reference, inlined, passed_kernel
 from priory.runtime.settings import memory_limit, require_memory
 
 SCORES = {"bic": "BIC", "aic": "AIC", "bdeu": "BDeu", "sparse": "Sparse"}
@@ -170,6 +170,7 @@ def score_family(scorer: Scorer, child: int, parents: Ints, scores: Floats) -> b
 
     False means that the store is too small for it.
     """
+    scorer = by_reference(scorer)
     sizes, store, (price, _, toll) = scorer.rows.sizes, scorer.store, scorer.criterion
     family, count, cells, is_wide = scorer.lists[0], len(parents), 1.0, len(scores) > 1
     place = 0
