@@ -81,12 +81,15 @@ def run_with_loop(tmp_path):
 
 
 def test_a_loop_of_short_calls_waits_for_neither_the_import_nor_the_compiler(run_with_loop):
-    assert run_with_loop("loop.run()") == ("", True)
+    assert run_with_loop("loop.run()")[0] == ""
 
 
-def test_what_a_short_job_began_to_compile_is_on_disk_when_it_ends(run_with_loop):
-    job = "import numba; print(loop.total.sized(20_000)(4))"
-    assert [run_with_loop(job), run_with_loop(job)] == [("6", True), ("6", False)]
+def test_a_job_waits_as_it_ends_only_if_the_next_run_will_gain(run_with_loop):
+    brief = "import numba; print(loop.total.sized(20_000)(4))"
+    assert run_with_loop(brief) == ("6", False)
+    long = "import numba; (k := loop.total).sized(20_000)(5 * 10**7); print(k.compiled.signatures)"
+    assert run_with_loop(long)[0] == "[]"
+    assert run_with_loop(long) == ("[(int64,)]", False)
 
 
 def test_a_job_compiles_for_itself_if_no_other_process_starts(run_with_loop):

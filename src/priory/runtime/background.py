@@ -4,7 +4,6 @@ Numba compiles one function at a time in a process, so the rest go to other proc
 them in the disk cache. Whatever goes wrong there, the job then compiles the kernel itself.
 """
 
-import atexit
 import os
 import pickle
 import sys
@@ -41,15 +40,15 @@ class _Workshop:
 
 
 _workshop = _Workshop()
-_is_announced = False
+is_announced = False
 keeps_kernels = True
 
 
 def announce() -> None:
     """Say, once, why the job is slow."""
-    global _is_announced
-    if not _is_announced:
-        _is_announced = True
+    global is_announced
+    if not is_announced:
+        is_announced = True
         often = "only once" if keeps_kernels else _ON_EVERY_RUN
         notify(f"Compiling the fast path. This takes some seconds, and happens {often}.")
 
@@ -63,7 +62,6 @@ def is_available() -> bool:
 
 def order(place: str, types: tuple[Any, ...], compile_here: Callable[[], object]) -> "Future[None]":
     """Have the kernel at `module:name` compiled. Cancel the future to take it back."""
-    announce()
     shop = _workshop
     shop.orders.append(new := _KernelOrder(place, types, compile_here, Future()))
     shop.waiting.put(new)
@@ -116,18 +114,18 @@ def abandon() -> None:
         process.wait()
 
 
-@atexit.register
-def _finish() -> None:
+def finish() -> None:
     """Share what is left, so that the next run finds it all on disk."""
     with suppress(Exception, KeyboardInterrupt):
-        if not hasattr(sys, "last_value"):  # The program did not end in an exception.
+        has_failed = hasattr(sys, "last_value")
+        if not has_failed and not all(each.future.done() for each in _workshop.orders):
+            announce()
             for each in reversed(_workshop.orders):
                 if not each.future.cancelled() and each.future.cancel():
                     each.compile_here()
             for each in _workshop.orders:
                 if each.future.running():
                     each.future.result()
-    abandon()
 
 
 def _forget_orders() -> None:

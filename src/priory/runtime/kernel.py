@@ -4,6 +4,7 @@ A kernel's helpers are plain functions of this package. Both forms must agree, s
 integers with `int()` and use `np.log`, not `math.log`.
 """
 
+import atexit
 import os
 import sys
 import threading
@@ -31,10 +32,12 @@ _WORTH_IMPORTING_IN_A_LOOP = 0.15
 _WORTH_LOADING = 0.004
 _CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
-_WORTH_WAITING = 0.3  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
+_WORTH_WAITING = 0.6  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+
+_BACKGROUND = "priory.runtime.background"
 
 
 class _Process:
@@ -115,7 +118,8 @@ class Kernel(Generic[P, R]):
 
     def _waited_for(self) -> Callable[P, R]:
         ordered = _Process.orders.get(self)
-        if ordered and not ordered.cancel():
+        if ordered and not ordered.cancel() and not ordered.done():
+            import_module(_BACKGROUND).announce()
             ordered.result()
         ready: Callable[P, R] = self.compiled
         self._ready = ready
@@ -231,6 +235,16 @@ def counting_references(helper: Callable[P, R]) -> Callable[P, R]:
 def _finish_importing() -> None:
     if _Process.importing:
         _Process.importing.join()
+
+
+@atexit.register
+def _finish_compiling() -> None:
+    """Wait for what was ordered, unless the whole job proved too short to gain from it."""
+    if _Process.orders:
+        background = import_module(_BACKGROUND)
+        if background.is_announced or _Process.seconds_uncompiled > _WORTH_WAITING:
+            background.finish()
+        background.abandon()
 
 
 def _start_afresh() -> None:

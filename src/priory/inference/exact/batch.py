@@ -88,7 +88,7 @@ class _Batch:
             layout.offsets,
             workspace.memory,
             workspace.scratches[0],
-            in_logs,
+            passes.LOGS if in_logs else None,
             root,
             passes.CaseBlocks(plan.input_starts, weights, by_block, totals, posteriors),
             passes.Counting(tables, padded_repeats, counts),

@@ -19,7 +19,11 @@ SAFE_TOTAL = 1e-250
 """No table exceeds 1, so a total above this shows that underflow lost nothing that matters."""
 
 PLAIN, LOGS, MAXIMA = range(3)
-"""Arithmetic: plain numbers; logarithms; or logarithms with every sum turned into a maximum."""
+"""Arithmetic: plain numbers; logarithms; or logarithms with every sum turned into a maximum.
+
+The passes take it as `logs`, which is None for plain numbers. Numba then compiles only the
+branches that a job uses.
+"""
 
 
 class CaseBlocks(NamedTuple):
@@ -40,12 +44,14 @@ class Counting(NamedTuple):
     counts: Floats
 
 
-def _forward(steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, arithmetic: int) -> None:
+def _forward(
+    steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, logs: int | None
+) -> None:
     for place in range(len(steps)):
         step = steps[place]
         lefts, terms, run = step["lefts"], step["terms"], step["run"]
         is_paired, is_adjacent = step["is_paired"], step["is_adjacent"]
-        is_summed = arithmetic == LOGS and step["group"] != MAXIMISED and terms > 1
+        may_sum = step["group"] != MAXIMISED and terms > 1
         row_offsets = step["offsets"] + step["batches"] + step["rights"]
         gap, right = run if is_paired else 1, step["right"]
         target = memory if is_adjacent else scratch
@@ -55,9 +61,9 @@ def _forward(steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, arith
                 for row in range(lefts):
                     result = block + offsets[at(row_offsets + row)]
                     left, to = step["left"] + (b * lefts + row) * terms * gap, result * is_adjacent
-                    if arithmetic != PLAIN:
+                    if logs is not None:
                         _max_row(memory, left, right, terms, run, is_paired, target, to)
-                        if is_summed:
+                        if may_sum and logs == LOGS:
                             _log_sum_row(memory, left, right, terms, run, is_paired, target, to)
                     elif run == 1:
                         target[at(to)] = _dot(memory, left, memory, right, terms)
@@ -182,9 +188,9 @@ def _log_sum_row(
 
 
 def _backward(
-    steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, in_logs: bool, at_zeros: bool
+    steps: Steps, offsets: Ints, memory: Floats, scratch: Floats, logs: int | None, at_zeros: bool
 ) -> None:
-    nothing = -np.inf if in_logs else 0.0
+    nothing = 0.0 if logs is None else -np.inf
     for place in range(len(steps) - 1, -1, -1):
         step = steps[place]
         lefts, terms, run, is_paired = step["lefts"], step["terms"], step["run"], step["is_paired"]
@@ -205,7 +211,7 @@ def _backward(
                         row % GATHERED_ROWS * run,
                     )
                     left, left_sum = first_left + row * left_row, left_sums + row * left_row
-                    if run == 1 and not in_logs:
+                    if logs is None and run == 1:
                         derivative = memory[at(result)]
                         for k in range(terms):
                             scratch[at(right_sums + k)] += derivative * memory[at(left + k)]
@@ -218,7 +224,7 @@ def _backward(
                             scratch[at(given + j)] = memory[
                                 at(result + offsets[at(row_offsets + lefts + j)])
                             ]
-                    if in_logs:
+                    if logs is not None:
                         _log_derivatives(step, memory, left, right, scratch, given, left_sum)
                         continue
                     for k in range(terms if step["wants_left"] else 0):
@@ -320,7 +326,7 @@ def _score(
     offsets: Ints,
     memory: Floats,
     scratch: Floats,
-    in_logs: bool,
+    logs: int | None,
     root: int,
     cases: CaseBlocks,
     counting: Counting,
@@ -332,23 +338,24 @@ def _score(
     """
     (input_starts, weights, codes, totals, posteriors), (tables, repeats, counts) = cases, counting
     lanes, first_table = codes.shape[2], input_starts[-1] * codes.shape[2]
+    in_logs = logs is not None
     for block in range(len(codes)):
         _enter(input_starts, weights, codes[block], lanes, memory, in_logs)
         _copy(tables, 0, memory, first_table, len(tables))
-        _forward(steps, offsets, memory, scratch, LOGS if in_logs else PLAIN)
+        _forward(steps, offsets, memory, scratch, logs)
         for lane in range(lanes):
             total = totals[block, lane] = memory[root + lane]
             if not len(tables):
                 memory[root + lane] = 0.0 if in_logs else 1.0
-            elif in_logs:
+            elif logs is not None:
                 memory[root + lane] = (
                     np.log(repeats[block, lane]) - total if total > -np.inf else total
                 )
             else:
                 memory[root + lane] = repeats[block, lane] / total if total > SAFE_TOTAL else 0.0
-        _backward(steps, offsets, memory, scratch, in_logs, False)
+        _backward(steps, offsets, memory, scratch, logs, False)
         _read(input_starts, weights, codes[block], lanes, memory, in_logs, posteriors[block])
-        if in_logs:
+        if logs is not None:
             for entry in range(len(tables)):
                 counts[entry] += np.exp(tables[entry] + memory[first_table + entry])
         else:

@@ -259,7 +259,7 @@ class Workspace:
             passes.enter.sized(4 * len(weights) * plan.lanes)(
                 plan.input_starts, weights, codes, plan.lanes, self.memory, self.in_logs
             )
-        self._run(passes.forward.sized(4 * plan.operations), plan, plan.waves, arithmetic)
+        self._run(passes.forward.sized(4 * plan.operations), plan, plan.waves, arithmetic or None)
         return self.memory[plan.result]
 
     def backward(self, plan: Plan, at_zeros: bool = False) -> None:
@@ -268,7 +268,7 @@ class Workspace:
         if plan.wants_tables:
             self._loaded = None
         kernel = passes.backward.sized(8 * plan.operations)
-        self._run(kernel, plan, plan.waves[::-1], self.in_logs, at_zeros)
+        self._run(kernel, plan, plan.waves[::-1], LOGS if self.in_logs else None, at_zeros)
 
     def posteriors(self, plan: Plan, weights: Floats, codes: Ints) -> Floats:
         """After `forward`, run backward, and give the inputs' posteriors, end to end."""
@@ -280,7 +280,7 @@ class Workspace:
         return posteriors.ravel()
 
     def _run(
-        self, kernel: Callable[..., None], plan: Plan, waves: list[list[Steps]], *options: int
+        self, kernel: Callable[..., None], plan: Plan, waves: list[list[Steps]], *options: object
     ) -> None:
         offsets, memory = plan.layout.offsets, self.memory
         if len(waves) == 1:
