@@ -5,6 +5,9 @@ import pytest
 
 import priory as pr
 
+# "auto" goes by the clock, and the two forms of a kernel may differ in the last bit.
+pr.settings.compile = "always"
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -123,7 +123,7 @@ def test_a_fault_is_placed_by_its_spreadsheet_row(save, text, row, message):
         (CLEAN.encode("utf-16-le"), "a.csv", "UTF-8"),
         (CLEAN.encode() + b"\x81\x8d,sun,1\n", "a.csv", "Windows-1252"),
         (CLEAN.encode(), "a.xlsx", "cannot be read as a workbook"),
-        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", "cannot be read"),
         (CLEAN.encode(), "a.parquet", "cannot be read as Parquet"),
     ],
 )

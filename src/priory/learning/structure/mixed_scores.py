@@ -1,6 +1,7 @@
 """Family scores where some variables are continuous: a regression for each discrete cell."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,15 @@ def most_slopes(cases: float, variables: int) -> int:
     return min(max(int(cases / _CASES_A_SLOPE / math.log(max(variables, 3))), 1), MOST_SLOPES)
 
 
+class _CountedCells(NamedTuple):
+    """The moments of all the cases, and after them those of each cell that has any."""
+
+    weights: Floats
+    scatter: Floats
+    price: float
+    """Of a parameter in every cell."""
+
+
 class MixedScores:
     """The `Scores` of conditional linear Gaussian families, and of any discrete ones."""
 
@@ -49,7 +59,7 @@ class MixedScores:
         self._price = gaussian_price(criterion, self._cases)
         self._rounding = [resolution(np.sort(own)) ** 2 / 12 for own in examples.numbers]
         self._whole = CellMoments.of(examples, self.sizes, [], self._measured)
-        self._moments: dict[int, tuple[Floats, Floats]] = {}
+        self._cells: dict[int, _CountedCells] = {}
         self._stored = 0
         self._known: dict[tuple[int, int], float] = {}
         self._swept: dict[tuple[int, int], Floats] = {}
@@ -81,34 +91,36 @@ class MixedScores:
 
     def _regressions(self, child: int, parents: int, further: list[int]) -> Floats:
         """The family's score, and then that with each further continuous parent."""
-        discrete, scores = parents & ~self._continuous, np.full(1 + len(further), -np.inf)
-        cells = math.prod([self.sizes[v] for v in members(discrete)])
+        discrete, toll = parents & ~self._continuous, self.criterion.toll
+        cells = self._cells.get(discrete) or self._count(discrete)
+        if cells is None:
+            return np.full(1 + len(further), -np.inf)
         family = [self._columns[v] for v in (*members(parents ^ discrete), child)]
-        size = cells * len(self._measured) ** 2
-        if discrete and (size > _LARGEST_STORE or not fits_in_memory(32 * size)):
-            return scores
-        if discrete not in self._moments:
-            self._count(discrete)
-        weights, scatter = self._moments[discrete]
-        columns = np.array(family + further)
-        score = _score_cells.sized(len(weights) * len(columns) * (len(family) ** 2 + 6))
-        rounding, price = self._rounding[family[-1]], self._price * cells
-        score(weights, scatter, columns, len(family) - 1, rounding, price, scores)
-        scores[1:] -= self.criterion.toll
-        scores -= self.criterion.toll * parents.bit_count()
+        columns, scores = np.array(family + further), np.empty(1 + len(further))
+        score = _score_cells.sized(len(cells.weights) * len(columns) * (len(family) ** 2 + 6))
+        rounding = self._rounding[family[-1]]
+        score(cells.weights, cells.scatter, columns, len(family) - 1, rounding, cells.price, scores)
+        if toll:
+            scores[1:] -= toll
+            scores -= toll * parents.bit_count()
         return scores
 
-    def _count(self, discrete: int) -> None:
-        """The moments of all the cases, and after them those of each cell that has any."""
+    def _count(self, discrete: int) -> _CountedCells | None:
+        """None if the cells of these parents are too many to hold."""
+        count = math.prod([self.sizes[v] for v in members(discrete)])
+        size = count * len(self._measured) ** 2
+        if discrete and (size > _LARGEST_STORE or not fits_in_memory(32 * size)):
+            return None
         if self._stored > _LARGEST_STORE or not fits_in_memory(16 * self._stored):
-            self._moments, self._stored = {}, 0
+            self._cells, self._stored = {}, 0
         weights, _, scatter = self._whole
         if discrete:
             cells = CellMoments.of(self._examples, self.sizes, members(discrete), self._measured)
             weights = np.concatenate((weights, cells.weights[cells.weights > 0]))
             scatter = np.concatenate((scatter, cells.scatter[cells.weights > 0]))
-        self._moments[discrete] = weights, scatter
+        self._cells[discrete] = _CountedCells(weights, scatter, self._price * count)
         self._stored += scatter.size
+        return self._cells[discrete]
 
 
 @kernel

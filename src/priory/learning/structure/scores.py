@@ -77,7 +77,10 @@ def members(variables: int) -> list[int]:
 
 def as_set(variables: Iterable[int]) -> int:
     """The set of these variables."""
-    return sum(1 << variable for variable in set(variables))
+    bits = 0
+    for variable in variables:
+        bits |= 1 << variable
+    return bits
 
 
 class Scores(Protocol):
