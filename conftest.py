@@ -19,10 +19,11 @@ def shared():
 
 
 def pytest_collection_modifyitems(items):
-    """`-m "not slow"` is the quick tier: no reference files, and no second run when compiled."""
+    """`-m "not slow"` is the quick tier: no reference files, whole jobs or second runs."""
     for item in items:
         kernels = getattr(item, "callspec", None) and item.callspec.params.get("both_kernels")
-        if kernels == "always" or "shared" in getattr(item, "fixturenames", ()):
+        is_long = kernels == "always" or item.path.parent.name == "jobs"
+        if is_long or "shared" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.slow)
 
 

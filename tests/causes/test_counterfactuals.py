@@ -35,6 +35,7 @@ def named(states):
     return {f"v{v}": int(state) for v, state in states.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(80))
 @pytest.mark.parametrize("most_entries", [4_000_000, 1])
 def test_the_bounds_hold_the_truth_of_a_structural_model(seed, most_entries, monkeypatch):

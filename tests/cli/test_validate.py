@@ -33,6 +33,7 @@ def page(path):
     return tags, "".join(texts)
 
 
+@pytest.mark.slow
 def test_validate_writes_figures_predictions_and_a_page(tmp_path):
     pytest.importorskip("matplotlib")
     options = "--folds", "Part", "--json", "-o", "rows.csv", "--report", "page.html"

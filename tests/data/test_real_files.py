@@ -76,6 +76,7 @@ def numbers(tmp_path, text, **options):
     return np.concatenate([column_numbers(cases, block, 0) for block in cases.blocks()]).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVED)
 @pytest.mark.parametrize("block", [7, 10**6])
 def test_a_saved_file_reads_as_the_clean_one(tmp_path, clean, monkeypatch, form, block):

@@ -66,6 +66,7 @@ def test_value_of_information(seed):
     assert sum(outcome.probability for outcome in value.outcomes) == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_ranking_at_once_agrees_with_one_at_a_time(seed, both_kernels):
     net = random_net(seed, chances=9, decisions=1, utilities=5)

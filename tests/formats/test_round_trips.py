@@ -181,6 +181,7 @@ def damaged(data, rng):
     return b"".join(tokens)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [*NATIVE, *FOREIGN, "uai", "bif.gz", "dsc", "dne"])
 def test_damaged_files(load_text, tmp_path, suffix):
     models = [pr.example("pump"), *[oil()] * (suffix in ("toml", "json", "xml", "net", "xdsl"))]

@@ -50,6 +50,7 @@ def advice(ask):
     return str(refusal.value)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("cramped")
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_past_the_limits(question):
@@ -88,6 +89,7 @@ def test_commands_past_the_limits(command, words, mark, tmp_path):
     assert mark in CliRunner().invoke(command, words, catch_exceptions=False).output
 
 
+@pytest.mark.slow
 def test_an_answer_that_no_method_has_room_for():
     net = pr.BayesNet({f"V{i}": 0.5 for i in range(45)})
     for belief in (net, net.using(QUICK), net.using(pr.Rejection(10))):
@@ -96,6 +98,7 @@ def test_an_answer_that_no_method_has_room_for():
         assert belief.query(*net.variables[:3]).probabilities.sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_samplers_that_fail_name_a_method_that_does_not():
     apart = {(0, 0): 1, (0, 1): 1, (1, 0): 1, (1, 1): 0}
     tied = pr.MarkovNet([pr.Factor(apart, [f"X{i}", f"X{j}"]) for i in range(40) for j in range(i)])

@@ -66,6 +66,7 @@ def test_an_impossible_row_has_no_class():
         assert net.classify({"X": [0, 1], "Y": [1, 1]}).to_list() == [None, 1]
 
 
+@pytest.mark.slow
 def test_ten_thousand_features_do_not_underflow():
     net = pr.NaiveBayes.fit({f"F{i}": [0, 1] for i in range(10_001)} | {"C": [0, 1]}, "C")
     answer = net.predict({f"F{i}": [int(i >= 5000)] for i in range(10_001)})

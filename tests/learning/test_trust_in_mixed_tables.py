@@ -22,6 +22,7 @@ def draw(rows, blank=0.0, seed=0):
     return cases.mask(np.random.default_rng(seed).random(cases.shape) < blank)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blank", [0, 0.1])
 @pytest.mark.parametrize("score", ["bic", "aic", "sparse"])
 @pytest.mark.parametrize("method", ["search", "pc"])

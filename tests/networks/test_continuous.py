@@ -126,6 +126,7 @@ def test_a_worked_solution_in_fractions():
     assert net.explain_free_parameters().answer == 8
 
 
+@pytest.mark.slow
 def test_worked_solutions_agree_with_the_engine():
     for seed in range(40):
         net = random_mixed(seed, 0.3 * (seed % 2))

@@ -44,6 +44,7 @@ def test_costs_reorder_tests():
     assert rows[1].bits_per_cost == approx(rows[1].bits / 100)
 
 
+@pytest.mark.slow
 def test_impact_is_the_answer_without_each_finding(route):
     for net, belief, _, (target, *_) in cases(60):
         state = net.states(target)[-1]
@@ -71,6 +72,7 @@ def nudged(net, row, step):
     return pr.BayesNet([new if other is table else other for other in net.tables])
 
 
+@pytest.mark.slow
 def test_sensitivity_is_the_finite_difference(route, both_kernels):
     for net, belief, _, (target, *_) in cases(25):
         state = net.states(target)[0]

@@ -155,6 +155,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         pr.draw(pr.example("burglary")).svg()
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     done = run("burglary", "-g", "John=true", "-g", "Mary=true", "-o", tmp_path / "net.SVG")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

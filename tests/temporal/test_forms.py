@@ -128,6 +128,7 @@ def frame_of(result):
     return result.to_frame() if hasattr(result, "steps") else result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", CASES)
 def test_every_model_reads_every_form_alike(name, form, tmp_path):
@@ -242,6 +243,7 @@ def values_of(result):
     return np.array([column(result, name) for name in names if name not in ("day", "unit")]).T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [DAYS, [day.strftime("%d/%m/%Y") for day in DAYS]])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", CASES)
@@ -272,6 +274,7 @@ def test_dates_order_the_rows_of_every_form(name, form, days, tmp_path):
     assert days_of(frame_of(result)) == [*map(str, DAYS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", FITTED)
 def test_by_cuts_every_form_into_sequences(name, form, tmp_path):

@@ -67,6 +67,7 @@ def test_bad_seconds_are_refused(seconds):
         pr.Anytime(seconds)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("estimating")
 @pytest.mark.parametrize("is_directed", [True, False])
 @pytest.mark.parametrize("seed", range(30))

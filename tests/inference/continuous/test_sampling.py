@@ -17,6 +17,7 @@ def beliefs():
     yield waste().given(Light=pr.Between(1.5, None), CO2=-1.5)
 
 
+@pytest.mark.slow
 def test_draws_follow_the_posterior(both_kernels):
     for belief in beliefs():
         frame = belief.sample(DRAWS, seed=1)

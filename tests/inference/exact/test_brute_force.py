@@ -160,6 +160,7 @@ def test_rows_side_by_side():
             assert_close(posteriors[:, row], np.array(sums) / (joint.sum() or np.nan))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tiny", [1, 1e-150])
 def test_expected_counts(tiny):
     """Scaling every table changes no count, but sends the cases through logarithms."""

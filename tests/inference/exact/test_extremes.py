@@ -76,6 +76,7 @@ def test_a_chain_of_a_hundred_thousand():
     assert net.d_separated("X0", "X99999", given=["X50000"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [36, 80])
 def test_too_large_is_refused_and_local_questions_are_not(side, monkeypatch):
     monkeypatch.setattr(pr.settings, "compile", "always")
@@ -92,6 +93,7 @@ def test_too_large_is_refused_and_local_questions_are_not(side, monkeypatch):
     assert np.asarray(net.given(far).query("G0_0")) == approx(weights / weights.sum())
 
 
+@pytest.mark.slow
 def test_findings_can_bring_a_network_within_reach():
     net = grid(36)
     fixed = {name: 0 for name in net.variables if int(name.split("_")[1]) % 3 == 2}

@@ -23,6 +23,7 @@ def uai_instance(shared, name):
     return pr.load(shared / "wide" / f"{name}.uai.gz").given(known["evidence"]), known
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", [0, 1, 3])
 @pytest.mark.parametrize("seed", range(40))
 def test_any_tree_in_any_slices_agrees_with_brute_force(seed, held, monkeypatch):
@@ -52,6 +53,7 @@ def test_any_tree_in_any_slices_agrees_with_brute_force(seed, held, monkeypatch)
     assert_allclose(shares, summed(net, joint, asked[:1]) / joint.sum(), atol=0.04)
 
 
+@pytest.mark.slow
 def test_every_question_is_answered_in_little_memory(monkeypatch):
     rows = {"G13_13": [0, 1, None], "G13_0": [1, 1, 0], "G0_13": [0, 0, 0]}
 

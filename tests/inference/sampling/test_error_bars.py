@@ -27,6 +27,7 @@ def test_two_standard_errors_cover_the_truth_19_times_in_20(sampler, variables):
     assert 0.85 < found.std() < 1.12
 
 
+@pytest.mark.slow
 def test_gibbs_errors_allow_for_correlation_between_sweeps():
     net = lattice(3, agree=2.5)
     assert net.query("X1_1", method=pr.Gibbs(20_000, seed=0)).effective_samples < 5000

@@ -48,6 +48,7 @@ def test_it_starts_from_the_one_state_that_fits():
     assert [answers[name][1] for name in names] == [0, 1] * 4
 
 
+@pytest.mark.slow
 def test_tied_blocks_inside_a_model_too_large_to_sum_out(both_kernels):
     """Each cell of a lattice is copied twice, and the lattice is too weak to matter."""
     grid = lattice(26, agree=1.0001)

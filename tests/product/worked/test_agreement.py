@@ -32,6 +32,7 @@ def beliefs(count, undirected=False):
         yield seed, net, net.given(evidence), net.variables[: 1 + seed % 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("undirected", [False, True])
 @pytest.mark.parametrize("method", [None, pr.Elimination(), pr.Enumeration()], ids=str)
 def test_exact_methods(method, undirected):
@@ -45,6 +46,7 @@ def test_exact_methods(method, undirected):
                 belief.explain(*asked, method=method)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", [pr.Rejection, pr.LikelihoodWeighting])
 def test_a_seed_gives_the_draws_of_the_query(sampler):
     compared = 0
@@ -118,6 +120,7 @@ def test_a_textbook_chain_settles_on_the_posterior():
     assert str(belief.explain_gibbs_run("A", seed=3)) == str(belief.explain_gibbs_run("A", seed=3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("undirected", [False, True])
 @pytest.mark.parametrize("small_table", [16, 0])
 def test_events_and_joint_tables(small_table, undirected, monkeypatch):
@@ -226,6 +229,7 @@ def test_numbers_can_be_independent_where_the_graph_does_not_say_so():
         pr.BayesNet.from_joint(joint, ["C", "A"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decisions", [0, 1, 2, 3])
 def test_decisions(decisions):
     for seed in range(8):

@@ -97,6 +97,7 @@ def test_saving_and_pickling_keep_labels_and_numbers(tmp_path, suffix):
         assert loaded.transition.has_fractions == chain.transition.has_fractions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "message"),
     [

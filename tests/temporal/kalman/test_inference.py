@@ -58,6 +58,7 @@ def test_nearly_identical_sharp_sensors(both_kernels):
     assert_agrees(model, [[1, 1], [1, 1 + 1e-9]], tolerance=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parts",
     [

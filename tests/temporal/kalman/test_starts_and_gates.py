@@ -16,6 +16,7 @@ def compiled(monkeypatch):
     monkeypatch.setattr(pr.settings, "compile", "always")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_diffuse_start_is_the_limit_of_a_vague_one(both_kernels, seed):
     rng = np.random.default_rng(seed)
