@@ -29,6 +29,13 @@ def _mixed() -> pr.BayesNet:
     )
 
 
+def _grid(side: int) -> pr.MarkovNet:
+    alike = {(0, 0): 2, (0, 1): 1, (1, 0): 1, (1, 1): 3}
+    pairs = [(i, i + 1) for i in range(side**2) if (i + 1) % side]
+    pairs += [(i, i + side) for i in range(side**2 - side)]
+    return pr.MarkovNet([pr.Factor(alike, [f"X{i}", f"X{j}"]) for i, j in pairs])
+
+
 def inference() -> None:
     """Exact questions, tables of cases and model files."""
     net = pr.example("burglary")
@@ -39,6 +46,7 @@ def inference() -> None:
     belief.sample(10)
     belief.sensitivity("Burglary", True)
     net.predict(_cases(net, 0.2), "Burglary")
+    _grid(17).marginals()  # Wide enough for its tree to be annealed.
     _mixed().given(Y=1).query("X")
     with tempfile.TemporaryDirectory() as folder:
         pr.save(net, path := Path(folder) / "net.bif")
@@ -51,6 +59,7 @@ def sampling() -> None:
     net.sample(_ROWS)
     for method in (pr.LikelihoodWeighting(20_000, seed=0), pr.Gibbs(20_000, seed=0)):
         net.given(John=True).query("Mary", method=method)
+    _grid(32).marginals(pr.Anytime(2, seed=0))
 
 
 def decisions() -> None:
@@ -64,6 +73,7 @@ def learning() -> None:
     for blank in (0.0, 0.2):
         pr.fit(net, cases := _cases(net, blank), tolerance=1)
         pr.learn(cases)
+    pr.learn(_cases(net), method="pc")
     pr.learn(_cases(_mixed()))
     numbers = np.random.default_rng(0).normal(size=(20, _ROWS)).cumsum(axis=0)
     pr.learn({f"X{i}": column for i, column in enumerate(numbers)})
@@ -90,7 +100,7 @@ def kalman() -> None:
 
 
 REHEARSALS: dict[str, Callable[[], None]] = {  # The slowest first, so that all end together.
-    job.__name__: job for job in (hmm, learning, inference, kalman, sampling, decisions)
+    job.__name__: job for job in (learning, inference, hmm, kalman, sampling, decisions)
 }
 
 

@@ -33,6 +33,7 @@ _WORTH_LOADING = 0.004
 _CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
 _WORTH_WAITING = 0.6  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
+_PAUSE, _LONGEST_PATIENCE = 0.005, 4
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
@@ -132,7 +133,9 @@ class Kernel(Generic[P, R]):
     def _is_coming(self, arguments: tuple[object, ...]) -> bool:
         """Whether something else is getting the compiled form ready. This starts it if need be."""
         if ordered := _Process.orders.get(self):
-            is_patient = self._seconds_uncompiled < _WORTH_WAITING
+            spent = self._seconds_uncompiled  # Once that is much, compile it here, out of turn.
+            is_brisk = spent < min(_PAUSE * self._calls_uncompiled, _LONGEST_PATIENCE)
+            is_patient = is_brisk or spent < _WORTH_WAITING
             return ordered.running() or (is_patient and not ordered.done())
         return (self._is_looping and _is_importing_numba()) or self._order(
             self._types_of(arguments)
@@ -189,6 +192,7 @@ def _is_importing_numba() -> bool:
                 return False
             _Process.importing = threading.Thread(target=import_module, args=[name])
             _Process.importing.start()
+    _Process.importing.join(_PAUSE)  # Else it would queue for the interpreter after every read.
     return _Process.importing.is_alive()
 
 
