@@ -34,6 +34,7 @@ def test_the_private_parts_of_numba_that_are_used_are_still_there():
         assert hasattr(compiled._cache, name), f"runtime/kernel_cache.py needs Numba's {name}"
     for name in ("_optimize_final_module", "_finalize_specific", "_get_module_for_linking"):
         assert hasattr(JITCodeLibrary, name), f"runtime/compilers.py needs Numba's {name}"
+    assert hasattr(numba.core.llvm_bindings.llvm, "create_pipeline_tuning_options"), "short_loops"
     assert numba.njit(_twice, _nrt=False)(2) == 4, "lean_kernel needs Numba's option _nrt"
 
 

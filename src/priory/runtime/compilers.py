@@ -2,13 +2,14 @@
 
 import gc
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from types import FunctionType
 from typing import Any
 
 import numba
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -76,6 +77,23 @@ def _name_by_helpers(source: Any, files: set[str]) -> None:
         source.__qualname__ = f"{source.__name__}_{checksum:08x}"
 
 
+@contextmanager
+def _without_unrolling() -> Iterator[None]:
+    """Numba has no option for this. Its lock is held, so nothing else is being compiled."""
+    usual = llvm.create_pipeline_tuning_options
+
+    def options(*arguments: Any, **keywords: Any) -> Any:
+        tuning = usual(*arguments, **keywords)
+        tuning.loop_interleaving = tuning.loop_unrolling = False
+        return tuning
+
+    llvm.create_pipeline_tuning_options = options
+    try:
+        yield
+    finally:
+        llvm.create_pipeline_tuning_options = usual
+
+
 class _KernelCompiler(Compiler):
     def compile_extra(self, source: Any) -> Any:
         """Compile with the cycle collector paused, which would take a tenth of the time."""
@@ -83,7 +101,8 @@ class _KernelCompiler(Compiler):
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            return super().compile_extra(source)
+            with _without_unrolling() if hasattr(source, "has_short_loops") else nullcontext():
+                return super().compile_extra(source)
         finally:
             if was_collecting:
                 gc.enable()
@@ -95,16 +114,14 @@ class _HelperCompiler(Compiler):
         state = self.state
         key = source, state.args, state.flags.nrt
         if key not in _compiled_helpers:
-            state.library = _LinkedOnly(state.targetctx.codegen(), source.__qualname__)
+            kind = _LinkedOnly if state.flags.forceinline else _OptimisedOnce
+            state.library = kind(state.targetctx.codegen(), source.__qualname__)
             _compiled_helpers[key] = super().compile_extra(source)
         return _compiled_helpers[key]._replace(metadata={})
 
 
 class _LinkedOnly(JITCodeLibrary):
-    """Numba would optimise a helper and make its machine code, and again inside each caller."""
-
-    def _optimize_final_module(self) -> None:
-        pass
+    """Numba would make a helper's machine code, and again inside each caller."""
 
     def _finalize_specific(self) -> None:
         self._finalized = True
@@ -113,3 +130,10 @@ class _LinkedOnly(JITCodeLibrary):
             if not function.is_declaration:
                 function.linkage = "available_externally"  # No code is made for these.
         super()._finalize_specific()
+
+
+class _OptimisedOnce(_LinkedOnly):
+    """It is optimised with its kernel. That would slow the loops of a helper that is inlined."""
+
+    def _optimize_final_module(self) -> None:
+        pass

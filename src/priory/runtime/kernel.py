@@ -222,6 +222,12 @@ def inlined(helper: Callable[P, R]) -> Callable[P, R]:
     return helper
 
 
+def short_loops(source: Callable[P, R]) -> Callable[P, R]:
+    """Mark a kernel whose loops have some tens of turns, which unrolling would only slow."""
+    source.__dict__["has_short_loops"] = True
+    return source
+
+
 def by_reference(record: R) -> R:
     """A named tuple for a lean kernel to hand to its helpers, which read its fields by name.
 

@@ -11,7 +11,7 @@ import numpy as np
 from priory.inference.exact.problem import Problem
 from priory.inference.exact.tree import ENTRY_COST, JOIN, Nodes, Tree, TreeShape, shaped_tree
 from priory.runtime.arrays import Flags, Floats, Ints, zero_arrays
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 
 MOVE_COST = 100
 """The time of one move, in multiply-adds."""
@@ -61,6 +61,7 @@ def annealed(
 
 
 @lean_kernel
+@short_loops
 def _mark_movable(nodes: Nodes, is_movable: Flags) -> None:
     for node in range(len(is_movable)):
         if nodes.sources[node] == JOIN:
@@ -70,6 +71,7 @@ def _mark_movable(nodes: Nodes, is_movable: Flags) -> None:
 
 
 @lean_kernel
+@short_loops
 def _sweep(
     nodes: Nodes,
     sizes: Floats,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from priory.inference.exact.problem import Problem
 from priory.inference.exact.tree import INPUT, JOIN, Nodes, Tree, list_parents_first
 from priory.runtime.arrays import Flags, Ints, starts, zero_arrays
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 
 Steps = NDArray[np.void]
 
@@ -104,6 +104,7 @@ def lay_out(
 
 
 @lean_kernel
+@short_loops
 def _arrange(
     nodes: Nodes,
     root: int,
@@ -229,6 +230,7 @@ def _has(nodes: Nodes, draft: _Draft, node: int, variable: int, sizes: Ints) -> 
 
 
 @lean_kernel
+@short_loops
 def _address(
     nodes: Nodes,
     draft: _Draft,

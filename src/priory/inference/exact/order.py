@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.runtime.arrays import Floats, Ints, zero_arrays
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 
 _STAGE_GAP = 1e6  # Wider than the range of any score.
 _GONE = -1
@@ -100,6 +100,7 @@ def _empty_graph(sizes: Ints, is_weighted: bool, capacity: int) -> _Graph:
 
 
 @lean_kernel
+@short_loops
 def _eliminate_all(
     graph: _Graph,
     ranking: _Ranking,

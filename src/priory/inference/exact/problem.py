@@ -7,7 +7,7 @@ import numpy as np
 
 from priory.inference.flat import FlatModel
 from priory.runtime.arrays import Ints, zero_arrays
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 
 UNOBSERVED = -1
 
@@ -100,6 +100,7 @@ def _present(renumbered: Ints, variables: Sequence[int] | Ints) -> Ints:
 
 
 @lean_kernel
+@short_loops
 def _slice_factors(
     model_sizes: Ints,
     model_starts: Ints,

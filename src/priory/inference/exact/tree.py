@@ -7,7 +7,7 @@ import numpy as np
 from priory.inference.exact.order import Order
 from priory.inference.exact.problem import KEPT, Problem
 from priory.runtime.arrays import Floats, Ints, zero_arrays
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 
 JOIN = -1
 ONES = -2
@@ -121,6 +121,7 @@ def _room(problem: Problem, most: int, width: int) -> tuple[Nodes, _Buckets]:
 
 
 @lean_kernel
+@short_loops
 def _follow(
     nodes: Nodes,
     buckets: _Buckets,
@@ -170,6 +171,7 @@ def list_parents_first(sources: Ints, children: Ints, root: int, visits: Ints) -
 
 
 @lean_kernel
+@short_loops
 def _grow(
     nodes: Nodes,
     buckets: _Buckets,

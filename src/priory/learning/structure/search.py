@@ -34,7 +34,7 @@ from priory.learning.structure.parents import (
 )
 from priory.learning.structure.scores import Scorer, Scores, as_set, score_family
 from priory.runtime.arrays import Flags, Ints
-from priory.runtime.kernel import by_reference, inlined, lean_kernel
+from priory.runtime.kernel import by_reference, inlined, lean_kernel, short_loops
 from priory.runtime.progress import progress
 from priory.runtime.settings import require_memory
 from priory.runtime.threads import stop_if_interrupted
@@ -151,6 +151,7 @@ def _new_walk(count: int, seed: int) -> _OrderWalk:
 
 
 @lean_kernel
+@short_loops
 def _search(chooser: Chooser, walk: _OrderWalk, kicks: int, best: Ints, best_order: Ints) -> float:
     """Leave the best families, and an ordering that suits them. Gives their score."""
     chooser, walk = by_reference(chooser), by_reference(walk)

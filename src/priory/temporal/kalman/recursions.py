@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.runtime.arrays import Floats, Ints
-from priory.runtime.kernel import inlined, lean_kernel
+from priory.runtime.kernel import inlined, lean_kernel, short_loops
 from priory.temporal.kalman.factors import (
     DIFFUSE,
     KEPT,
@@ -96,6 +96,7 @@ class Scratch(NamedTuple):
 
 
 @lean_kernel
+@short_loops
 def forward(
     stages: Stages,
     readings: Floats,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.runtime.arrays import Floats, Ints
-from priory.runtime.kernel import inlined, lean_kernel
+from priory.runtime.kernel import inlined, lean_kernel, short_loops
 from priory.temporal.kalman.factors import (
     KEPT,
     add_cross,
@@ -41,6 +41,7 @@ class Slopes(NamedTuple):
 
 
 @lean_kernel
+@short_loops
 def adjoint(
     stages: Stages,
     bounds: Ints,
@@ -144,6 +145,7 @@ def _second_derivatives(
 
 
 @lean_kernel
+@short_loops
 def backward(bounds: Ints, carried: Floats, kept: Kept, smoothed: Floats, scratch: Scratch) -> int:
     """As `adjoint`, from joint factors. `carried` is the sources' smoothed factor and mean."""
     means, _, pulls, _, slots, records, _ = kept

@@ -7,7 +7,7 @@ The prior is a step like any other, from nothing: its noise is the prior covaria
 import numpy as np
 
 from priory.runtime.arrays import Flags, Floats, Ints
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 from priory.temporal.kalman.factors import CANCELLED, add_cross
 from priory.temporal.kalman.recursions import Scratch, Stages
 from priory.temporal.kalman.series import Series
@@ -114,6 +114,7 @@ def _stacks(
 
 
 @lean_kernel
+@short_loops
 def _fill(
     laid_out: Stages,
     are_first: Flags,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.runtime.arrays import Flags, Floats
-from priory.runtime.kernel import lean_kernel
+from priory.runtime.kernel import lean_kernel, short_loops
 from priory.temporal.kalman.factors import absorb
 from priory.temporal.kalman.recursions import LOG_TWO_PI
 from priory.temporal.kalman.rounding import AGREEMENT, EPSILON, INDISTINCT
@@ -41,6 +41,7 @@ class SheetLayout(NamedTuple):
 
 
 @lean_kernel
+@short_loops
 def transform(
     old: Floats,
     images: Floats,
