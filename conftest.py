@@ -8,6 +8,8 @@ import priory as pr
 # "auto" goes by the clock, and the two forms of a kernel may differ in the last bit.
 pr.settings.compile = "always"
 
+collect_ignore = ["tests/product/typed_program.py"]  # Importing it would run it.
+
 
 @pytest.fixture(scope="session")
 def shared():

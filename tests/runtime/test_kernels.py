@@ -72,8 +72,8 @@ def run_with_loop(tmp_path):
     (tmp_path / "loop.py").write_text(LOOP)
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "PRIORY_THREADS": "2", "PRIORY_VERBOSE": "1"}
 
-    def run(code):
-        program = [sys.executable, "-B", "-c", f"import loop, sys; {code}"]
+    def run(code, before="pass"):
+        program = [sys.executable, "-B", "-c", f"{before}; import loop, sys; {code}"]
         options = {"cwd": tmp_path, "env": os.environ | settings, "capture_output": True}
         done = subprocess.run(program, text=True, check=True, timeout=100, **options)
         return done.stdout.strip(), "Compiling" in done.stderr
@@ -95,3 +95,8 @@ def test_a_job_waits_as_it_ends_only_if_the_next_run_will_gain(run_with_loop):
 
 def test_a_job_compiles_for_itself_if_no_other_process_starts(run_with_loop):
     assert run_with_loop("sys.executable = 'no/python'; loop.run()") == ("compile", True)
+
+
+def test_numba_can_be_switched_off(run_with_loop):
+    off = "import os; os.environ['NUMBA_DISABLE_JIT'] = '1'; import numba"
+    assert run_with_loop("print(loop.total.sized(20_000)(4))", off) == ("6", False)

@@ -33,11 +33,13 @@ _WORTH_LOADING = 0.004
 _CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
 _WORTH_WAITING = 0.6  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
-_PAUSE, _LONGEST_PATIENCE = 0.005, 4
+_PAUSE = 0.005  # Seconds that nobody notices in one call of a loop.
+_LONGEST_PATIENCE = 4
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
+_MAY_COMPILE = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")
 _BACKGROUND = "priory.runtime.background"
 
 
@@ -108,10 +110,11 @@ class Kernel(Generic[P, R]):
 
     def _is_worth_compiling(self, steps: float) -> bool:
         if settings.compile != "auto" or self._ready:
-            return settings.compile != "never"
+            return settings.compile != "never" and _MAY_COMPILE
         coming = steps * _SECONDS_A_STEP
         worth = _WORTH_IMPORTING_IN_A_LOOP if self._is_looping else _WORTH_IMPORTING
-        return _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
+        is_due = _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
+        return is_due and _MAY_COMPILE
 
     @property
     def _is_looping(self) -> bool:
@@ -137,9 +140,9 @@ class Kernel(Generic[P, R]):
             is_brisk = spent < min(_PAUSE * self._calls_uncompiled, _LONGEST_PATIENCE)
             is_patient = is_brisk or spent < _WORTH_WAITING
             return ordered.running() or (is_patient and not ordered.done())
-        return (self._is_looping and _is_importing_numba()) or self._order(
-            self._types_of(arguments)
-        )
+        if self._is_looping and _is_importing_numba():
+            return True
+        return self._order(self._types_of(arguments))
 
     def _types_of(self, arguments: tuple[object, ...]) -> tuple[Any, ...]:
         return tuple(map(self.compiled.typeof_pyval, arguments))

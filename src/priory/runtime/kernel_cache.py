@@ -15,8 +15,6 @@ class _NotOnDisk(Exception):
 
 def cached_on_disk(compiled: Any) -> bool:
     """Have a Numba function keep its machine code. False if there is nowhere to keep it."""
-    if not hasattr(compiled, "enable_caching"):  # NUMBA_DISABLE_JIT leaves plain functions.
-        return False
     try:
         compiled.enable_caching()
     except RuntimeError:  # Neither the package's folder nor the user's home can be written to.
