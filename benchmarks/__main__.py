@@ -74,9 +74,18 @@ or that loading it and answering twice took over 12 GB or 70 seconds.
 Where priory is under twice as fast:
 
 - A small job's whole process is mostly imports, and its kernels run as plain Python.
-- A narrow query on a large network, a tiny dynamic network and building a tiny decision network
-  are mostly fixed costs in Python.
-- Thousands of short HMM sequences come as a list that must be joined, where dynamax gets one array.
+- A tiny decision network, a tiny dynamic network and `predict` on a hundred rows are mostly fixed
+  costs in Python.
+- With gaps and 20 or more Kalman states, both sides spend their time in the same matrix products.
+- dynamax smooths many short sequences of a large HMM as one matrix product.
+- pyAgrum returns a root cause's empty adjustment set at once, where priory finds the optimal one.
+- toulbar2 proves an MPE and stops. `Anytime` uses all its time unless it has a proof.
+
+## The first run
+
+Kernels compile when a large job first needs them. `priory compile` does nearly all beforehand.
+
+{first_run}
 
 Measured on {hardware}.
 """
@@ -133,9 +142,14 @@ def write_page(results):
         f"| {title} | {peer} | {statistics.geometric_mean(ratios):,.1f} | {min(ratios):,.1f} |"
         for title, peer, ratios in rows
     ]
-    page = HEAD.format(summary="\n".join(summary), hardware=hardware())
+    first_run = results.get("first_run", {}).get("text", "")
+    page = HEAD.format(summary="\n".join(summary), first_run=first_run, hardware=hardware())
     (DOCS / "performance.md").write_text(page, encoding="utf-8")
-    tables = [f"## {SECTIONS[name]}\n\n{results[name]['text']}\n" for name in sections]
+    tables = [
+        f"## {SECTIONS[name]}\n\n{results[name]['text']}\n"
+        for name in sections
+        if name != "first_run"
+    ]
     RESULTS.with_name("README.md").write_text("\n".join([TABLES_HEAD, *tables]), encoding="utf-8")
     chart(rows)
 

@@ -33,8 +33,8 @@ _WORTH_LOADING = 0.004
 _CALLS_OF_A_LOOP = 12
 _SECONDS_A_STEP = 0.75e-6
 _WORTH_WAITING = 0.6  # Seconds of plain Python. A shorter call goes on while its kernel compiles.
-_PAUSE = 0.005  # Seconds that nobody notices in one call of a loop.
-_LONGEST_PATIENCE = 4
+_BRISK_CALL, _LONGEST_PATIENCE = 0.05, 4  # A loop of such calls would notice a wait the more.
+_TURN_OF_AN_IMPORT = 0.005
 
 # Sums may be reordered so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
@@ -137,7 +137,7 @@ class Kernel(Generic[P, R]):
         """Whether something else is getting the compiled form ready. This starts it if need be."""
         if ordered := _Process.orders.get(self):
             spent = self._seconds_uncompiled  # Once that is much, compile it here, out of turn.
-            is_brisk = spent < min(_PAUSE * self._calls_uncompiled, _LONGEST_PATIENCE)
+            is_brisk = spent < min(_BRISK_CALL * self._calls_uncompiled, _LONGEST_PATIENCE)
             is_patient = is_brisk or spent < _WORTH_WAITING
             return ordered.running() or (is_patient and not ordered.done())
         if self._is_looping and _is_importing_numba():
@@ -195,7 +195,8 @@ def _is_importing_numba() -> bool:
                 return False
             _Process.importing = threading.Thread(target=import_module, args=[name])
             _Process.importing.start()
-    _Process.importing.join(_PAUSE)  # Else it would queue for the interpreter after every read.
+    # Without its turn, the import would queue for the interpreter after every read.
+    _Process.importing.join(_TURN_OF_AN_IMPORT)
     return _Process.importing.is_alive()
 
 
