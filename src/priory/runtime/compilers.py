@@ -133,7 +133,7 @@ class _LinkedOnly(JITCodeLibrary):
 
 
 class _OptimisedOnce(_LinkedOnly):
-    """It is optimised with its kernel. That would slow the loops of a helper that is inlined."""
+    """Optimised only with its kernel. An inlined helper is not, as its loops would run slower."""
 
     def _optimize_final_module(self) -> None:
         pass

@@ -109,12 +109,13 @@ class Kernel(Generic[P, R]):
         return cast(Callable[P, R], Address(types, self._waited_for))
 
     def _is_worth_compiling(self, steps: float) -> bool:
-        if settings.compile != "auto" or self._ready:
-            return settings.compile != "never" and _MAY_COMPILE
+        if settings.compile == "never" or not _MAY_COMPILE:
+            return False
+        if settings.compile == "always" or self._ready:
+            return True
         coming = steps * _SECONDS_A_STEP
         worth = _WORTH_IMPORTING_IN_A_LOOP if self._is_looping else _WORTH_IMPORTING
-        is_due = _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
-        return is_due and _MAY_COMPILE
+        return _is_numba_due(coming, worth) and self._seconds_uncompiled + coming > _WORTH_LOADING
 
     @property
     def _is_looping(self) -> bool:
