@@ -48,6 +48,13 @@ def network_calls(count, folder):
     weighting = pr.LikelihoodWeighting(10_000, seed=0)
     yield "LikelihoodWeighting", lambda: net.given(V2="low").marginals(weighting)
     yield "Gibbs", lambda: belief.marginals(pr.Gibbs(4000, seed=0))
+    yield "replace a table", lambda: net.replace(tables[-1]).given(findings).marginals()
+    yield "explanations", lambda: belief.explanations(3)
+    yield "adjustment_set", lambda: net.graph.adjustment_set("V4", last)
+    yield "identify", lambda: net.graph.identify(last, "V4")
+    gate = {f"Top | {', '.join(net.variables)}": pr.Or()}
+    fault_tree = dict.fromkeys(net.variables, 1e-4) | gate
+    yield "importance under a gate", lambda: pr.BayesNet(fault_tree).importance("Top", True)[0]
     yield "draw", lambda: belief.draw().svg()
     for suffix in ("toml", "json", "bif", "xdsl"):
         path = folder / f"net.{suffix}"
@@ -73,6 +80,16 @@ def case_calls(rows, folder):
     yield "fit by EM, 5 iterations", lambda: pr.fit(net, gaps, max_iterations=5)
     yield "learn", lambda: pr.learn(cases)
     yield "NaiveBayes", lambda: pr.NaiveBayes.fit(gaps, "V0").classify(gaps)
+    numbers = pl.DataFrame(np.random.default_rng(0).normal(size=(rows, 5)).cumsum(axis=1))
+    mixed, arcs = cases.select("V0", "V1").hstack(numbers), "V0->V1, V1->V2, V0->V2"
+    study = pr.Graph([arc.split("->") for arc in arcs.split(", ")])
+    yield "learn, with measurements", lambda: pr.learn(mixed)
+    yield "learn by PC", lambda: pr.learn(cases, method="pc")
+    yield "validate, 3 folds", lambda: pr.validate(net.graph, cases, target="V0", folds=3)
+    yield "arc_strength, 5 resamples", lambda: pr.arc_strength(cases, resamples=5)
+    yield "effect", lambda: pr.effect(study, cases, "V2", do={"V1": "mid"})
+    yield "priory validate", command("validate", model, path, "-t", "V0", "--folds", 3)
+    yield "priory effect", command("effect", arcs, path, "V2", "--do", "V1=mid")
     yield "priory sample", command("sample", model, "-n", rows, "-o", folder / "out.csv")
     yield "priory predict", command("predict", model, path, "-t", "V0", "-o", folder / "out.csv")
     yield "priory fit", command("fit", model, path, "-o", folder / "out.toml")
@@ -101,7 +118,15 @@ def step_calls(steps, folder):
         "Particles, 1,000",
         lambda: hmm.filter(log[: steps // 10], method=pr.Particles(1000, seed=0)),
     )
-    yield "priory track", command("track", "machine", folder / "log.csv", "-o", folder / "out.csv")
+    fleet = log.with_columns(unit=pl.int_range(steps) // 10)
+    fleet.write_csv(folder / "fleet.csv")
+    yield "HMM.smooth, by unit", lambda: hmm.smooth(fleet, by="unit").to_frame()
+    yield "HMM.learn", lambda: pr.HMM.learn(log["heat"], 2)
+    yield "Kalman.structural.fit", lambda: pr.Kalman.structural().fit(track)
+    out = folder / "out.csv"
+    by_unit = command("track", "machine", folder / "fleet.csv", "--by", "unit", "-o", out)
+    yield "priory track --by", by_unit
+    yield "priory track", command("track", "machine", folder / "log.csv", "-o", out)
 
 
 def stage_calls(stages, folder):
